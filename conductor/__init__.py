@@ -1,0 +1,3 @@
+"""The base of the control plane: settings, access, consent, the journal and the runtime."""
+
+__version__ = "0.1.0"

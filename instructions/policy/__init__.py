@@ -1,0 +1,1 @@
+"""Whether a step runs, waits for a person or is refused."""

@@ -1,0 +1,1 @@
+"""Running commands: confinement, limits and the end of whole process trees."""

@@ -1,0 +1,1 @@
+"""Checkpoints of a workspace, and going back to them."""
