@@ -1,0 +1,77 @@
+"""Signs that a block's own text closed its fence early. A file must never be saved cut short."""
+
+import re
+
+from instructions.language.markdown import Fence
+from instructions.language.refusals import Refusal, echo
+
+# Steps over what cannot start a here-document: escapes, one-line strings with no `$(`, arithmetic, comments and `<<<`.
+# When in doubt it sees one, which costs the model a retry and never a file.
+_NEXT_HERE_DOCUMENT = re.compile(
+    r"""
+    (?: [^\\'"(\#<]++ | \\(?s:.) | '[^'\n]*+' | "(?:[^"\\$\n]++|\\.|\$(?!\())*+" | \(\([^()\n]*+\)\)
+      | (?<!\S)\#.*+ | <<< | (?!<<-?[ \t]*+[^\s;&|<>()]). )*+
+    <<(?P<tabs>-?)[ \t]*+(?P<word>(?:'[^'\n]*+'|"[^"\n]*+"|[^\s;&|<>()])++)
+    """,
+    re.VERBOSE,
+)
+_UNQUOTE = str.maketrans("", "", "'\"\\")
+
+
+def use_longer_fence(block: Fence) -> str:
+    kind = "backticks" if block.marker[0] == "`" else "tildes"
+    return (
+        f"Open and close the block with a longer fence: {len(block.marker) + 1} or more {kind}, "
+        "and more than any run of them inside it."
+    )
+
+
+def refuse_inner_fence(body: str, block: Fence) -> None:
+    """The line that closed the block may have been meant to close a fence inside it."""
+    info = r"[^`\n]*+" if block.marker[0] == "`" else ".*+"
+    marker = f"{block.marker[0]}{{{len(block.marker)},}}+"
+    if found := re.search(rf"\n {{0,3}}+(?:(?:[-+*]|[0-9]{{1,9}}+[.)]) ++)?{marker}({info})(?=\n)", "\n" + body):
+        raise Refusal(
+            "cut_short",
+            f"The block holds a fence as long as its own (labelled {echo(found[1])}), so its text may have been cut "
+            f"short. {use_longer_fence(block)}",
+        )
+
+
+def refuse_bare_fence_after(block: Fence, fences: list[Fence]) -> None:
+    """The line that closed the block may have been meant to open a fence inside it, which the next one closes."""
+    # A quoted, shorter or different fence could be inside that inner one, so it proves nothing.
+    later = (each for each in fences if each.start > block.start and not each.quoted)
+    following = next((each for each in later if each.marker.startswith(block.marker)), None)
+    if following and not following.info and following.marker in (block.marker, block.closing):
+        raise Refusal(
+            "cut_short",
+            "The next fence after this block is the same marker with no language, so the block's text may have been "
+            f"cut short at a fence inside it. {use_longer_fence(block)}",
+        )
+
+
+def has_open_here_document(command: str) -> bool:
+    text = command + "\n"
+    position = 0
+    while found := _NEXT_HERE_DOCUMENT.match(text, position):
+        position = line_end = text.index("\n", found.end())
+        while found:
+            position = _end_of_document(
+                text, position, found["word"].translate(_UNQUOTE), "\t" if found["tabs"] else ""
+            )
+            if position < 0:
+                return True
+            found = _NEXT_HERE_DOCUMENT.match(text, found.end(), line_end)
+    return False
+
+
+def _end_of_document(text: str, newline: int, word: str, indent: str) -> int:
+    """Where the first line after `newline` that is only `word` ends, or -1."""
+    ending = word + "\n"
+    while (start := text.find(ending, newline + 1)) >= 0:
+        before = text[text.rfind("\n", 0, start) + 1 : start]
+        newline = start + len(word)
+        if not before.strip(indent):
+            return newline
+    return -1

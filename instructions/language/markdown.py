@@ -1,0 +1,129 @@
+"""Finding a message's fences.
+
+A general Markdown parser keeps records for every line, which costs gigabytes on 4 MiB of short ones. Here only the
+lines outside fences, whose number is limited, are read one by one, and a fence's content is crossed by a search. The
+tests hold the result to markdown-it-py's.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from instructions.language.containers import MAX_NESTING, Containers, TooDeep
+from instructions.language.near_misses import is_near_miss
+
+MAX_LINES = 10_000
+_CLOSING = r"(`{3,}+|~{3,}+)[ \t]*+$"
+
+
+@dataclass(frozen=True)
+class Fence:
+    start: int
+    """Where the opening line starts in the message."""
+    marker: str
+    info: str
+    indent: int
+    quoted: bool
+    content: str = ""
+    """Whole source lines, indentation included. A quoted fence's are not kept."""
+    closing: str = ""
+    """The closing marker, if there is one."""
+    outdented: bool = False
+    """Whether a line ended it by leaving its list item."""
+
+    @property
+    def is_block(self) -> bool:
+        return not self.quoted and self.info.lower().split(maxsplit=1)[:1] == ["baa"]
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    line: str
+
+
+@dataclass(frozen=True)
+class Overflow:
+    """The limit at which reading stopped."""
+
+    start: int
+    code: str
+    message: str
+
+
+def fence(content: str, info: str = "") -> str:
+    """Wrap text in a fence that nothing in it can close."""
+    marker = "`" * max((len(run) + 1 for run in re.findall("`{3,}", content)), default=3)
+    label = " ".join(info.replace("`", "").split())
+    ending = "\n" if content and not content.endswith("\n") else ""
+    return f"{marker}{label}\n{content}{ending}{marker}"
+
+
+def scan(text: str) -> Iterator[Fence | NearMiss | Overflow]:
+    """Yield what is found, in order, in text whose lines all end in LF. Nothing follows an overflow."""
+    containers = Containers()
+    in_quote: Fence | None = None
+    start = lines = 0
+    while start < len(text):
+        end = text.index("\n", start)
+        line = text[start:end].expandtabs(4)
+        opened = None
+        if in_quote and (inner := containers.inside(line)) is not None:
+            closing = re.match(" {0,3}" + _CLOSING, inner)
+            if closing and closing[1].startswith(in_quote.marker):
+                yield replace(in_quote, closing=closing[1])
+                in_quote = None
+        else:
+            if in_quote:
+                yield in_quote
+                in_quote = None
+            try:
+                marker = containers.read(line)
+            except TooDeep:
+                yield Overflow(start, "too_deep", f"Lists and quotes nest more than {MAX_NESTING} deep. Flatten them.")
+                return
+            if marker:
+                opened = Fence(start, marker[0], line[marker.end() :].strip(), marker.start(), containers.quoted)
+        if not (opened and opened.is_block):
+            lines += 1
+            if lines > MAX_LINES:
+                advice = (
+                    f"The message has more than {MAX_LINES:,} lines outside fences. Send the blocks with less text."
+                )
+                yield Overflow(start, "too_many_lines", advice)
+                return
+            if not containers.quoted and is_near_miss(text, start, end):
+                yield NearMiss(text[start:end])
+        start = end + 1
+        if opened and opened.quoted:
+            in_quote = opened
+        elif opened:
+            whole, start = _cross(text, end, opened, containers.margin)
+            yield whole
+    if in_quote:
+        yield in_quote
+
+
+def _cross(text: str, newline: int, opened: Fence, margin: int) -> tuple[Fence, int]:
+    """Complete the fence whose opening line ends at `newline`, and say where reading goes on."""
+    for found in _possible_ends(margin).finditer(text, newline):
+        closing = found[1]
+        if closing is None or closing.startswith(opened.marker):
+            end = found.start() + 1
+            whole = replace(opened, content=text[newline + 1 : end], closing=closing or "", outdented=not closing)
+            return whole, found.end() + 1 if closing else end
+    return replace(opened, content=text[newline + 1 :]), len(text)
+
+
+@cache
+def _possible_ends(margin: int) -> re.Pattern[str]:
+    """Match a line that is a closing marker, or that leaves a list item whose content starts at `margin`."""
+    inside, too_far = (rf"(?:{indentation(width)}|{indentation(width // 4 * 4 + 4)})" for width in (margin, margin + 4))
+    return re.compile(
+        rf"\n(?!\n)(?:(?=[ \t]*+[`~])(?={inside})(?!{too_far})[ \t]*+{_CLOSING}|(?!{inside})[ \t]*+[^\n])", re.MULTILINE
+    )
+
+
+def indentation(width: int) -> str:
+    """A pattern for exactly this many columns of spaces and tabs at the start of a line."""
+    return r"(?: {4}| {0,3}\t)" * (width // 4) + " " * (width % 4)

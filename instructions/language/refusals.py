@@ -1,0 +1,37 @@
+"""Refusing a block, in words that are safe to store and to type into a chat."""
+
+import re
+
+# PostgreSQL stores no NUL, and UTF-8 has no form for half of a surrogate pair.
+UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+_FENCE_MARKER = re.compile(r"`{3,}|~{3,}")
+
+
+class Refusal(Exception):
+    """Why a block cannot run, and how to write it."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+def defuse(text: str, limit: int) -> str:
+    """Bound text that may hold the model's own words. With no fence left in it, a repeated reply runs nothing."""
+    clipped = text if len(text) <= limit else text[:limit] + "…"
+    return UNSTORABLE.sub("\ufffd", _FENCE_MARKER.sub("(fence)", clipped))
+
+
+def echo(text: str) -> str:
+    """Quote the start of what the model wrote, on one line."""
+    return "«" + defuse(text, 60).replace("\n", "\\n").replace("\r", "\\r") + "»"
+
+
+def require_storable(text: str) -> None:
+    if found := UNSTORABLE.search(text):
+        name = "a NUL character" if found[0] == "\x00" else "half of a surrogate pair"
+        raise Refusal(
+            "bad_character",
+            f"The block holds {name} (U+{ord(found[0]):04X}), which no parameter may hold, even as a JSON escape. "
+            "Leave it out, or have a command such as printf produce the bytes.",
+        )
