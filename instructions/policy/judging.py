@@ -1,0 +1,107 @@
+"""Decides whether a step runs, waits for a person or is refused."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from instructions.policy import globs, prefixes
+from instructions.policy.prefixes import Match
+from instructions.policy.rules import EXEC, READ, check_rule, describe_rule, is_for
+from instructions.policy.sensitive import is_likely_secret
+from instructions.policy.step import Step, covering, examine, names_secret, restricts
+from instructions.policy.values import Action, Circumstances, Decision, Effect, Rule
+
+__all__ = ["check_rule", "decide", "describe_rule", "withholds"]
+
+
+def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) -> Decision:
+    """Deny beats ask beats allow, and a rule beats the mode, except that `read-only` never changes anything."""
+    step = examine(action, circumstances.root)
+    allowing = [rule for rule in rules if rule.effect == Effect.ALLOW]
+    restricting = [(rule, match) for rule in rules if rule.effect != Effect.ALLOW and (match := restricts(rule, step))]
+    for rule, match in restricting:
+        if rule.effect == Effect.DENY and match is Match.YES:
+            return _by_rules(Effect.DENY, "Refused by", [rule])
+
+    looking = _looking_rules(step, allowing, circumstances)
+    if circumstances.mode == "read-only" and not looking and (refusal := _refusal_in_read_only(action, circumstances)):
+        return Decision(Effect.DENY, f"The mode is read-only, and {refusal}.")
+
+    if held := _hold(step, restricting, allowing, circumstances):
+        return replace(held, read_only=bool(looking))
+    if looking:
+        return replace(_by_rules(Effect.ALLOW, "Allowed by", looking), read_only=True)
+    ordinary = [
+        rule
+        for rule in allowing
+        if not rule.looking and rule.network >= action.network and rule.unsandboxed >= action.unsandboxed
+    ]
+    if found := covering(ordinary, step):
+        return _by_rules(Effect.ALLOW, "Allowed by", found)
+    return _by_mode(action, circumstances)
+
+
+def withholds(path: str, rules: Sequence[Rule]) -> bool:
+    """Whether a tool that reads many files must skip this one's content."""
+    return is_likely_secret(path) or any(
+        rule.effect != Effect.ALLOW
+        and is_for(rule, "conductor", READ)
+        and (not rule.pattern or globs.resembles(rule.pattern, path))
+        for rule in rules
+    )
+
+
+def _by_rules(effect: Effect, verdict: str, rules: list[Rule]) -> Decision:
+    named = ", ".join(f'"{describe_rule(rule)}"' for rule in rules)
+    return Decision(effect, f"{verdict} the rule{'s' if len(rules) > 1 else ''} {named}.", rules[0].id)
+
+
+def _looking_rules(step: Step, allowing: list[Rule], circumstances: Circumstances) -> list[Rule]:
+    action, script = step.action, step.script
+    confined = circumstances.sandboxed and not (action.network or action.unsandboxed or action.external)
+    if script is None or action.tool != EXEC or not confined or script.writes:
+        return []
+    if not all(map(prefixes.only_looks, script.commands)):
+        return []
+    return covering([rule for rule in allowing if rule.looking], step)
+
+
+def _refusal_in_read_only(action: Action, circumstances: Circumstances) -> str:
+    if action.network or action.unsandboxed:
+        return "no command may use the network or leave the sandbox"
+    if not action.changes:
+        return ""
+    if action.command is None:
+        return "this step changes something"
+    if not circumstances.sandboxed:
+        return "with no working sandbox any command could change something"
+    return "only commands that looking rules cover may run"
+
+
+def _hold(
+    step: Step, restricting: list[tuple[Rule, Match]], allowing: list[Rule], circumstances: Circumstances
+) -> Decision | None:
+    """Why a person must see the step, whatever the mode and the allow rules say."""
+    if restricting:
+        rule, match = max(restricting, key=lambda found: (found[0].effect == Effect.DENY, found[1]))
+        verdict = "Held by" if match is Match.YES else "Not all of the command can be read, so it may fall under"
+        return _by_rules(Effect.ASK, verdict, [rule])
+    for path in step.secrets:
+        if not any(names_secret(rule, step, path, circumstances.root) for rule in allowing):
+            return Decision(Effect.ASK, "It reads a file that probably holds secrets, and results go to the chat site.")
+    return None
+
+
+def _by_mode(action: Action, circumstances: Circumstances) -> Decision:
+    if action.external:
+        return Decision(Effect.ASK, "This tool runs outside the sandbox, and no rule allows it.")
+    if action.unsandboxed:
+        return Decision(Effect.ASK, "It asks to run outside the sandbox, and no rule allows that.")
+    if action.network:
+        return Decision(Effect.ASK, "It asks for the network, and no rule allows that.")
+    if not action.changes:
+        return Decision(Effect.ALLOW, "It changes nothing, which every mode allows.")
+    if circumstances.mode != "auto":
+        return Decision(Effect.ASK, "The mode is ask, and no rule allows this change.")
+    if action.command is not None and not (circumstances.sandboxed or circumstances.trust_unsandboxed):
+        return Decision(Effect.ASK, "The mode is auto, but with no working sandbox each command needs approval.")
+    return Decision(Effect.ALLOW, "The mode is auto.")

@@ -1,0 +1,108 @@
+"""The narrow allow rules that "always" shows and saves."""
+
+import glob
+import re
+import shlex
+
+from instructions.policy import globs
+from instructions.policy.judging import check_rule, decide
+from instructions.policy.sensitive import is_likely_secret
+from instructions.policy.shell.script import Command
+from instructions.policy.shell.wrappers import RUNNERS, SHELLS
+from instructions.policy.step import Step, examine
+from instructions.policy.values import Action, Circumstances, Effect, Rule
+
+MAX_RULES = 8
+MAX_PATTERN = 200
+
+_INTERPRETER = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|tsx|ts-node|rscript|pwsh|osascript)[\d.]*")
+_NEVER = frozenset({"sudo", "doas", "env", "xargs", "eval", "exec", "command", "busybox", "watch", "flock", "ssh"})
+# What these do lies in their arguments, so the rule holds them all.
+_WHOLE = frozenset(
+    {"rm", "rmdir", "mv", "cp", "dd", "ln", "chmod", "chown", "kill", "pkill", "killall", "truncate", "shred", "tee"}
+    | {"curl", "wget", "nc", "scp", "rsync", "find", "sed", "awk", "gawk", "tar", "source", ".", "trap"}
+)
+_WITH_SUBCOMMANDS = frozenset(
+    {"git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "pip", "pip3", "pipx", "uv", "poetry", "pipenv"}
+    | {"pdm", "hatch", "conda", "pixi", "docker", "podman", "kubectl", "helm", "terraform", "gh", "aws", "gcloud"}
+    | {"az", "apt", "apt-get", "brew", "dnf", "systemctl", "make", "just", "mvn", "gradle", "gradlew", "dotnet"}
+    | {"bundle", "gem", "rake", "rails", "composer", "swift", "ruff", "django-admin"}
+)
+_GROUPS = frozenset({"run", "run-script", "exec", "x", "task", "compose", "pip", "tool", "stash", "remote", "config"})
+_ALWAYS_GROUPED = frozenset({"gh", "aws", "gcloud", "az"})
+
+
+def narrow_rules(action: Action) -> tuple[Rule, ...]:
+    """Rules that allow this action and little else. Empty when none can safely be offered."""
+    step = examine(action, "/")
+    patterns = list(dict.fromkeys(_patterns(step)))
+    if None in patterns or len(patterns) > MAX_RULES or step.secrets or any(map(is_likely_secret, action.paths)):
+        return ()
+    rules = tuple(
+        Rule(
+            Effect.ALLOW,
+            glob.escape(action.tool),
+            glob.escape(action.target),
+            pattern or "",
+            network=action.network,
+            unsandboxed=action.unsandboxed,
+        )
+        for pattern in patterns
+    )
+    if any(map(check_rule, rules)) or decide(action, rules, Circumstances("ask")).effect != Effect.ALLOW:
+        return ()
+    return rules
+
+
+def _patterns(step: Step) -> list[str | None]:
+    if step.script is not None:
+        return [_prefix(command) for command in step.script.commands]
+    return [None if path == "." else globs.exactly(path) for path in step.action.paths] or [""]
+
+
+def _prefix(command: Command) -> str | None:
+    length = _prefix_length(command)
+    if length is None or not all(word.literal for word in command.words[:length]):
+        return None
+    prefix = shlex.join(word.text for word in command.words[:length])
+    return prefix if len(prefix) <= MAX_PATTERN else None
+
+
+def _prefix_length(command: Command) -> int | None:
+    """How many words say what the command does."""
+    program = command.program
+    texts = (program, *(word.text for word in command.arguments))
+
+    def has_operands(count: int) -> bool:
+        return len(texts) > count and not any(text.startswith(("-", "+")) for text in texts[1 : count + 1])
+
+    if program in _NEVER:
+        return None
+    start = next((len(runner) for runner in RUNNERS if texts[: len(runner)] == runner), 0)
+    if _INTERPRETER.fullmatch(program) and texts[1:2] == ("-m",):
+        start = 2
+    if start:
+        if len(texts) == start or texts[start].startswith("-"):
+            return None
+        length = _prefix_length(Command(command.words[start:]))
+        return length and start + length
+    if program in SHELLS or _INTERPRETER.fullmatch(program):
+        if texts[1:] == ("--version",):
+            return 2
+        return (3 if texts[1].endswith("manage.py") and has_operands(2) else 2) if has_operands(1) else None
+    if program in _WITH_SUBCOMMANDS:
+        if len(texts) == 1:
+            return 1 if program in ("make", "just") else None
+        depth = 2 if texts[1] in _GROUPS or program in _ALWAYS_GROUPED else 1
+        if has_operands(depth):
+            return depth + 1
+        # Without its subcommand, a prefix that ends in an option or a group would admit any.
+        return len(texts) if texts[1:] in (("--version",), ("stash",)) or _ends_in_operand(texts, depth) else None
+    if program in _WHOLE:
+        return len(texts) if len(texts) > 1 else None
+    return 1
+
+
+def _ends_in_operand(texts: tuple[str, ...], depth: int) -> bool:
+    pairs = zip(texts[depth:], texts[depth + 1 :], strict=False)
+    return "-c" not in texts and any(not (before.startswith("-") or text.startswith("-")) for before, text in pairs)
