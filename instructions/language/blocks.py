@@ -2,22 +2,18 @@
 
 import re
 
-from instructions.language.cuts import (
-    has_open_here_document,
-    refuse_bare_fence_after,
-    refuse_inner_fence,
-    use_longer_fence,
-)
+from instructions.language.cuts import refuse_bare_fence_after, refuse_inner_fence, use_longer_fence
 from instructions.language.headers import HEADER_FORM, HEADER_IN_PROSE, VISIBLE, Header, read_header
 from instructions.language.markdown import Fence, indentation
 from instructions.language.params import check_params, read_params
 from instructions.language.refusals import Refusal, defuse, echo, require_storable
 from instructions.language.values import Call, Catalogue, Signature, UnknownName
 
+_PIECE = re.compile(r"(?s:.{1,65536}).*")
 _INDENT_ADVICE = "Start the fence and its lines at the left margin, outside any list."
 
 
-def read_block(index: int, block: Fence, fences: list[Fence], catalogue: Catalogue) -> Call:
+def read_block(index: int, block: Fence, fences: list[Fence], catalogue: Catalogue, max_collections: int) -> Call:
     """Raise Refusal with the block's first fault. `fences` is all of the message's."""
     _require_closed(block)
     require_storable(block.content)
@@ -27,9 +23,8 @@ def read_block(index: int, block: Fence, fences: list[Fence], catalogue: Catalog
     refuse_inner_fence(body, block)
     signature = _look_up(header, catalogue)
     try:
-        written = read_params(header, body, signature)
-        if written.open_text or has_open_here_document(written.open_command):
-            refuse_bare_fence_after(block, fences)
+        written = read_params(header, body, signature, max_collections)
+        refuse_bare_fence_after(written, block, fences)
         check_params(written.params, signature)
     except Refusal as refusal:
         if refusal.code == "cut_short" or not signature.example:
@@ -73,7 +68,8 @@ def _dedent(lines: str, width: int) -> str:
             f"The fence is indented by {width} but the line {echo(found[1])} is not, so its own indentation is "
             f"unclear. {_INDENT_ADVICE}",
         )
-    return re.sub(rf"\n(?:{indent}| ++)", "\n", text)[1:]
+    # In pieces, since a substitution holds an object for each line: 185 MB for 4 MiB of short ones.
+    return "".join(re.sub(rf"\n(?:{indent}| ++)", "\n", piece[0]) for piece in _PIECE.finditer(text))[1:]
 
 
 def _look_up(header: Header, catalogue: Catalogue) -> Signature:

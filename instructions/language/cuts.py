@@ -3,6 +3,7 @@
 import re
 
 from instructions.language.markdown import Fence
+from instructions.language.params import Written
 from instructions.language.refusals import Refusal, echo
 
 # Steps over what cannot start a here-document: escapes, one-line strings with no `$(`, arithmetic, comments and `<<<`.
@@ -38,12 +39,14 @@ def refuse_inner_fence(body: str, block: Fence) -> None:
         )
 
 
-def refuse_bare_fence_after(block: Fence, fences: list[Fence]) -> None:
+def refuse_bare_fence_after(written: Written, block: Fence, fences: list[Fence]) -> None:
     """The line that closed the block may have been meant to open a fence inside it, which the next one closes."""
     # A quoted, shorter or different fence could be inside that inner one, so it proves nothing.
     later = (each for each in fences if each.start > block.start and not each.quoted)
     following = next((each for each in later if each.marker.startswith(block.marker)), None)
-    if following and not following.info and following.marker in (block.marker, block.closing):
+    if not following or following.info or following.marker not in (block.marker, block.closing):
+        return
+    if written.open_text or _has_open_here_document(written.open_command):
         raise Refusal(
             "cut_short",
             "The next fence after this block is the same marker with no language, so the block's text may have been "
@@ -51,7 +54,7 @@ def refuse_bare_fence_after(block: Fence, fences: list[Fence]) -> None:
         )
 
 
-def has_open_here_document(command: str) -> bool:
+def _has_open_here_document(command: str) -> bool:
     text = command + "\n"
     position = 0
     while found := _NEXT_HERE_DOCUMENT.match(text, position):

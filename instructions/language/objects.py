@@ -9,6 +9,8 @@ from typing import Any
 from instructions.language.refusals import Refusal, echo, require_storable
 
 MAX_DEPTH = 64
+# For a whole message. 4 MiB has room for two million arrays, which take over 200 MB once decoded.
+MAX_COLLECTIONS = 256_000
 # Each repair is a Python call. What is left unrepaired past this number is refused as bad JSON.
 MAX_REPAIRS = 10_000
 QUOTES = "\"'“”„‟‘’‚‛«»‹›「」＂＇"
@@ -25,6 +27,7 @@ _NEXT_REPAIR = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_TO_NEXT_COLLECTION = r'(?:[^"\[{]++|"(?:[^"\\]++|\\.)*+")*+[\[{]'
 _STRAY_QUOTE = 'Inside a string, write a quote as \\". Put every key and string in double quotes.'
 
 
@@ -32,17 +35,17 @@ def opens_like_json(text: str) -> bool:
     return bool(_OPENING.match(text))
 
 
-def read_object(text: str) -> tuple[dict[str, Any], str]:
+def read_object(text: str, max_collections: int) -> tuple[dict[str, Any], str]:
     """Return the object that the text starts with, and the lines after the one with its closing brace."""
     source = repaired = text.lstrip()
     try:
-        decoded = _decode(source)
+        decoded = _decode(source, max_collections)
     except json.JSONDecodeError:
         decoded = None
     if not decoded:
         repaired = _NEXT_REPAIR.sub(_repair, source, count=MAX_REPAIRS)
         try:
-            decoded = _decode(repaired)
+            decoded = _decode(repaired, max_collections)
         except json.JSONDecodeError as error:
             raise _explain(error) from None
     value, end = decoded
@@ -58,10 +61,20 @@ def read_object(text: str) -> tuple[dict[str, Any], str]:
     return value, source[lines.end() :]
 
 
-def _decode(text: str) -> tuple[dict[str, Any], int]:
+def _decode(text: str, max_collections: int) -> tuple[dict[str, Any], int]:
+    # The decoder is shown nothing past one bracket too many. That bracket may be in a body, which it never reaches.
+    excess = re.match(f"(?:{_TO_NEXT_COLLECTION}){{{max_collections + 1}}}+", text, re.DOTALL)
     try:
-        return json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats).raw_decode(text)
-    except json.JSONDecodeError:
+        return json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats).raw_decode(
+            excess[0] if excess else text
+        )
+    except json.JSONDecodeError as error:
+        if excess and error.pos == excess.end():
+            raise Refusal(
+                "json_too_large",
+                f"The JSON has more than {max_collections:,} arrays and objects. Send it in parts, or write it to a "
+                "file as a body.",
+            ) from None
         raise
     except RecursionError:
         raise _too_deep() from None
@@ -70,7 +83,7 @@ def _decode(text: str) -> tuple[dict[str, Any], int]:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    value = dict(pairs) if pairs else {}
+    value = dict(pairs)
     if len(value) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise Refusal("repeated_key", f"The JSON has the key {echo(key)} more than once. Give each key once.")
@@ -117,7 +130,7 @@ def _check_values(root: dict[str, Any]) -> None:
                 if depth == MAX_DEPTH:
                     raise _too_deep()
                 below += value
-                if value and kind is dict:
+                if kind is dict:
                     below += value.values()
             elif (kind is int and not -(2**63) <= value < 2**63) or (kind is float and not math.isfinite(value)):
                 raise _bad_number()

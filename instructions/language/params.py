@@ -21,12 +21,12 @@ class Written:
     """The command, if it ends only where the fence does."""
 
 
-def read_params(header: Header, body: str, signature: Signature) -> Written:
+def read_params(header: Header, body: str, signature: Signature, max_collections: int) -> Written:
     inline = header.inline.strip()
     source = f"{header.inline}\n{body}"
     params: dict[str, Any] = {}
     if opens_like_json(source):
-        params, body = read_object(source)
+        params, body = read_object(source, max_collections)
         refuse_second_header(body, header)
     else:
         refuse_second_header(body, header)
@@ -98,9 +98,15 @@ def _is_closed(signature: Signature) -> bool:
 
 
 def _unknown(name: str, known: list[str]) -> str:
-    # An abbreviation such as "timeout" or "cmd" scores low, hence the cutoff.
-    close = get_close_matches(name[:100].lower(), known, n=1, cutoff=0.55)
+    written = name[:100].lower()
+    # By likeness alone, "cmd" would suggest "cwd" before "command".
+    close = [each for each in known if _abbreviates(written, each)] or get_close_matches(written, known, n=1)
     return f"There is no parameter {echo(name)}." + (f" Did you mean {echo(close[0])}?" if close else "")
+
+
+def _abbreviates(short: str, name: str) -> bool:
+    letters = iter(name.lower())
+    return len(short) > 2 and all(letter in letters for letter in short)
 
 
 def _missing(name: str, signature: Signature) -> str:

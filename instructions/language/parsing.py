@@ -3,6 +3,7 @@
 from instructions.language.blocks import read_block
 from instructions.language.markdown import Fence, NearMiss, Overflow, scan
 from instructions.language.near_misses import MARKER, seems_to_instruct
+from instructions.language.objects import MAX_COLLECTIONS
 from instructions.language.refusals import Refusal, echo
 from instructions.language.values import Call, Catalogue, Parsed, Problem
 
@@ -45,7 +46,7 @@ def _read_blocks(blocks: list[Fence | NearMiss], fences: list[Fence], catalogue:
             problems.append(_near_miss(index, block))
             continue
         try:
-            calls.append(read_block(index, block, fences, catalogue))
+            calls.append(read_block(index, block, fences, catalogue, MAX_COLLECTIONS // len(blocks)))
         except Refusal as refusal:
             problems.append(Problem(index, refusal.code, refusal.message))
     unclosed = next((each for each in fences if not each.closing), None)

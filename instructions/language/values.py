@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from instructions.language.refusals import Refusal
+
 
 @dataclass(frozen=True)
 class Signature:
@@ -24,13 +26,8 @@ class Signature:
     """One correct block's content, for error replies."""
 
 
-class UnknownName(Exception):
+class UnknownName(Refusal):
     """A catalogue's refusal. The code is `unknown_target`, `unknown_tool` or `target_offline`."""
-
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
 
 
 class Catalogue(Protocol):
