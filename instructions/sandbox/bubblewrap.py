@@ -1,0 +1,118 @@
+"""The sandbox on Linux."""
+
+import os
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from instructions.sandbox import environment, toolchains
+from instructions.sandbox.gitconfig import real
+from instructions.sandbox.layout import Access, Layout, plan
+from instructions.sandbox.processes import Launch
+from instructions.sandbox.supervisor import FIRST_SOURCE_FD
+from instructions.workspaces.folder import Folder
+
+# The private home appears here, away from the data folder, so that all of that can stay hidden.
+HOME = Path("/run/conductor/home")
+TEMP = Path("/tmp")
+ISOLATION = [
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
+]
+
+# People's files, services' data and sockets. Every other top-level folder is readable.
+PRIVATE = {"home", "root", "run", "tmp", "var", "mnt", "media", "srv", "proc", "dev", "boot", "lost+found"}
+SOFTWARE = [
+    "/var/lib/dpkg",
+    "/var/lib/rpm",
+    "/var/lib/ca-certificates",
+    "/var/cache/fontconfig",
+    "/home/linuxbrew/.linuxbrew",
+]
+# Root owns these, so it can read them with no capability at all.
+ROOT_SECRETS = ["shadow*", "gshadow*", "ssh/ssh_host_*_key", "ssl/private"]
+
+
+def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
+    """Return the call that runs `argv` in the sandbox. It keeps whichever network it is started in."""
+    top = list(Path("/").iterdir())
+    links = {path: real(path) for path in top if path.is_symlink()}
+    system = {path: Access.READ for path in top if path.name not in PRIVATE and path not in links and path.is_dir()}
+    system |= {real(Path(name)): Access.READ for name in SOFTWARE if os.access(name, os.F_OK)}
+    if os.getuid() == 0:
+        system |= {real(path): Access.NONE for pattern in ROOT_SECRETS for path in Path("/etc").glob(pattern)}
+    layout = plan(folder, system, read_only=read_only)
+    if network:
+        layout.show(Path("/etc/resolv.conf"))
+    for path in _host_sockets():
+        layout.restrict(path, Access.NONE)
+    options, sources = _mounts(layout, links)
+    return Launch(
+        argv=[bwrap, *ISOLATION, *options, "--chdir", str(cwd), "--", *argv],
+        env=environment.confined(HOME, TEMP, network=network) | toolchains.variables(),
+        confined=True,
+        sources=sources,
+        guards={str(path): target for path, target in layout.guards.items()},
+    )
+
+
+def _host_sockets() -> set[Path]:
+    """A read-only mount does not stop a connection, so a socket in a visible folder has to be covered."""
+    found = set()
+    rows = (line.split(maxsplit=7) for line in Path("/proc/net/unix").read_bytes().splitlines())
+    for name in {row[7] for row in rows if len(row) == 8 and row[7].startswith(b"/")}:
+        with suppress(OSError):
+            if stat.S_ISSOCK((path := Path(os.fsdecode(name))).stat().st_mode):
+                found.add(real(path))
+    return found
+
+
+def _mounts(layout: Layout, links: dict[Path, Path]) -> tuple[list[str], list[str]]:
+    options = ["--proc", "/proc", "--dev", "/dev", "--bind", str(layout.home), str(HOME)]
+    options += ["--bind", str(layout.temp), str(TEMP)]
+    sources: list[str] = []
+    covers = _scaffolds(layout)
+    for path in covers:
+        options += ["--tmpfs", str(path)]
+    rules = dict.fromkeys(layout.pinned, Access.WRITE) | layout.rules
+    for path in sorted(rules):
+        access, around = rules[path], layout.access(path.parent)
+        if access is around and path not in layout.pinned:
+            continue
+        if access is Access.NONE and path.is_dir():
+            passage = any(rules[inner] is not Access.NONE for inner in rules if inner.is_relative_to(path))
+            options += ["--perms", "0111" if passage else "0000", "--tmpfs", str(path)]
+            covers.append(path)
+        elif access is Access.NONE:
+            options += ["--ro-bind", os.devnull, str(path)]
+        elif Access.WRITE in (access, around):
+            kind = "--bind-fd" if access is Access.WRITE else "--ro-bind-fd"
+            options += [kind, str(FIRST_SOURCE_FD + len(sources)), str(path)]
+            sources.append(str(path))
+        else:
+            options += ["--ro-bind-try", str(path), str(path)]
+    for alias, target in sorted(layout.aliases.items()):
+        covered = alias.parent != Path("/") and any(step in links for step in alias.parents)
+        if not covered and ".." not in alias.parts and layout.access(alias) is Access.NONE:
+            links[alias] = target
+    for link, target in links.items():
+        if link != TEMP:
+            options += ["--symlink", str(target), str(link)]
+    for path in (*covers, "/"):
+        options += ["--remount-ro", str(path)]
+    return options, sources
+
+
+def _scaffolds(layout: Layout) -> list[Path]:
+    """Return the folders of /tmp that lead to mounts, such as a workspace there.
+
+    Each gets a file system of its own. Otherwise bubblewrap would make mount points in the private temp folder, through
+    whatever symlinks a command had left, and a write beside the workspace would seem to succeed.
+    """
+    shown = [*(path for path, access in layout.rules.items() if access is not Access.NONE), *layout.aliases]
+    firsts = {TEMP / path.parts[2] for path in shown if TEMP in path.parents}
+    for first in firsts:
+        point = layout.temp / first.name
+        if point.is_symlink() or point.is_file():
+            point.unlink(missing_ok=True)
+    return sorted(first for first in firsts if layout.access(first) is Access.NONE and first not in layout.aliases)

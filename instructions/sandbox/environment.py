@@ -1,0 +1,67 @@
+"""The environment variables that commands get, and the programs that Conductor itself runs."""
+
+import os
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+
+OURS = ("CONDUCTOR_", "DJANGO_", "CELERY_")
+WITHHELD = {"DATABASE_URL", "REDIS_URL", "PWD", "OLDPWD", "GPG_TTY", "FORCE_COLOR", "CLICOLOR_FORCE"}
+# Set when the server is started from a git hook or alias, and they would point git at another repository.
+WITHHELD |= {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
+
+UNATTENDED = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_SEQUENCE_EDITOR": "false",
+    "GIT_MERGE_AUTOEDIT": "no",
+    "GIT_TERMINAL_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+    # Python holds back what it prints to a pipe, so a job would seem silent and a time-out would lose its output.
+    "PYTHONUNBUFFERED": "1",
+}
+
+# These name sockets and folders that a sandbox hides. Without them, programs fall back on the private home.
+HOST_ONLY = {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"}
+HOST_ONLY |= {"XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "TMP", "TEMP"}
+HOST_ONLY |= {"GIT_CONFIG_GLOBAL", "CARGO_HOME", "GOPATH", "GOCACHE", "GOMODCACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR"}
+PROXIES = {"http_proxy", "https_proxy", "all_proxy"}
+
+SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
+
+
+@cache
+def program(name: str) -> str | None:
+    """Find a program, in the system's folders first: PATH may lead through a workspace, where commands write."""
+    found = shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
+    return found and os.path.realpath(found)
+
+
+def inherited() -> dict[str, str]:
+    """Return the server's environment, less our settings and our own virtual environment."""
+    env = {name: value for name, value in os.environ.items() if name not in WITHHELD and not name.startswith(OURS)}
+    entries = env.get("PATH", os.defpath).split(os.pathsep)
+    if sys.prefix != sys.base_prefix:
+        ours = os.path.realpath(sys.prefix)
+        entries = [entry for entry in entries if os.path.realpath(entry) != f"{ours}/bin"]
+        if "VIRTUAL_ENV" in env and os.path.realpath(env["VIRTUAL_ENV"]) == ours:
+            del env["VIRTUAL_ENV"]
+            env.pop("VIRTUAL_ENV_PROMPT", None)
+    return env | UNATTENDED | {"PATH": os.pathsep.join(entries) or os.defpath}
+
+
+def confined(home: Path, temp: Path, *, network: bool) -> dict[str, str]:
+    # With no network a proxy is out of reach, and curl would still try it for the workspace's own dev server.
+    kept = {
+        name: value
+        for name, value in inherited().items()
+        if name not in HOST_ONLY and (network or name.lower() not in PROXIES)
+    }
+    return kept | {"HOME": str(home), "TMPDIR": str(temp)}

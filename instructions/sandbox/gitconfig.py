@@ -1,0 +1,72 @@
+"""Reading git's settings from outside the sandbox, where a file that a command wrote must do no harm."""
+
+import os
+import stat
+import subprocess
+from functools import lru_cache
+from pathlib import Path
+
+from instructions.sandbox import environment
+
+Settings = tuple[tuple[str, str], ...]
+
+
+def small_text(path: Path) -> str:
+    """Return the start of a regular file. Anything else, such as a FIFO that would block, reads as empty."""
+    try:
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (OSError, ValueError):
+        return ""
+    try:
+        return os.fsdecode(os.read(fd, 1 << 20)) if stat.S_ISREG(os.fstat(fd).st_mode) else ""
+    finally:
+        os.close(fd)
+
+
+def real(base: Path, name: str = "") -> Path:
+    """Like Path.resolve, but a symlink loop or a NUL is no error."""
+    return Path(os.path.realpath(base / name.replace("\0", "")))
+
+
+def named(base: Path, value: str) -> Path:
+    """Return the path that a setting names, with its symlinks still in it."""
+    return Path.home() / value[2:] if value.startswith("~/") else base / value
+
+
+def of_file(path: Path) -> Settings:
+    """Return one file's settings, without following its includes."""
+    return _parse(small_text(path))
+
+
+def personal(root: Path) -> dict[str, str]:
+    """Return the person's own settings as they apply in `root`, and none of the repository's."""
+    fields = _list("--show-scope", cwd=root) or _list("--show-scope", cwd=Path("/"))
+    pairs = zip(fields[::2], fields[1::2], strict=False)
+    return dict(_setting(entry) for scope, entry in pairs if scope in ("system", "global"))
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str) -> Settings:
+    return tuple(map(_setting, _list("--file", "-", "--no-includes", cwd=Path("/"), text=text))) if text else ()
+
+
+def _setting(entry: str) -> tuple[str, str]:
+    key, _, value = entry.partition("\n")
+    return key, value
+
+
+def _list(*options: str, cwd: Path, text: str = "") -> list[str]:
+    if not (git := environment.program("git")):
+        return []
+    try:
+        listing = subprocess.run(
+            [git, "config", "--list", "--null", *options],
+            input=os.fsencode(text),
+            capture_output=True,
+            cwd=cwd,
+            env=environment.inherited(),
+            timeout=5,
+        )
+    except subprocess.TimeoutExpired:
+        return []
+    return os.fsdecode(listing.stdout).split("\0")[:-1]

@@ -1,0 +1,44 @@
+"""The private network that a workspace's commands and jobs share.
+
+Bubblewrap makes the namespaces, since some systems let no other program do so. Open descriptors then keep them alive,
+so no process has to hold them, and they go when the server goes.
+"""
+
+import os
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from instructions.sandbox.processes import CannotRun
+
+_lock = threading.Lock()
+_namespaces: dict[Path, list[int]] = {}
+
+
+def create(bwrap: str) -> list[int]:
+    """Return descriptors of a new user namespace and of the network that it owns, in the order of joining."""
+    argv = [bwrap, "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "/bin/sh", "-c", "echo $$; read -r _"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=pipe, cwd="/", env={}, text=True) as maker:
+        assert maker.stdout
+        if pid := maker.stdout.readline().strip():
+            return [os.open(f"/proc/{pid}/ns/{kind}", os.O_RDONLY) for kind in ("user", "net")]
+        raise CannotRun(maker.communicate()[1].strip() or f"bwrap ended with exit code {maker.returncode}")
+
+
+@contextmanager
+def shared(bwrap: str, root: Path) -> Iterator[list[int]]:
+    """Lend the workspace's descriptors, which stay open for as long as the block runs."""
+    with _lock:
+        if root not in _namespaces:
+            _namespaces[root] = create(bwrap)
+        yield _namespaces[root]
+
+
+def release_all() -> None:
+    with _lock:
+        while _namespaces:
+            for fd in _namespaces.popitem()[1]:
+                os.close(fd)

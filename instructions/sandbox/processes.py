@@ -1,0 +1,148 @@
+"""The server's side of the supervisor: start a program, read its output, end it."""
+
+import json
+import os
+import selectors
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from instructions.sandbox import environment, supervisor
+from instructions.sandbox.output import Output
+
+CHUNK_BYTES = 65536
+
+
+class CannotRun(Exception):
+    """A command that could not be started. The text is written for the model."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What the supervisor needs to start a program; `supervisor.Request` explains the fields."""
+
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str = "/"
+    confined: bool = False
+    sources: list[str] = field(default_factory=list)
+    guards: dict[str, str | None] = field(default_factory=dict)
+
+
+class Running:
+    """A started program. One thread calls `read` until it has finished; any thread may call `end`."""
+
+    def __init__(self, control: socket.socket, pipe: int, output: Output) -> None:
+        self.output = output
+        self.exit_code: int | None = None
+        """None while it runs, and if its keeper was killed."""
+        self.restored: list[str] = []
+        """Guarded paths that it changed, and that were put back."""
+        self.was_ended = False
+        self.finished = threading.Event()
+        self._control = control
+        self._pipe = pipe
+        self._lock = threading.Lock()
+        self._selector = selectors.PollSelector()
+        self._selector.register(control, selectors.EVENT_READ)
+        self._selector.register(pipe, selectors.EVENT_READ)
+
+    def read(self, timeout_seconds: float | None = None) -> None:
+        """Wait for more output or for the end."""
+        ready = {key.fileobj for key, _ in self._selector.select(timeout_seconds)}
+        if self._control in ready:
+            self._finish()
+        elif ready:
+            if data := os.read(self._pipe, CHUNK_BYTES):
+                self.output.add(data)
+            else:
+                self._selector.unregister(self._pipe)
+
+    def wait(self) -> None:
+        while not self.finished.is_set():
+            self.read()
+
+    def end(self) -> None:
+        with self._lock, suppress(OSError):
+            if not self.finished.is_set():
+                self.was_ended = True
+                self._control.shutdown(socket.SHUT_WR)
+
+    def _finish(self) -> None:
+        with suppress(OSError, ValueError), self._control.makefile("rb") as stream:
+            report = json.load(stream)
+            self.exit_code, self.restored = report["exit_code"], report["restored"]
+        # A pipe holds 1 MiB at most. A process that could not be ended may go on writing for ever.
+        os.set_blocking(self._pipe, False)
+        with suppress(BlockingIOError):
+            self.output.add(os.read(self._pipe, 16 * CHUNK_BYTES))
+        with self._lock:
+            os.close(self._pipe)
+            self._control.close()
+            self.finished.set()
+        _running.discard(self)
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            # Its own session keeps it out of reach of a signal sent to the server's whole process group.
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", supervisor.__file__],
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env=environment.inherited(),
+                start_new_session=True,
+            )
+
+    def close(self) -> None:
+        self.socket.close()
+        self.process.wait()
+
+
+_lock = threading.Lock()
+_supervisor: Supervisor | None = None
+_running: set[Running] = set()
+
+
+def spawn(launch: Launch, output: Output, *, script: int | None = None, namespaces: Sequence[int] = ()) -> Running:
+    global _supervisor
+    request = json.dumps(vars(launch) | {"script": script is not None}).encode() + b"\n"
+    passed = [*([] if script is None else [script]), *namespaces]
+    control, theirs = socket.socketpair()
+    pipe, sink = os.pipe()
+    running = Running(control, pipe, output)
+    try:
+        with theirs, os.fdopen(sink, "wb"), _lock:
+            if _supervisor and _supervisor.process.poll() is not None:
+                _supervisor.close()
+                _supervisor = None
+            _supervisor = _supervisor or Supervisor()
+            socket.send_fds(_supervisor.socket, [b"!"], [theirs.fileno(), sink, *passed])
+            _running.add(running)
+        control.sendall(request)
+    except OSError:
+        running.end()
+        running.wait()
+        raise
+    return running
+
+
+def end_all() -> None:
+    global _supervisor
+    with _lock:
+        ending = _running.copy()
+        for running in ending:
+            running.end()
+        if _supervisor:
+            _supervisor.close()
+            _supervisor = None
+    for running in ending:
+        running.finished.wait(supervisor.GIVE_UP_SECONDS)

@@ -1,0 +1,57 @@
+"""The sandbox on macOS: a profile for sandbox-exec, in which the last rule that matches decides."""
+
+from pathlib import Path
+
+from instructions.sandbox import environment, toolchains
+from instructions.sandbox.layout import Access, Layout, plan
+from instructions.sandbox.processes import Launch
+from instructions.workspaces.folder import Folder
+
+PROGRAM = "/usr/bin/sandbox-exec"
+PRIVATE = ["/Users", "/Volumes", "/System/Volumes/Data", "/private/tmp", "/private/var/folders", "/private/var/root"]
+SYSTEM = {Path("/"): Access.READ} | {Path(name): Access.NONE for name in PRIVATE}
+
+BASE = """\
+(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm pseudo-tty)
+(allow signal process-info* (target same-sandbox))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger"))
+(allow file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))
+"""
+NETWORK = """\
+(allow system-socket)
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"
+  "com.apple.dnssd.service" "com.apple.networkd" "com.apple.ocspd" "com.apple.trustd.agent"))
+"""
+RULES = {
+    Access.NONE: "(deny file-read* file-write* {0})",
+    Access.READ: "(allow file-read* {0})\n(deny file-write* {0})",
+    Access.WRITE: "(allow file-read* file-write* {0})",
+}
+
+
+def launch(argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
+    layout = plan(folder, SYSTEM, read_only=read_only)
+    env = environment.confined(layout.home, layout.temp, network=network) | toolchains.variables()
+    return Launch([PROGRAM, "-p", profile(layout, network=network), *argv], env, str(cwd))
+
+
+def profile(layout: Layout, *, network: bool) -> str:
+    rules = [*layout.ordered(), (layout.home, Access.WRITE), (layout.temp, Access.WRITE)]
+    lines = [RULES[access].format(f"(subpath {_quoted(path)})") for path, access in rules]
+    # Resolving a path looks at every folder on the way to it.
+    shown = [*(path for path, access in rules if access is not Access.NONE), *layout.aliases]
+    steps = {step for path in shown for step in (path, *path.parents)}
+    lines += [f"(allow file-read-metadata (literal {_quoted(step)}))" for step in sorted(steps)]
+    # The server trusts these folders to stay what they are, and not to become symlinks.
+    fixed = layout.pinned | {path for path, access in rules if access is Access.WRITE}
+    lines += [f"(deny file-write-unlink (literal {_quoted(path)}))" for path in sorted(fixed)]
+    lines += [f"(deny file-write* (literal {_quoted(path)}))" for path in sorted(layout.guards)]
+    return BASE + "\n".join(lines) + "\n" + (NETWORK if network else "")
+
+
+def _quoted(path: Path) -> str:
+    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,234 @@
+"""The program that starts commands for a server, and ends them even if the server is killed.
+
+One supervisor serves a server process, and forks a keeper for each command, which costs far less than starting Python.
+The keeper ends the command's whole tree when the command exits or when the server's end of its socket closes.
+This file runs as a script and imports nothing of Conductor's, to stay small.
+"""
+
+import ctypes
+import fcntl
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TypedDict
+
+import psutil
+
+SCRIPT_FD = 3
+FIRST_SOURCE_FD = 20
+CANNOT_START = 126
+GRACE_SECONDS = 0.5
+GIVE_UP_SECONDS = 5
+MARK = "BAA_COMMAND"
+
+PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
+LANDLOCK_CREATE_RULESET = 444
+LANDLOCK_RESTRICT_SELF = 446
+LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET = 1
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Request(TypedDict):
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    confined: bool
+    """Whether `argv` is bubblewrap."""
+    script: bool
+    """Whether the first passed descriptor becomes SCRIPT_FD. The others are namespaces to join."""
+    sources: list[str]
+    """Paths to open for bubblewrap, from FIRST_SOURCE_FD up."""
+    guards: dict[str, str | None]
+    """Names that no mount can protect, each with the symlink that it must be, or None if it must not exist."""
+
+
+def main() -> None:
+    server = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while fds := socket.recv_fds(server, 1, 8)[1]:
+        # With no process to be had, closing the descriptors tells the server.
+        with suppress(BlockingIOError):
+            if os.fork() == 0:
+                server.close()
+                try:
+                    keep(socket.socket(fileno=fds[0]), fds[1], fds[2:])
+                finally:
+                    os._exit(0)
+        for fd in fds:
+            os.close(fd)
+
+
+def keep(control: socket.socket, output: int, passed: list[int]) -> None:
+    request: Request = json.loads(control.makefile("rb").readline())
+    signals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGIO, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    if sys.platform == "linux":
+        libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        for folder in {Path(path).parent for path in request["guards"]}:
+            with suppress(OSError):
+                fcntl.fcntl(os.open(folder, os.O_DIRECTORY), fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
+    else:
+        request["env"][MARK] = os.urandom(16).hex()
+    leader = os.fork()
+    if leader == 0:
+        become(request, output, passed)
+    tree = Tree(leader, signals, request)
+    restored: set[str] = set()
+    try:
+        while tree.exit_code is None:
+            if control in select.select([control, signals], [], [])[0] or signal.SIGTERM in os.read(signals, 4096):
+                break
+            tree.reap()
+            restored |= restore(request["guards"])
+    finally:
+        tree.end()
+    restored |= restore(request["guards"])
+    control.sendall(json.dumps({"exit_code": tree.exit_code, "restored": sorted(restored)}).encode())
+
+
+def become(request: Request, output: int, passed: list[int]) -> NoReturn:
+    try:
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        os.setsid()
+        signal.set_wakeup_fd(-1)
+        # An ignored signal stays ignored across exec, and `yes | head` relies on SIGPIPE.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        if request["script"]:
+            os.dup2(passed.pop(0), SCRIPT_FD)
+        for namespace in passed:
+            if libc.setns(namespace, 0):
+                raise OSError(f"cannot join the private network: {os.strerror(ctypes.get_errno())}")
+        os.closerange(SCRIPT_FD + request["script"], 1024)
+        for fd, path in enumerate(request["sources"], FIRST_SOURCE_FD):
+            open_source(path, fd)
+        if request["confined"]:
+            shut_out_abstract_sockets()
+        os.chdir(request["cwd"])
+        os.execve(request["argv"][0], request["argv"], request["env"])
+    except Exception as error:
+        os.write(2, f"conductor: the command did not start: {error}\n".encode(errors="replace"))
+    finally:
+        os._exit(CANNOT_START)
+
+
+def open_source(path: str, fd: int) -> None:
+    """Open what is to be mounted, so that a running job cannot swap it for a symlink to somewhere else."""
+    opened = os.open(path, os.O_PATH)
+    if Path(f"/proc/self/fd/{opened}").readlink() != Path(path):
+        raise OSError(f"{path} was moved")
+    os.dup2(opened, fd)
+    os.close(opened)
+
+
+def shut_out_abstract_sockets() -> None:
+    """Abstract sockets (X11, D-Bus) come with the host's network. Landlock can withhold them from Linux 6.12 on."""
+    attributes = (ctypes.c_uint64 * 3)(0, 0, LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET)
+    ruleset = libc.syscall(LANDLOCK_CREATE_RULESET, attributes, ctypes.c_size_t(ctypes.sizeof(attributes)), 0)
+    if ruleset >= 0:
+        libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        libc.syscall(LANDLOCK_RESTRICT_SELF, ruleset, 0)
+
+
+def restore(guards: dict[str, str | None]) -> set[str]:
+    restored = set()
+    for name, target in guards.items():
+        path = Path(name)
+        with suppress(OSError):
+            if path.parent.resolve() != path.parent:
+                continue
+            if not os.access(path.parent, os.W_OK | os.X_OK):
+                path.parent.chmod(path.parent.stat().st_mode | 0o700)
+            if path.is_symlink():
+                if target is not None and path.readlink() == Path(target):
+                    continue
+                path.unlink()
+            elif path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=target is not None)
+            if target is not None:
+                path.symlink_to(target)
+            restored.add(name)
+    return restored
+
+
+class Tree:
+    """A command's processes. On Linux every orphan among them becomes the keeper's child, so none is missed."""
+
+    def __init__(self, leader: int, signals: int, request: Request) -> None:
+        self.leader = leader
+        self.signals = signals
+        self.request = request
+        self.exit_code: int | None = None
+
+    def reap(self) -> bool:
+        """Collect the children that have ended, and return whether any is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.leader:
+                    code = os.waitstatus_to_exitcode(ended[1])
+                    self.exit_code = code if code >= 0 else 128 - code
+        except ChildProcessError:
+            return False
+        return True
+
+    def members(self) -> list[psutil.Process]:
+        found = psutil.Process().children(recursive=True)
+        if mark := self.request["env"].get(MARK):
+            for process in psutil.process_iter():
+                with suppress(psutil.Error, OSError):
+                    if os.getsid(process.pid) == self.leader or process.environ().get(MARK) == mark:
+                        found.append(process)
+        return found
+
+    def alive(self) -> bool:
+        return self.reap() or (MARK in self.request["env"] and bool(self.members()))
+
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self.alive() and (left := deadline - time.monotonic()) > 0:
+            if select.select([self.signals], [], [], min(left, 0.05))[0]:
+                os.read(self.signals, 4096)
+
+    def send(self, number: signal.Signals, spare: int | None = None) -> None:
+        for process in reversed(self.members()):
+            with suppress(psutil.Error):
+                if process.pid != spare:
+                    process.send_signal(number)
+
+    def end(self) -> None:
+        """Ask first, so that git and its like remove their lock files; then insist."""
+        confined = self.request["confined"]
+        if confined and self.exit_code is not None:
+            # The kernel is already emptying the sandbox, which saves a walk through every process.
+            self.wait(0.05)
+        if self.alive():
+            # Ending bubblewrap itself would kill everything in it outright.
+            self.send(signal.SIGTERM, spare=self.leader if confined else None)
+            self.wait(GRACE_SECONDS)
+        deadline = time.monotonic() + GIVE_UP_SECONDS
+        while self.alive() and time.monotonic() < deadline:
+            if self.exit_code is None:
+                with suppress(OSError):
+                    os.killpg(self.leader, signal.SIGKILL)
+            self.send(signal.SIGKILL)
+            self.wait(0.05)
+
+
+if __name__ == "__main__":
+    main()

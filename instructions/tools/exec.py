@@ -1,0 +1,75 @@
+"""`exec`: run a shell command and wait for it."""
+
+import os
+import time
+
+from pydantic import Field, field_validator
+
+from instructions.sandbox import commands
+from instructions.sandbox.processes import CannotRun
+from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
+from instructions.workspaces.folder import PathRefused
+
+
+class CommandParams(Params):
+    command: str = Field(min_length=1, description="The shell command. It may run over several lines.")
+    cwd: str = Field(".", description="The folder to run in, relative to the workspace.")
+    network: bool = Field(False, description="Let the command use the network. A person may have to approve.")
+    sandbox: bool = Field(True, description="Set to false to run outside the sandbox. A person may have to approve.")
+
+    @field_validator("command")
+    @classmethod
+    def fits_a_shell(cls, command: str) -> str:
+        if "\0" in command:
+            raise ValueError("a command cannot hold a NUL character; write it as printf '\\0'")
+        return command
+
+    def prepare(self, step: StepContext) -> commands.Command:
+        try:
+            cwd = step.folder.resolve(self.cwd)
+        except PathRefused as refusal:
+            raise ToolError(str(refusal)) from refusal
+        if not cwd.is_dir() or not os.access(cwd, os.X_OK):
+            raise ToolError(f"cwd {self.cwd} is not a folder that can be entered. Make it first, or leave cwd out.")
+        return commands.Command(self.command, step.folder, cwd, self.network, self.sandbox, step.read_only)
+
+
+class ExecParams(CommandParams):
+    timeout_seconds: float = Field(120, gt=0, le=3600, description="The command is ended after this long.")
+
+
+@tool(
+    "exec",
+    risk=Risk.CHANGE,
+    example="@conductor::exec::git status",
+    main="command",
+    command="command",
+    paths=("cwd",),
+    slow=True,
+)
+def execute(params: ExecParams, step: StepContext) -> Result:
+    """Run a shell command in the workspace and return its output.
+
+    Each command gets a new shell, with no input or terminal. Whatever it leaves in the background is ended with it,
+    so start servers with jobs/start.
+    """
+    command = params.prepare(step)
+    deadline = time.monotonic() + params.timeout_seconds
+    try:
+        ran = commands.run(command, params.timeout_seconds, step.stop)
+    except CannotRun as error:
+        raise ToolError(str(error)) from error
+    output = ran.output.text()
+    if ran.was_ended and not step.stop.is_set() and time.monotonic() >= deadline:
+        failure = f"timed out after {params.timeout_seconds:g} s"
+        notes = ["For more time, raise timeout_seconds (up to 3600) or use jobs/start."]
+    elif ran.was_ended or ran.exit_code is None:
+        failure, notes = "stopped", []
+    elif ran.exit_code or ran.restored:
+        failure = f"exit code {ran.exit_code}" if ran.exit_code else "changed a protected path"
+        notes = [commands.advice(command, output)]
+    else:
+        return Result(output)
+    notes += [f'{path} is protected and was put back. Changing it takes "sandbox": false.' for path in ran.restored]
+    lines = [output.removesuffix("\n"), *(f"[{note}]" for note in (*notes, failure) if note)]
+    return Result("\n".join(filter(None, lines)), ok=False, error=failure)
