@@ -1,0 +1,172 @@
+"""Finds secrets by the names they are given: `DB_PASSWORD=…`, `"api_key": "…"`, and not `token = get_token()`."""
+
+import re
+from collections.abc import Iterator
+
+from conductor.redaction import Span
+
+# Telling a secret from code takes microseconds. Past this many candidates in one text, the rest are all masked.
+MAX_WEIGHED = 50_000
+
+_ASSIGNED = (
+    r"(?P<suffix>(?:[_-][a-z0-9]{1,16}+){0,3}+\d?)"
+    r"""(?:\\?["']\]?)?(?P<operator>[ \t]{0,40}+(?::[ ]str[ ]=|:=|=>|=|:)[ \t]{0,40}+)"""
+    r"""(?:b?"(?P<double>(?:[^"\\\r\n]|\\[^\r\n])*+)|b?'(?P<single>[^'\r\n]*+)|\\"(?P<escaped>[^"\\\r\n]*+)"""
+    r"""|(?P<bare>(?![=:])[^\s\0"'`&;,]++))"""
+)
+_PATTERNS = tuple(
+    (kind, re.compile(keyword + _ASSIGNED))
+    for kind, keyword in (
+        ("password", "pass(?:word|wd|phrase)?"),
+        ("password", "pwd"),
+        ("secret", "secret"),
+        ("secret", "credentials?"),
+        ("token", "token"),
+        ("token", "auth"),
+        ("api-key", "key"),
+    )
+)
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+_SECRET_NAME = re.compile(
+    r"(?:passw(?:or)?d|passphrase|secret|token|(?:^|[_.-])(?:db|smtp|mail|admin|user|redis|mysql)_?(?:pass|pwd)"
+    r"|(?:api|secret|private|access|auth|signing|encryption|master|license|account)[_.-]?key)$"
+)
+_SECRET_VARIABLE = re.compile(r"_(?:pass|pwd)$")
+_NOT_SECRET_NAME = re.compile(r"(?:^|_)(?:old)?pwd$(?<!_pwd)|(?:by|com|ask)pass$|pub(?:lic|lishable)?_?key$|gpg_key$")
+_ABOUT_A_SECRET = re.compile(
+    r"[_-](?:ur[il]|file|path|dir|name|id|ids|type|header|prefix|ttl|length|size|limit|count|env|var|field|param|sock"
+    r"|timeout|expir[a-z]+|lifetime|endpoint|host|port|user|username|mode|method|provider|enabled|required|algorithm"
+    r"|regex|re|pattern|format|class|backend|model|domain|region|arn|hash|sha\d*|digest|fingerprint|command|cmd)\b"
+)
+_PLACEHOLDER = re.compile(
+    r"\[masked:|\$[{(]|\$[a-z_]+$|\$\d$|\{.*\}|\{\{|<.*>|<[a-z]+$|%[s(r]|%\w+%$|[*x.#?_-]+$|\.\.\.|.{0,12}\.\.\.$"
+    r"|your[_ -]|(?:true|false|none|null|nil|undefined|yes|no|on|off|required|optional)$",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*(?:/[\w.-]+)*$|https?://")
+_CALL = re.compile(r"[A-Za-z_][\w.]*[(\[](?:.*[)\],(\[:'\"])?$|[(\[{]|[\w.]+[,)]+$")
+_EXPRESSION = re.compile(r"[(\[{<>*&!|+-]|[A-Za-z_$][\w$.?]*[(\[<]|[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_#$][\w$]*)+\W*$")
+_WORDS = re.compile(r"[_$@.]{0,2}(?:(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:\d{1,3}+(?![a-z]))?[_./:-]{0,2})++\W?")
+_TYPE = re.compile(r"(?:str|string|bytes|int|bool|boolean|number|any|unknown|object|text|[A-Z][A-Za-z]+)\W*$")
+_KEYWORD = re.compile(r"pass|pwd|secret|token|key|auth|credential", re.IGNORECASE)
+_REST_OF_WORD = re.compile(r"[^\s\0]*", re.ASCII)
+_END_OF_LINE = re.compile(r"[ \t]{0,40}(?:[\r\n]|$)|[ \t]{1,40}#")
+_LINE_START = re.compile(r"(?:^|\n|--|\d[:\t]|[?&;])[a-z.-]*$")
+_MAX_EXAMINED = 200
+
+
+def is_placeholder(value: str) -> bool:
+    return _PLACEHOLDER.match(value[:_MAX_EXAMINED]) is not None
+
+
+def find_assignments(text: str, lower: str) -> Iterator[Span]:
+    """`lower` is the text in lower case, character for character."""
+    weighed = 0
+    for kind, pattern in _PATTERNS:
+        position = 0
+        for found in pattern.finditer(lower):
+            start, end = found.span(found.lastgroup or 0)
+            if start == end or start < position:
+                continue
+            weighed += 1
+            if weighed > MAX_WEIGHED:
+                yield start, end, kind
+            elif position := _secret_end(text, found, kind):
+                yield start, position, kind
+
+
+def _secret_end(text: str, found: re.Match[str], kind: str) -> int:
+    """Where the assigned value ends, or 0 if it is no secret."""
+    before = text[max(found.start() - 80, 0) : found.start()]
+    lead = before.rstrip(_NAME_CHARACTERS)
+    name = before[len(lead) :] + text[found.start() : found.start("suffix")]
+    start, end = found.span(found.lastgroup or 0)
+    value = text[start : min(end, start + _MAX_EXAMINED)]
+    about = _NOT_SECRET_NAME.search(name.lower()) or _ABOUT_A_SECRET.search(found["suffix"].replace("_", "-"))
+    if about or is_placeholder(value) or _PATH.match(value):
+        return 0
+    named_secret = _SECRET_NAME.search((before[len(lead) - 8 :] if lead.endswith("-") else "").lower() + name.lower())
+    quoted = found["bare"] is None
+
+    if name.isupper() and found["operator"] == "=":
+        sure = named_secret or _SECRET_VARIABLE.search(name.lower())
+        if not quoted and not lead.endswith(("?", "&", ";", '"', "'", "`")):
+            if _CALL.match(_word_at(text, start, start + _MAX_EXAMINED)):
+                return 0
+            if _is_variables_secret(_word_at(text, start, start + _MAX_EXAMINED), kind, bool(sure)):
+                return start + len(_word_at(text, start, len(text)))
+            return 0
+        return end if value[0] not in " +)," and _is_variables_secret(value, kind, bool(sure)) else 0
+
+    if not named_secret or found["suffix"].strip("0123456789"):
+        is_plausible = named_secret or name.isupper() or name == "_auth"
+        is_secret = bool(is_plausible) and len(value) >= 16 and _is_random(value) and not _EXPRESSION.match(value)
+    elif quoted:
+        is_secret = text[end : end + 1] in ("'", '"', "\\") and _is_quoted_secret(name, value, kind)
+    else:
+        is_secret = _is_bare_secret(value, kind, found, lead)
+    return end if is_secret else 0
+
+
+def _word_at(text: str, start: int, limit: int) -> str:
+    found = _REST_OF_WORD.match(text, start, limit)
+    return found[0] if found else ""
+
+
+def _is_random(value: str) -> bool:
+    """Not words, a number or a pattern, as names and labels are."""
+    if not re.fullmatch(r"[\w+/=.~:|!@#$%^&*-]+", value, re.ASCII) or not re.search(r"[A-Za-z]", value):
+        return False
+    return not _WORDS.fullmatch(value) and (len(value) >= 20 or any(map(str.isdigit, value)))
+
+
+def _is_variables_secret(value: str, kind: str, sure: bool) -> bool:
+    """For `NAME=value`, as .env files, `env` and shell scripts write it."""
+    if not sure:
+        return len(value) >= 12 and _is_random(value)
+    return len(value) >= (8 if value.isdigit() and kind != "password" else 3)
+
+
+def _is_quoted_secret(name: str, value: str, kind: str) -> bool:
+    if len(value) < 4 or value[0] in " +),;" or re.search(r"\{\w*\}|\$\{|%s|\\[wdsb]", value):
+        return False
+    if " " in value:
+        return kind == "password" and value.islower() and value.isascii() and not _KEYWORD.search(value)
+    if kind == "token":
+        return len(value) >= 8 and (_is_random(value) or _is_qualified(name, value))
+    if not value.isascii() and value.isalpha():
+        return False
+    return not _is_label(name, value)
+
+
+def _is_qualified(name: str, value: str) -> bool:
+    """A lexer has tokens too, but no access token."""
+    is_credential = re.search(r"(?:api|access|auth|refresh|bearer|bot|session)_?token$", name.lower())
+    return is_credential is not None and not _is_label(name, value)
+
+
+def _is_label(name: str, value: str) -> bool:
+    """It repeats the name or names a variable, as in `PASSWORD = "password"` and `api_key="OPENAI_API_KEY"`."""
+    letters, named = (re.sub(r"[\W_]", "", text.lower()) for text in (value, name))
+    is_variable = re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|[Xx]-[A-Za-z-]+", value)
+    return letters in named or is_variable is not None
+
+
+def _is_bare_secret(value: str, kind: str, found: re.Match[str], lead: str) -> bool:
+    """For YAML, INI, options and query strings, which look much like code."""
+    if len(value) < 4 or _EXPRESSION.match(value) or value[-1] in ")]}:":
+        return False
+    if len(value) >= 8 and _is_random(value):
+        return True
+    operator = found["operator"]
+    is_setting = operator == "=" and _LINE_START.search(lead) is not None
+    if not is_setting and not _END_OF_LINE.match(found.string, found.end()):
+        return False
+    has_digit = any(map(str.isdigit, value))
+    if kind == "token":
+        return (is_setting or operator.strip() == ":") and len(value) >= 8 and has_digit and not _TYPE.match(value)
+    if is_setting:
+        return True
+    if operator.strip() == ":":
+        return not _TYPE.match(value) and not re.fullmatch(r"_?(?:[a-z]+_)*(?:password|secret|key)", value)
+    return has_digit and not _KEYWORD.search(value)
