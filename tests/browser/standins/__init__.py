@@ -1,0 +1,19 @@
+"""Local stand-ins for chatgpt.com, gemini.google.com and claude.ai, written from the sites' wire formats.
+
+The `standins` fixture gives every test three fresh sites, by platform name:
+
+    site = standins["chatgpt"]
+    site.set(transport="handoff", layout="old")   # any field of `Settings`; open pages follow at once
+    site.script(Reply(block, thinking="Hm."), "Done.")   # or one function from a Turn to a Reply or a string
+    chat = browser.open_chat(site, site.add_conversation())
+    chat.say("Go")
+    person, result = site.wait_for_turns(2)
+
+Once the script runs out, the model answers "OK.". `site.transports` lists what a site can speak, its default first.
+`site.turns` holds the turns that it took, and `site.refused` those that it answered with an HTTP error.
+"""
+
+from tests.browser.standins.model import SECRET, Attachment, Reply, Settings, Turn
+from tests.browser.standins.network import SITES, Standins
+
+__all__ = ["SECRET", "SITES", "Attachment", "Reply", "Settings", "Standins", "Turn"]

@@ -1,0 +1,149 @@
+/** The chat application that all three pages run. `window.standin` is the harness's view of it. */
+import "./page.css";
+import { createComposer } from "./composer.js";
+import { h } from "./dom.js";
+import { request } from "./wire.js";
+
+export const { settings, account, models } = window.standinBoot;
+
+export function start(site) {
+  const transcript = h("main");
+  const notice = h("div");
+  const picker = h("select", { "aria-label": "Model" }, ...models.map((model) => h("option", {}, model)));
+  const alert = (text) => notice.replaceChildren(h("div", { role: "alert" }, text));
+  let chat;
+  let stuck = false;
+  const busy = () => chat.running || stuck;
+  const composer = createComposer(site, settings, { busy, send, alert, stop: () => site.stop(chat) });
+
+  function render() {
+    stuck = settings.stuck_on_stop && busy();
+    chat.messages.forEach((message, index) => {
+      const key = JSON.stringify([message.id, message.text, Boolean(message.streaming)]);
+      const shown = transcript.children[index];
+      if (shown?.key === key) return;
+      const element = Object.assign(site.message(message, actionFor(message)), { key });
+      if (shown) shown.replaceWith(element);
+      else transcript.append(element);
+    });
+    while (transcript.children.length > chat.messages.length) transcript.lastChild.remove();
+    composer.render();
+  }
+
+  function actionFor(message) {
+    const label = message.role === "user" ? "Edit message" : "Regenerate";
+    const button = h("button", { "aria-label": label, type: "button" });
+    button.onclick = () => {
+      if (message.role !== "user") return send({ text: chat.messages.at(-2).text, kind: "regenerate" });
+      const box = h("textarea", { "aria-label": "Edited message" });
+      const save = h("button", { "aria-label": "Save edit", type: "button" }, "Save");
+      save.onclick = () => send({ text: box.value, kind: "edit" });
+      button.replaceWith(box, save);
+    };
+    return button;
+  }
+
+  /** `kind` "regenerate" and "edit" replace the last exchange. */
+  async function send({ text, files = [], kind = "send" }) {
+    const own = chat;
+    const before = [...own.messages];
+    const [replaced] = kind === "send" ? [] : own.messages.splice(-2);
+    const prompt = kind === "regenerate" ? replaced : { id: crypto.randomUUID(), role: "user", text };
+    const turn = { chat: own, text, files, kind, id: prompt.id, parent: own.messages.at(-1)?.id, model: picker.value };
+    const answer = {
+      id: crypto.randomUUID(),
+      role: "assistant",
+      text: "",
+      streaming: true,
+      adopt(conversation) {
+        if (!conversation || own.id) return;
+        own.id = conversation;
+        if (own === chat && !own.temporary) history.pushState(null, "", site.path(conversation));
+      },
+      show({ conversation, ...changes }) {
+        Object.assign(answer, changes);
+        answer.adopt(conversation);
+        if (!own.messages.includes(answer)) own.messages.push(answer);
+        render();
+      },
+    };
+    own.messages.push(prompt);
+    Object.assign(own, { running: true, turn: new AbortController() });
+    notice.replaceChildren();
+    render();
+    try {
+      await site.send(turn, answer, own.turn.signal);
+    } catch (error) {
+      if (error.name !== "AbortError") alert(`Something went wrong: ${error.message}`);
+      if (!own.messages.includes(answer)) own.messages = before;
+    }
+    answer.streaming = own.running = false;
+    render();
+  }
+
+  async function open() {
+    chat?.left.abort();
+    const query = new URLSearchParams(location.search);
+    const id = site.conversationOf(location.pathname);
+    const own = { id, messages: [], running: false, loaded: !id, left: new AbortController(), render };
+    chat = Object.assign(own, { temporary: query.has("temporary-chat") });
+    if (site.takesModelFromAddress && models.includes(query.get("model"))) picker.value = query.get("model");
+    composer.clear();
+    render();
+    if (id) await site.load(own);
+  }
+
+  function navigate(url) {
+    history.pushState(null, "", url);
+    open();
+  }
+
+  const newChat = h("a", { href: site.newChatPath }, "New chat");
+  newChat.onclick = (event) => {
+    event.preventDefault();
+    navigate(newChat.href);
+  };
+  addEventListener("popstate", open);
+  document.body.append(h("nav", {}, newChat, " ", picker), transcript, notice, composer.root);
+  open();
+
+  let connected = false;
+  const socket = new WebSocket(`wss://${location.host}/standin/settings`);
+  socket.onmessage = ({ data }) => {
+    Object.assign(settings, JSON.parse(data));
+    render();
+    socket.send(data);
+    connected = true;
+  };
+  addEventListener("pagehide", () => socket.close());
+
+  window.standin = {
+    voiceClicks: 0,
+    composer,
+    navigate,
+    busy,
+    ready: () => connected && chat.loaded,
+    conversation: () => chat.id,
+    messages: () => chat.messages.map(({ role, text }) => [role, text]),
+  };
+}
+
+/** Shows a chat from its history, and again when an answer that was under way has ended. */
+export async function loadHistory(chat, read) {
+  const show = (messages, running) => {
+    Object.assign(chat, { messages, running, loaded: true });
+    chat.render();
+  };
+  const messages = await read(chat.id);
+  const running = Boolean(messages.at(-1)?.streaming);
+  show(messages, running);
+  if (!running) return;
+  await request(`/standin/settled/${chat.id}`);
+  const settled = (await read(chat.id)).map((message) => ({ ...message, streaming: false }));
+  show(settled, false);
+}
+
+export function abortTurn(chat) {
+  chat.turn?.abort();
+  if (chat.id) fetch(`/standin/stop/${chat.id}`, { method: "POST" });
+}

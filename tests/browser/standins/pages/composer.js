@@ -1,0 +1,103 @@
+import { dress, h, soon } from "./dom.js";
+
+/** The editor, its files and the one button that cycles through voice, Send and Stop; and all their faults. */
+export function createComposer(site, settings, { busy, send, stop, alert }) {
+  const button = h("button");
+  const tray = h("div");
+  let files = [];
+  let swallowed = 0;
+  let inputs = 0;
+
+  function review(text) {
+    if (settings.ignores_all_input || (settings.ignores_dom_writes && !inputs)) return null;
+    soon(render);
+    return text.slice(0, settings.cuts_input_at ?? undefined);
+  }
+
+  const { root, editor } = site.composer({ button, tray, review, attach });
+  const hasContent = () => editor.text().trim() !== "" || files.length > 0;
+  const ready = () => hasContent() && files.every((file) => file.reference);
+
+  function render() {
+    const state = busy() ? "stop" : hasContent() ? "send" : "voice";
+    const [attributes, ...children] = settings.renamed_controls
+      ? [{ id: `renamed-${state}`, type: "button" }, state]
+      : site.button(state);
+    dress(button, state === "send" && !ready() ? { ...attributes, ...site.disabled } : attributes);
+    button.replaceChildren(...children);
+    tray.replaceChildren(...files.flatMap((file) => site.fileCard(file.name, Boolean(file.reference))));
+  }
+
+  async function attach(list) {
+    const uploads = [...list].map(async (file) => {
+      const entry = { name: file.name, size: file.size };
+      files.push(entry);
+      try {
+        entry.reference = await site.upload(file);
+      } catch {
+        files = files.filter((other) => other !== entry);
+        alert(`Unable to upload ${file.name}`);
+      }
+      render();
+    });
+    render();
+    await Promise.all(uploads);
+  }
+
+  function clear() {
+    editor.set("");
+    files = [];
+    render();
+  }
+
+  function submit() {
+    if (busy() || !ready()) return;
+    const turn = { text: editor.text(), files };
+    clear();
+    send(turn);
+  }
+
+  function intercept(event) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+
+  function onEditor(type, listener) {
+    root.addEventListener(type, (event) => editor.element.contains(event.target) && listener(event), true);
+  }
+
+  for (const type of ["keydown", "beforeinput", "input", "paste"]) {
+    onEditor(type, (event) => {
+      if (!event.isTrusted && type !== "paste") return;
+      inputs += 1;
+      soon(() => (inputs -= 1));
+    });
+  }
+  onEditor("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey) return;
+    intercept(event);
+    submit();
+  });
+  onEditor("paste", (event) => {
+    const text = event.clipboardData?.getData("text/plain") ?? "";
+    const long = text.length > (settings.attaches_pastes_over ?? Infinity);
+    const pasted = long ? [new File([text], "Pasted text.txt", { type: "text/plain" })] : event.clipboardData?.files;
+    if (!pasted?.length) return;
+    intercept(event);
+    attach(pasted);
+  });
+  root.addEventListener("change", ({ target }) => {
+    if (target.type !== "file") return;
+    attach(target.files);
+    target.value = "";
+  });
+  button.addEventListener("click", (event) => {
+    event.preventDefault();
+    if (busy()) stop();
+    else if (!hasContent()) window.standin.voiceClicks += 1;
+    else if (swallowed < settings.swallowed_clicks) swallowed += 1;
+    else submit();
+  });
+
+  return { root, editor, button, render, clear, files: () => files.map((file) => file.name) };
+}
