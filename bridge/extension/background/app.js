@@ -1,0 +1,102 @@
+// The background's parts, joined together, and what they do when the server speaks.
+import { callApi } from "../common/api.js";
+import { sites } from "../common/sites.js";
+import { store } from "../common/store.js";
+import { Attention } from "./attention.js";
+import { Courier } from "./courier.js";
+import { Ledger } from "./ledger.js";
+import { Link } from "./link.js";
+import { Outbox } from "./outbox.js";
+import { Receipts } from "./receipts.js";
+import { Recovery } from "./recovery.js";
+import { Relay } from "./relay.js";
+import { Tabs } from "./tabs.js";
+import { sleep } from "./time.js";
+
+// News comes in bursts, several for each step, and one look at the overview covers a burst.
+const REFRESH_MS = 200;
+
+export const attention = new Attention(store);
+export const link = new Link({ onFrame, onState });
+export const outbox = new Outbox(store, link, warn);
+export const tabs = new Tabs();
+const ledger = new Ledger(store);
+export const receipts = new Receipts(ledger, outbox);
+export const courier = new Courier(receipts, ledger, tabs, outbox);
+export const relay = new Relay(receipts, ledger, outbox);
+export const recovery = new Recovery(tabs, outbox);
+
+export const ready = Promise.all([attention.load(), outbox.load(), ledger.load(), tabs.discover()]);
+
+let refreshDue = false;
+
+/** Brings the badge, the site settings and an open popup up to date. */
+export async function refresh() {
+  if (refreshDue) return;
+  refreshDue = true;
+  await sleep(REFRESH_MS);
+  refreshDue = false;
+  chrome.runtime.sendMessage({ type: "changed" }).catch(() => {}); // No popup is open.
+  /** @type {Overview | null} */
+  const overview =
+    link.connected && link.pairing ? await callApi(link.pairing, "GET", "/overview").catch(() => null) : null;
+  if (overview) await configure(overview.sites);
+  attention.show(
+    link.state,
+    overview,
+    tabs.all().some(({ chat }) => receipts.needsPerson(chat)),
+  );
+}
+
+/** @param {ChatTab} tab */
+export async function announce({ chat, principal }) {
+  if (link.connected) await outbox.add({ type: "browser.page", ...chat, principal: principal ?? undefined });
+}
+
+/** @param {string} notice */
+function warn(notice) {
+  attention.warn(notice);
+  void refresh();
+}
+
+/** @param {SiteSettings} settings */
+async function configure(settings) {
+  if (JSON.stringify(settings) === JSON.stringify(courier.settings)) return;
+  courier.settings = settings;
+  for (const { id, chat } of tabs.all()) {
+    void tabs.ask(id, { type: "configure", selectors: settings[chat.platform]?.selectors ?? {} });
+  }
+  void courier.dispatch();
+}
+
+function onState() {
+  if (link.connected) {
+    void outbox.flush();
+    for (const tab of tabs.all()) void announce(tab);
+  } else {
+    receipts.offers.clear();
+  }
+  void refresh();
+}
+
+/** @param {any} frame */
+function onFrame(frame) {
+  switch (frame.type) {
+    case "hello_ack":
+      return void configure(frame.sites ?? {});
+    case "browser.deliver":
+      if (!(frame.platform in sites)) return;
+      receipts.offered(frame);
+      return void courier.dispatch();
+    case "browser.withdraw":
+      receipts.offers.delete(frame.delivery_id);
+      return void courier.dispatch();
+    case "browser.recover":
+      if (frame.platform in sites) void outbox.flush().then(() => recovery.begin(frame));
+      return;
+    case "browser.changed":
+      return void refresh();
+    case "error":
+      return warn(`The server refused something from this browser: ${frame.message}`);
+  }
+}

@@ -1,0 +1,64 @@
+// Listeners are added at the top level, so that each of them wakes a stopped background.
+import { siteAt } from "../common/sites.js";
+import { courier, link, ready, receipts, refresh, tabs } from "./app.js";
+import { pageRequests } from "./from-page.js";
+import { popupRequests } from "./from-popup.js";
+
+// Both browsers stop a background after 30 seconds without a call to an extension API.
+const HEARTBEAT_MS = 20_000;
+
+/**
+ * @param {Frame} message
+ * @param {chrome.runtime.MessageSender} sender
+ */
+async function answer(message, { url, tab }) {
+  await ready;
+  if (url?.startsWith(chrome.runtime.getURL(""))) return popupRequests[message.type]?.(message);
+  const site = siteAt(url);
+  const named = [message.chat, message.view?.chat].filter(Boolean);
+  if (!site || tab?.id === undefined || named.some(({ platform }) => platform !== site.platform)) return null;
+  return pageRequests[message.type]?.(message, tab.id);
+}
+
+async function heartbeat() {
+  await chrome.runtime.getPlatformInfo();
+  void link.request({ type: "ping" });
+  await receipts.expireClicks();
+  await courier.dispatch();
+}
+
+chrome.runtime.onMessage.addListener((message, sender, respond) => {
+  answer(message, sender).then(
+    (result) => respond(result ?? null),
+    (error) => {
+      console.error(`Conductor could not handle "${message.type}": ${error.name}`); // Its message may quote content.
+      respond(null);
+    },
+  );
+  return true;
+});
+
+chrome.tabs.onRemoved.addListener(async (id) => {
+  await ready;
+  await tabs.forget(id);
+  await receipts.pageLost(id);
+  await courier.dispatch();
+});
+
+// A content script cannot see its page call `history.pushState`, but it notices the move when it is asked.
+chrome.tabs.onUpdated.addListener(async (id, change) => {
+  await ready;
+  if ((change.url || change.status === "complete") && tabs.all().some((tab) => tab.id === id)) await tabs.describe(id);
+});
+
+chrome.notifications.onClicked.addListener(() =>
+  chrome.tabs.create({ url: chrome.runtime.getURL("popup/popup.html") }),
+);
+
+// Waking is all that these need to do: loading this module connects.
+chrome.runtime.onStartup.addListener(() => {});
+chrome.alarms.onAlarm.addListener(() => {});
+void chrome.alarms.create("wake", { periodInMinutes: 0.5 });
+
+setInterval(heartbeat, HEARTBEAT_MS);
+void ready.then(() => Promise.all([refresh(), link.run()]));

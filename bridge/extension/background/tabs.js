@@ -1,0 +1,127 @@
+import { matchPattern, sites } from "../common/sites.js";
+import { sameChat } from "./chats.js";
+import { sha256 } from "./digest.js";
+import { within } from "./time.js";
+
+const DESCRIBE_MS = 2_000;
+
+/** The tabs whose content script has reported, and the chat that each shows. */
+export class Tabs {
+  /** @type {Map<number, ChatTab>} */
+  #tabs = new Map();
+  /** @type {Promise<unknown>} */
+  #opening = Promise.resolve();
+
+  all() {
+    return [...this.#tabs.values()];
+  }
+
+  /** Every tab on one of the sites, with a content script or without. */
+  onSites() {
+    return chrome.tabs.query({ url: Object.values(sites).map(matchPattern) });
+  }
+
+  /** Finds the chats again after the background has been stopped. */
+  async discover() {
+    await Promise.all((await this.onSites()).map(({ id }) => id !== undefined && this.describe(id)));
+  }
+
+  /** @param {number} id */
+  async describe(id) {
+    const view = await within(this.ask(id, { type: "describe" }), DESCRIBE_MS, null);
+    return view ? this.note(id, view) : (this.#tabs.get(id) ?? null);
+  }
+
+  /**
+   * Of several tabs on one chat, only the one with the latest turn is sure to show its newest branch.
+   * @param {Chat} chat
+   * @returns {ChatTab | undefined}
+   */
+  showing(chat) {
+    return this.all()
+      .filter((tab) => sameChat(tab.chat, chat))
+      .sort((a, b) => b.turn_at - a.turn_at || b.loaded_at - a.loaded_at)[0];
+  }
+
+  /**
+   * @param {number} id
+   * @param {TabView} view
+   */
+  async note(id, { account, ...view }) {
+    const principal = account ? await sha256(`${view.chat.platform}:${account}`) : null;
+    const before = this.#tabs.get(id);
+    const tab = { ...view, id, principal };
+    this.#tabs.set(id, tab);
+    if (JSON.stringify([before?.chat, before?.path]) !== JSON.stringify([tab.chat, tab.path])) {
+      await chrome.storage.session.set({ [`tab/${id}`]: { chat: tab.chat, path: tab.path } });
+    }
+    return tab;
+  }
+
+  /**
+   * A page has loaded in the tab. It keeps the tab's key if it is the same chat, or the new one that was opened here.
+   * @param {number} id
+   * @param {Chat} chat
+   * @param {string} path
+   * @returns {Promise<string | null>}
+   */
+  async inheritedKey(id, chat, path) {
+    this.#tabs.delete(id);
+    await this.#opening;
+    const key = `tab/${id}`;
+    const before = /** @type {{chat: Chat, path?: string} | undefined} */ (
+      (await chrome.storage.session.get(key))[key]
+    );
+    if (before?.chat.platform !== chat.platform || before.chat.conversation_id !== chat.conversation_id) return null;
+    return chat.conversation_id || (before.path ?? path) === path ? (before.chat.page_key ?? null) : null;
+  }
+
+  /** @param {number} id */
+  async forget(id) {
+    this.#tabs.delete(id);
+    await chrome.storage.session.remove(`tab/${id}`);
+  }
+
+  /**
+   * Opens a chat behind the person's own tabs.
+   * @param {Chat} chat
+   * @param {string | null} model
+   */
+  async open(chat, model) {
+    const site = sites[chat.platform];
+    const path = chat.conversation_id ? site.chatPath(chat.conversation_id) : site.newChatPath(model);
+    const opened = chrome.tabs
+      .create({ url: site.origin + path, active: false })
+      .then(({ id }) => chrome.storage.session.set({ [`tab/${id}`]: { chat } }));
+    this.#opening = opened.catch(() => {}); // With no window to open it in, the delivery stays held.
+    await this.#opening;
+  }
+
+  /** @param {number} id */
+  async reload(id) {
+    await chrome.tabs.reload(id).catch(() => this.#tabs.delete(id));
+  }
+
+  /**
+   * Keeps the browser from unloading a tab in the middle of a job.
+   * @param {number} id
+   */
+  keepLoaded(id) {
+    chrome.tabs.update(id, { autoDiscardable: false }).catch(() => {});
+  }
+
+  /**
+   * @param {number} id
+   * @param {Frame} message
+   * @returns {Promise<any>} the content script's answer, or null when its page is gone
+   */
+  async ask(id, message) {
+    const asked = this.#tabs.get(id);
+    try {
+      return (await chrome.tabs.sendMessage(id, message)) ?? null;
+    } catch {
+      if (this.#tabs.get(id)?.loaded_at === asked?.loaded_at) this.#tabs.delete(id);
+      return null;
+    }
+  }
+}

@@ -1,0 +1,15 @@
+import "../sites/chatgpt/controls.js";
+import "../sites/claude/controls.js";
+import "../sites/gemini/controls.js";
+
+export const sites = globalThis.conductorSites;
+
+/** @param {string | undefined} url */
+export function siteAt(url) {
+  return Object.values(sites).find((site) => url?.startsWith(`${site.origin}/`));
+}
+
+/** @param {SiteControls} site */
+export function matchPattern(site) {
+  return `${site.origin}/*`;
+}

@@ -1,0 +1,44 @@
+/** @type {Record<string, (message: any) => unknown>} what the background may ask of this tab */
+const requests = {
+  describe() {
+    session.sync();
+    return session.view();
+  },
+  configure({ selectors }) {
+    controls.overrides = selectors;
+    recheck();
+  },
+  inspect: (request) => inspection.inspect(request),
+  send: (request) => new Sending(request).run(),
+  recall: ({ marker }) => inspection.recall(marker),
+  prime: ({ chat, text }) => session.shows(chat) && composer.prepend(text),
+};
+
+document.addEventListener("conductor:observed", (event) => {
+  const observed = parseObserved(/** @type {CustomEvent} */ (event).detail);
+  if (observed) session.observe(observed);
+});
+
+// A page that comes back from the browser's cache was given up for gone.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) session.start();
+});
+
+PageWatch.install();
+session.start();
+
+// Until the tab has its key, it would describe itself as a chat that it is not.
+const started = session.reports;
+
+chrome.runtime.onMessage.addListener((message, _sender, respond) => {
+  started
+    .then(() => requests[message.type]?.(message))
+    .then(
+      (result) => respond(result ?? null),
+      (error) => {
+        console.error(`Conductor could not handle "${message.type}": ${error.name}`); // Its message may quote content.
+        respond(null);
+      },
+    );
+  return true;
+});

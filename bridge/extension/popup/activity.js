@@ -1,0 +1,77 @@
+// The card for what a chat is doing: steps, jobs, and replies that have not been sent.
+import { button, el, heading, note, pill } from "./elements.js";
+import { api } from "./requests.js";
+
+/** @type {Record<string, [tone: string, label: string]>} */
+const DELIVERY_STATES = {
+  held: ["warn", "Held"],
+  uncertain: ["warn", "Uncertain"],
+  failed: ["bad", "Failed"],
+};
+
+/** @param {ChatOverview} chat */
+export function hasActivity({ running, jobs, deliveries, last_message }) {
+  return Boolean(running.length || jobs.length || deliveries.length || last_message?.why);
+}
+
+/** @param {ChatOverview} chat */
+export function activityCard({ running, jobs, deliveries, last_message }) {
+  return el(
+    "section",
+    { class: "card" },
+    heading("Activity"),
+    ...group(
+      "Running",
+      running.map(({ message_id, tool, summary }) => stoppable(tool, summary, `/messages/${message_id}/cancel`)),
+    ),
+    ...group(
+      "Background jobs",
+      jobs.map(({ id, command, state }) => stoppable(state, command, state === "running" ? `/jobs/${id}/stop` : null)),
+    ),
+    ...group("The last message ran nothing", last_message?.why ? [note("", last_message.why)] : []),
+    ...group("Replies not yet sent", deliveries.map(deliveryRow)),
+  );
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} rows
+ */
+function group(title, rows) {
+  return rows.length ? [el("div", { class: "stack" }, el("h3", {}, title), ...rows)] : [];
+}
+
+/**
+ * @param {string} label
+ * @param {string} command
+ * @param {string | null} stopRoute
+ */
+function stoppable(label, command, stopRoute) {
+  const stop = stopRoute && button("Stop", () => api("POST", stopRoute), "bad");
+  if (stop) stop.dataset.key = stopRoute;
+  return el("div", { class: "row" }, pill(stop ? "good" : "", label), el("code", { class: "grow" }, command), stop);
+}
+
+/** @param {ChatOverview["deliveries"][number]} delivery */
+function deliveryRow({ id, state, reason, explanation, text }) {
+  const [tone, label] = DELIVERY_STATES[state] ?? ["", "On its way"];
+  /** @param {string} action */
+  const post = (action) => () => api("POST", `/deliveries/${id}/${action}`);
+  const copy = button("Copy", async () => {
+    await navigator.clipboard.writeText(text);
+    copy.textContent = "Copied";
+  });
+  const actions = [
+    state in DELIVERY_STATES && button(state === "uncertain" ? "Not in the chat: send it" : "Retry", post("retry")),
+    (state === "uncertain" || state === "failed") && button("Mark as sent", post("mark-sent")),
+    copy,
+    button("Drop", post("drop"), "bad"),
+  ];
+  for (const action of actions) if (action) action.dataset.key += id;
+  return el(
+    "div",
+    { class: "stack delivery" },
+    el("div", { class: "row" }, pill(tone, label), el("p", { class: "grow" }, explanation || reason)),
+    el("div", { class: "row wrap" }, ...actions),
+  );
+}

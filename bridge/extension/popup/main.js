@@ -1,0 +1,142 @@
+import { isPairedByCode } from "../common/pairing.js";
+import { activityCard, hasActivity } from "./activity.js";
+import { bindingCard, connectCard, noChatCard } from "./chat.js";
+import { armConsents, consentCard } from "./consents.js";
+import { button, el, note, show } from "./elements.js";
+import { api, askBackground } from "./requests.js";
+import { offlineCard, pairingCard, sitesCard, withheldSites } from "./server.js";
+
+/** @typedef {import("./elements.js").Part} Part */
+
+/** @type {Record<LinkState, [tone: string, label: string]>} */
+const LINK_STATES = {
+  connected: ["good", "Server connected"],
+  offline: ["bad", "Server offline"],
+  refused: ["bad", "Pairing refused"],
+  unpaired: ["warn", "Not paired"],
+};
+
+let pairingOpen = false;
+let latestLook = 0;
+
+/** @returns {Promise<number | null>} null when the popup is itself a tab, and so means the chat last used */
+async function subjectTab() {
+  const named = new URLSearchParams(location.search).get("tab");
+  if (named) return Number(named);
+  if (await chrome.tabs.getCurrent()) return null;
+  return (await chrome.tabs.query({ active: true, currentWindow: true }))[0]?.id ?? null;
+}
+
+/**
+ * @param {Chat | null | undefined} chat
+ * @returns {Promise<Overview>}
+ */
+function fetchOverview(chat) {
+  return api("GET", `/overview?${new URLSearchParams(Object.entries(chat ?? {}).filter(([, value]) => value))}`);
+}
+
+/**
+ * @param {string} key
+ * @param {unknown} shows the data that the part is built from
+ * @param {() => HTMLElement} build
+ * @returns {Part}
+ */
+function part(key, shows, build) {
+  return { key, shows, build };
+}
+
+/**
+ * @param {LocalStatus["tab"]} tab
+ * @param {Overview} overview
+ */
+function chatParts(tab, { chat, workspaces }) {
+  if (!tab?.chat) return [part("chat", tab, () => noChatCard(tab))];
+  const binding = chat?.binding;
+  return [
+    binding
+      ? part("chat", [tab, workspaces, binding, chat.id, chat.holds, !chat.last_message], () =>
+          bindingCard(tab, workspaces, chat, binding),
+        )
+      : part("chat", [tab, workspaces], () => connectCard(tab, workspaces)),
+    chat && hasActivity(chat) && part("activity", chat, () => activityCard(chat)),
+  ];
+}
+
+async function look() {
+  const mine = ++latestLook;
+  /** @type {LocalStatus} */
+  const status = await askBackground("status", { tab_id: await subjectTab() });
+  const [withheld, pairedByCode] = await Promise.all([withheldSites(), isPairedByCode()]);
+  /** @type {Overview | null} */
+  let overview = null;
+  let trouble = "";
+  try {
+    if (status.link === "connected") overview = await fetchOverview(status.tab?.chat);
+  } catch (error) {
+    trouble = /** @type {Error} */ (error).message;
+  }
+  if (mine === latestLook) draw(status, overview, { withheld, pairedByCode, trouble });
+}
+
+/**
+ * @param {LocalStatus} status
+ * @param {Overview | null} overview
+ * @param {{withheld: string[], pairedByCode: boolean, trouble: string}} local
+ */
+function draw(status, overview, { withheld, pairedByCode, trouble }) {
+  const { link, url, notices, queued } = status;
+  const [tone, label] = LINK_STATES[link];
+  Object.assign(/** @type {HTMLElement} */ (document.getElementById("link")), {
+    className: `pill ${tone}`,
+    textContent: label,
+    title: url ?? "",
+  });
+  const mustPair = link === "unpaired" || link === "refused";
+  show(/** @type {Element} */ (document.querySelector("main")), [
+    ...(overview?.consents ?? []).map((consent) => part(`consent ${consent.id}`, consent, () => consentCard(consent))),
+    trouble !== "" && part("trouble", trouble, () => note("bad", trouble)),
+    notices.length > 0 &&
+      part("notices", notices, () =>
+        note(
+          "bad",
+          notices.join(" "),
+          button("Dismiss", () => askBackground("dismiss")),
+        ),
+      ),
+    overview?.paused && part("paused", null, () => note("warn", "Everything is paused. Nothing runs, in any chat.")),
+    link === "offline" && part("offline", [url, queued], () => offlineCard(status)),
+    ...(overview ? chatParts(status.tab, overview) : []),
+    overview && part("sites", [overview.warnings, withheld], () => sitesCard(overview.warnings, withheld)),
+    (mustPair || pairingOpen) &&
+      part("pairing", [link === "refused", url, pairedByCode], () =>
+        pairingCard(status, pairedByCode, () => (pairingOpen = false)),
+      ),
+  ]);
+  show(/** @type {Element} */ (document.querySelector("footer")), [
+    overview && part("pause", overview.paused, () => pauseButton(overview.paused)),
+    overview && part("console", overview.console_url, () => consoleLink(overview.console_url)),
+    !mustPair && part("pair", null, () => button("Pairing", () => (pairingOpen = !pairingOpen), "quiet")),
+  ]);
+  armConsents();
+}
+
+/** @param {boolean} paused */
+function pauseButton(paused) {
+  const toggle = paused
+    ? button("Resume everything", () => api("POST", "/resume"), "primary")
+    : button("Pause everything", () => api("POST", "/pause"));
+  toggle.dataset.key = "pause";
+  return el("span", { class: "grow" }, toggle);
+}
+
+/** @param {string} address */
+function consoleLink(address) {
+  return button("Open the console", () => chrome.tabs.create({ url: address }), "quiet");
+}
+
+chrome.runtime.onMessage.addListener(({ type }) => {
+  if (type === "changed") void look();
+});
+addEventListener("acted", look);
+document.addEventListener("visibilitychange", look);
+void look();
