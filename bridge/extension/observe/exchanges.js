@@ -1,0 +1,76 @@
+// Between the hooks and a site's routes: finds a request's routes, and feeds them apart from the page's own code.
+(() => {
+  "use strict";
+  const { routes, bodies } = ConductorObserver;
+
+  // One queue for the whole page. Decompression is asynchronous, and a reply can come on another connection than its
+  // request, so only this keeps events in the order of the traffic. It also keeps every exception from the page.
+  /** @type {Promise<unknown>} */
+  let queue = Promise.resolve();
+
+  /** @param {() => unknown} task */
+  function enqueue(task) {
+    queue = queue.then(task).catch(() => {});
+  }
+
+  /**
+   * @param {Observe.Route} route
+   * @param {Omit<Observe.Request, "body">} request
+   * @param {unknown} body
+   * @returns {Observe.Tap}
+   */
+  function tap(route, request, body) {
+    const sent = bodies.readRequest(body).catch(() => new Uint8Array());
+    const decoder = new TextDecoder();
+    /** @type {Observe.Exchange | void} */
+    let exchange;
+    let garbled = false;
+
+    enqueue(async () => (exchange = route.open({ ...request, body: await sent })));
+    return {
+      streams: route.reads === "stream",
+      head(status, header) {
+        const head = { status, ok: status >= 200 && status < 300, challenged: header("cf-mitigated") === "challenge" };
+        enqueue(() => exchange?.head?.(head));
+      },
+      data(chunk) {
+        enqueue(async () => {
+          if (!exchange || garbled) return;
+          try {
+            if (typeof chunk === "string") exchange.text?.(chunk);
+            else if (exchange.bytes) await exchange.bytes(chunk);
+            else exchange.text?.(decoder.decode(chunk, { stream: true }));
+          } catch {
+            garbled = true;
+          }
+        });
+      },
+      end(how) {
+        enqueue(() => {
+          const ending = exchange;
+          exchange = undefined;
+          ending?.end(garbled && how === "closed" ? "garbled" : how);
+        });
+      },
+    };
+  }
+
+  ConductorObserver.exchanges = {
+    enqueue,
+
+    watch(verb, address, body) {
+      const method = verb.toUpperCase();
+      const url = new URL(address, document.baseURI);
+      /** @type {(() => Observe.Tap) | undefined} */
+      let reading;
+      for (const route of routes) {
+        const match = (route.method ?? method) === method && route.path.exec(url.pathname);
+        if (!match) continue;
+        const request = { url, method, groups: match.slice(1) };
+        if (route.reads === "address") enqueue(() => route.open({ ...request, body: new Uint8Array() }));
+        else reading ??= () => tap(route, request, body());
+      }
+      return reading?.() ?? null;
+    },
+  };
+})();

@@ -1,0 +1,34 @@
+// Gemini's server-sent events: each one is a snapshot of the response, as an array.
+(() => {
+  "use strict";
+  const { routes, values, answers, sse, geminiResponse, geminiPrompts } = ConductorObserver;
+
+  /** @param {Observe.Request} request */
+  function open({ body }) {
+    const sent = values.parseJson(values.utf8(body));
+    const strings = geminiPrompts.stringsIn(sent);
+    const turn = geminiPrompts.begin(values.name(geminiResponse.at(sent, 0, 0)) ?? strings.join("\n"), strings, "sse");
+    const progress = geminiResponse.progress(turn);
+    let known = false;
+
+    /** @param {Observe.Json} response */
+    function take(response) {
+      known ||= Array.isArray(response);
+      if (Array.isArray(response)) progress.take(geminiResponse.fromArray(response));
+      else if (response?.error) turn.end(response.error.code === 429 ? "usage_limit" : "error");
+      else progress.puzzle();
+    }
+
+    const events = sse.events((data) => take(values.parseJson(data)));
+    return answers.stream(turn, {
+      text: events.push,
+      close() {
+        const rest = values.parseJson(events.rest());
+        if (rest) take(rest);
+        return progress.unreadable || !known ? "unreadable" : "cut";
+      },
+    });
+  }
+
+  routes.push({ method: "POST", path: /\/conversations(?::|%3A)streamGenerate$/, reads: "stream", open });
+})();

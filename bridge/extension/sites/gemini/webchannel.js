@@ -1,0 +1,162 @@
+// Gemini's WebChannel: a session of POSTs that carry the prompt, and GETs that bring the reply as base64 protobuf.
+// Its URLs hold credentials, so only the session's id is kept of them.
+(() => {
+  "use strict";
+  const { routes, values, turns, answers, protobuf, geminiResponse, geminiPrompts } = ConductorObserver;
+  const { MAX_SIZE, parseJson, list, remember, utf8 } = values;
+
+  const TRANSPORT = "webchannel";
+  const REMEMBERED = 16;
+  /** Acknowledgements are a few bytes. A longer payload with no response in it is something unknown. */
+  const ACKNOWLEDGEMENT_SIZE = 16;
+
+  /**
+   * @typedef {object} Session
+   * @property {Observe.GeminiProgress} progress Of the latest turn.
+   * @property {Map<string, Observe.GeminiProgress>} owners Whose each candidate is, since a reopened GET repeats items.
+   * @property {string[]} ids The conversation and response ids that the page has sent since its last prompt.
+   * @property {string | null} prompt The payload that began the turn.
+   * @property {number} downlinks How many GETs have been opened; only the newest speaks for the turn.
+   */
+  /** @type {Map<string, Session>} */
+  const sessions = new Map();
+
+  /** @returns {Session} */
+  function newSession() {
+    const progress = geminiResponse.progress(turns.unasked(null, TRANSPORT));
+    return { progress, owners: new Map(), ids: [], prompt: null, downlinks: 0 };
+  }
+
+  /** @param {string} text Base64 in either alphabet. */
+  function bytesOf(text) {
+    try {
+      const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/").replaceAll(".", "="));
+      const bytes = new Uint8Array(binary.length);
+      for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+      return bytes;
+    } catch {
+      return null;
+    }
+  }
+
+  /** Batches are a length in UTF-16 units, a newline and that much JSON. @param {(payload: unknown) => void} onPayload */
+  function batches(onPayload) {
+    let pending = "";
+    let needed = 0;
+    return (/** @type {string} */ chunk) => {
+      pending += chunk;
+      while (pending.length >= needed) {
+        const [header = "", digits, newline] = /^\s*(\d*)(\n?)/.exec(pending) ?? [];
+        if (!newline && header.length === pending.length && header.length < 32) return;
+        needed = header.length + Number(digits);
+        if (!newline || needed > MAX_SIZE) throw new SyntaxError("not a WebChannel batch");
+        if (pending.length < needed) return;
+        const batch = parseJson(pending.slice(header.length, needed));
+        [pending, needed] = [pending.slice(needed), 0];
+        if (!Array.isArray(batch)) throw new SyntaxError("not a WebChannel batch");
+        for (const item of batch) onPayload(list(item?.[1])[0]);
+      }
+    };
+  }
+
+  /** @param {Session} session @param {Observe.Reason} reason */
+  const explain = ({ progress }, reason) => (progress.unreadable ? "unreadable" : reason);
+
+  /** @param {Session} session @param {unknown} payload */
+  function receive(session, payload) {
+    if (payload === "noop" || payload === "stop" || payload === "close") return;
+    const bytes = typeof payload === "string" ? bytesOf(payload) : null;
+    const root = bytes && protobuf.decode(bytes);
+    const message = root?.message(2, 7, 1, 4, 4);
+    if (message) {
+      const response = geminiResponse.fromProto(message);
+      const { candidateId } = response;
+      if (candidateId && !session.owners.has(candidateId)) {
+        remember(session.owners, candidateId, session.progress, REMEMBERED);
+      }
+      (session.owners.get(candidateId ?? "") ?? session.progress).take(response);
+    } else if (root?.has(4)) {
+      session.progress.turn.end(explain(session, "stopped"));
+    } else if (!root || bytes.length > ACKNOWLEDGEMENT_SIZE) {
+      session.progress.puzzle();
+    }
+  }
+
+  /** @param {Session} session @returns {Observe.Exchange} */
+  function downlink(session) {
+    const number = ++session.downlinks;
+    const read = batches((payload) => receive(session, payload));
+    let ok = false;
+    session.progress.turn.reprieve("cut", "stopped", "unreadable");
+    return {
+      head(head) {
+        ok = head.ok;
+        const reason = answers.refusal(head, "");
+        if (!ok && reason !== "error") session.progress.turn.end(reason, head.status);
+      },
+      text: (chunk) => ok && read(chunk),
+      // The page drops and reopens this request as a matter of course, so no end of it ends the turn at once.
+      end(how) {
+        if (how === "garbled") session.progress.puzzle();
+        if (number !== session.downlinks) return;
+        const reason = how === "aborted" ? "stopped" : "cut";
+        session.progress.turn.expire(how === "failed" ? reason : explain(session, reason));
+      },
+    };
+  }
+
+  /** Returns the turn that this payload begins, or that it repeats. @param {Session} session @param {string} payload */
+  function submit(session, payload) {
+    const bytes = bytesOf(payload);
+    if (!bytes) return null;
+    const root = protobuf.decode(bytes);
+    const raw = utf8(bytes);
+    const asked = root?.message(2, 9) ?? root?.message(1, 8, 5, 1, 1);
+    // If the prompt has moved, a turn of our own is still known by its marker.
+    const text = asked?.string(1) ?? (turns.markersIn(raw).length > 0 ? raw : null);
+    if (payload === session.prompt && !session.progress.turn.over) return session.progress.turn;
+
+    // An id is a field of its own, so the byte before it is its length.
+    for (const [, size = "", id = ""] of raw.replace(text ?? "", "").matchAll(/([\x03-\x42])(?=([cr]_[0-9a-f]+))/g)) {
+      if (id.length >= size.charCodeAt(0) && session.ids.length < REMEMBERED) session.ids.push(id.slice(0, size.charCodeAt(0)));
+    }
+    if (text === null) return null;
+    session.progress.turn.end("stopped");
+    session.prompt = payload;
+    session.progress = geminiResponse.progress(geminiPrompts.begin(text, session.ids.splice(0), TRANSPORT));
+    return session.progress.turn;
+  }
+
+  /** @param {Session} session @param {Observe.Bytes} body @returns {Observe.Exchange} */
+  function uplink(session, body) {
+    const payloads = [...new URLSearchParams(utf8(body))].filter(([key]) => /^req\d+___data__$/.test(key));
+    const turn = payloads.flatMap(([, payload]) => submit(session, payload) ?? []).at(-1);
+    let answered = false;
+    const exchange = answers.whole((head, said) => {
+      answered = true;
+      const sessionId = /\[\s*"c"\s*,\s*"([^"]+)"/.exec(said)?.[1];
+      if (sessionId) remember(sessions, sessionId, session, REMEMBERED);
+      if (!head.ok) return turn?.end(answers.refusal(head, head.status === 403 ? "" : said), head.status);
+      turn?.reprieve("cut");
+      turn?.accept();
+    });
+    return {
+      ...exchange,
+      end(how) {
+        exchange.end(how);
+        if (!answered) turn?.expire("cut");
+      },
+    };
+  }
+
+  /** @param {Observe.Request} request */
+  function open({ url, method, body }) {
+    const sessionId = url.searchParams.get("SID");
+    const session = sessions.get(sessionId ?? "") ?? newSession();
+    if (sessionId) remember(sessions, sessionId, session, REMEMBERED);
+    if (url.searchParams.get("TYPE") === "terminate") return session.progress.turn.end(explain(session, "stopped"));
+    return method === "GET" ? downlink(session) : uplink(session, body);
+  }
+
+  routes.push({ path: /\/(?:v\d\w*\/processSession|[\w.]+\.GeminiWebService\/ProcessSession)$/, reads: "stream", open });
+})();
