@@ -5,6 +5,7 @@ import os
 import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from operator import itemgetter
 
 Span = tuple[int, int, str]
 """A secret's start, end and kind."""
@@ -36,7 +37,7 @@ _SHAPES = (
     ("token", _shape("hooks", r"\.slack\.com/services/T\w{6,16}/B\w{6,16}/\w{16,}")),
     ("jwt", _shape("eyJ", r"[\w-]{8,}+\.[\w-]{3,}+\.[\w-]*", apart_from=r"\w-")),
 )
-_PHRASE = re.compile(r"sk(?:-[a-z]{1,15}\d?){2,8}")
+_PHRASE = re.compile(r"sk-(?:ecdsa-sha2|ssh-ed25519)[\w-]*|sk(?:-[a-z]{1,15}){3,8}")
 URL_PASSWORD = re.compile(r"""://[^\s/:"'`\[]*+:(?!\d+[?#,;])([^\s/"'`]+)@""")
 
 _MASK = "[redacted]"
@@ -86,12 +87,13 @@ def replace_spans(text: str, spans: list[Span], mask: Mapping[str, str]) -> str:
     """Put each kind's mask in place of its spans. Spans that overlap become one, of the first one's kind."""
     pieces: list[str] = []
     position = 0
-    for start, end, kind in sorted(spans, key=lambda span: span[0]):
+    for start, end, kind in sorted(spans, key=itemgetter(0)):
         if start >= position:
             pieces += (text[position:start], mask[kind])
         if end > position:
             position = end
-    return "".join(pieces) + text[position:]
+    pieces.append(text[position:])
+    return "".join(pieces)
 
 
 def short_id(value: object) -> str:

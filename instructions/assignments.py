@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from conductor.redaction import Span
 
@@ -23,7 +24,7 @@ _PATTERNS = tuple(
         ("secret", "credentials?"),
         ("token", "token"),
         ("token", "auth"),
-        ("api-key", "key"),
+        ("api-key", "key(?:(?<=[a-z_.-]key)|(?=[=_]))"),
     )
 )
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -36,18 +37,22 @@ _NOT_SECRET_NAME = re.compile(r"(?:^|_)(?:old)?pwd$(?<!_pwd)|(?:by|com|ask)pass$
 _ABOUT_A_SECRET = re.compile(
     r"[_-](?:ur[il]|file|path|dir|name|id|ids|type|header|prefix|ttl|length|size|limit|count|env|var|field|param|sock"
     r"|timeout|expir[a-z]+|lifetime|endpoint|host|port|user|username|mode|method|provider|enabled|required|algorithm"
-    r"|regex|re|pattern|format|class|backend|model|domain|region|arn|hash|sha\d*|digest|fingerprint|command|cmd)\b"
+    r"|regex|re|pattern|format|class|backend|model|domain|region|arn|hash|sha\d*|digest|fingerprint|command|cmd"
+    r"|chars|charset|alphabet|template|event|label|message|error)\b"
 )
 _PLACEHOLDER = re.compile(
-    r"\[masked:|\$[{(]|\$[a-z_]+$|\$\d$|\{.*\}|\{\{|<.*>|<[a-z]+$|%[s(r]|%\w+%$|[*x.#?_-]+$|\.\.\.|.{0,12}\.\.\.$"
+    r"\[masked:|\[redacted\]|\$[{(]|\$[a-z_]+$|\$\d$|\{.*\}|\{\{|<.*>|<[a-z]+$|%[s(r]|%\w+%$|[*x.#?_-]+$|\.\.\.|.{0,12}\.\.\.$"
     r"|your[_ -]|(?:true|false|none|null|nil|undefined|yes|no|on|off|required|optional)$",
     re.IGNORECASE,
 )
-_PATH = re.compile(r"(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*(?:/[\w.-]+)*$|https?://")
+_PATH = re.compile(r"(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*(?:/[\w.-]+)*$|https?://|[\w/-]+\.(?:pem|key|json|txt)\b")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[](?:.*[)\],(\[:'\"])?$|[(\[{]|[\w.]+[,)]+$")
 _EXPRESSION = re.compile(r"[(\[{<>*&!|+-]|[A-Za-z_$][\w$.?]*[(\[<]|[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_#$][\w$]*)+\W*$")
 _WORDS = re.compile(r"[_$@.]{0,2}(?:(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:\d{1,3}+(?![a-z]))?[_./:-]{0,2})++\W?")
-_TYPE = re.compile(r"(?:str|string|bytes|int|bool|boolean|number|any|unknown|object|text|[A-Z][A-Za-z]+)\W*$")
+_TYPE = re.compile(
+    r"(?:str|string|bytes|int|bool|boolean|number|any|unknown|object|text|[A-Z][A-Za-z]+|[A-Z]\w+Key)\W*$"
+)
+_CLASS_NAME = re.compile(r"[A-Z]\w*(?:Key|Token|Secret|Password)(?:[A-Z]?[a-z]+)?")
 _KEYWORD = re.compile(r"pass|pwd|secret|token|key|auth|credential", re.IGNORECASE)
 _REST_OF_WORD = re.compile(r"[^\s\0]*", re.ASCII)
 _END_OF_LINE = re.compile(r"[ \t]{0,40}(?:[\r\n]|$)|[ \t]{1,40}#")
@@ -64,15 +69,13 @@ def find_assignments(text: str, lower: str) -> Iterator[Span]:
     weighed = 0
     for kind, pattern in _PATTERNS:
         position = 0
-        for found in pattern.finditer(lower):
-            start, end = found.span(found.lastgroup or 0)
-            if start == end or start < position:
-                continue
+        candidates = pattern.finditer(lower)
+        for found in islice(candidates, MAX_WEIGHED - weighed):
             weighed += 1
-            if weighed > MAX_WEIGHED:
-                yield start, end, kind
-            elif position := _secret_end(text, found, kind):
+            start, end = found.span(found.lastgroup or 0)
+            if position <= start < end and (position := _secret_end(text, found, kind)):
                 yield start, position, kind
+        yield from [(found.start(found.lastindex or 0), found.end(), kind) for found in candidates]
 
 
 def _secret_end(text: str, found: re.Match[str], kind: str) -> int:
@@ -83,7 +86,8 @@ def _secret_end(text: str, found: re.Match[str], kind: str) -> int:
     start, end = found.span(found.lastgroup or 0)
     value = text[start : min(end, start + _MAX_EXAMINED)]
     about = _NOT_SECRET_NAME.search(name.lower()) or _ABOUT_A_SECRET.search(found["suffix"].replace("_", "-"))
-    if about or is_placeholder(value) or _PATH.match(value):
+    is_documentation = lead.endswith(("param ", "type ", "ivar "))
+    if about or is_documentation or is_placeholder(value) or _PATH.match(value):
         return 0
     named_secret = _SECRET_NAME.search((before[len(lead) - 8 :] if lead.endswith("-") else "").lower() + name.lower())
     quoted = found["bare"] is None
@@ -117,7 +121,11 @@ def _is_random(value: str) -> bool:
     """Not words, a number or a pattern, as names and labels are."""
     if not re.fullmatch(r"[\w+/=.~:|!@#$%^&*-]+", value, re.ASCII) or not re.search(r"[A-Za-z]", value):
         return False
-    return not _WORDS.fullmatch(value) and (len(value) >= 20 or any(map(str.isdigit, value)))
+    if re.search(r"[a-z]{24}|[A-Z]{24}", value):
+        return True
+    if any(map(str.isdigit, value)):
+        return not _WORDS.fullmatch(value) and not _CLASS_NAME.fullmatch(value)
+    return len(value) >= 16 and 0.3 < sum(map(str.isupper, value)) / len(value) < 0.7 and "." not in value
 
 
 def _is_variables_secret(value: str, kind: str, sure: bool) -> bool:
@@ -128,7 +136,7 @@ def _is_variables_secret(value: str, kind: str, sure: bool) -> bool:
 
 
 def _is_quoted_secret(name: str, value: str, kind: str) -> bool:
-    if len(value) < 4 or value[0] in " +),;" or re.search(r"\{\w*\}|\$\{|%s|\\[wdsb]", value):
+    if len(value) < 4 or value[0] in " +),;" or re.search(r"^\.\w+\(|\{\w*\}|\$\{|%s|\\[wdsb]", value):
         return False
     if " " in value:
         return kind == "password" and value.islower() and value.isascii() and not _KEYWORD.search(value)
@@ -142,7 +150,7 @@ def _is_quoted_secret(name: str, value: str, kind: str) -> bool:
 def _is_qualified(name: str, value: str) -> bool:
     """A lexer has tokens too, but no access token."""
     is_credential = re.search(r"(?:api|access|auth|refresh|bearer|bot|session)_?token$", name.lower())
-    return is_credential is not None and not _is_label(name, value)
+    return is_credential is not None and not value.startswith("_") and not _is_label(name, value)
 
 
 def _is_label(name: str, value: str) -> bool:
@@ -156,6 +164,8 @@ def _is_bare_secret(value: str, kind: str, found: re.Match[str], lead: str) -> b
     """For YAML, INI, options and query strings, which look much like code."""
     if len(value) < 4 or _EXPRESSION.match(value) or value[-1] in ")]}:":
         return False
+    if _CLASS_NAME.fullmatch(value) and value.isalpha() and found["operator"] != "=":
+        return False
     if len(value) >= 8 and _is_random(value):
         return True
     operator = found["operator"]
@@ -168,5 +178,5 @@ def _is_bare_secret(value: str, kind: str, found: re.Match[str], lead: str) -> b
     if is_setting:
         return True
     if operator.strip() == ":":
-        return not _TYPE.match(value) and not re.fullmatch(r"_?(?:[a-z]+_)*(?:password|secret|key)", value)
+        return not _TYPE.match(value) and not re.fullmatch(r"_?(?:[a-z]+_)*(?:password|secret|key)|[a-z]+Key", value)
     return has_digit and not _KEYWORD.search(value)

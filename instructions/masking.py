@@ -6,9 +6,10 @@ Every pattern starts with a literal and never rescans text, which keeps the whol
 import codecs
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from conductor.redaction import URL_PASSWORD, Span, find_keys, replace_spans
-from instructions.assignments import find_assignments, is_placeholder
+from instructions.assignments import MAX_WEIGHED, find_assignments, is_placeholder
 
 _MASKS = {kind: f"[masked:{kind}]" for kind in ("api-key", "jwt", "password", "private-key", "secret", "token")}
 
@@ -16,7 +17,7 @@ _CREDENTIALS = (
     re.compile(r"bearer[ \t]+([\w.~+/-]{16,}=*)"),
     re.compile(r"""authorization\\?["']?[ \t]*[:=,][ \t]*\\?["']?(?:basic|bearer|token)[ \t]+([\w.~+/-]{8,}=*)"""),
 )
-_WORDS = re.compile(r"(?:[A-Z]?[a-z]{2,15}+[_./-]?|[A-Z]{2,15}+(?:[_-]|$))++")
+_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:[_./-]|(?=[A-Z][a-z]{2})|$))++")
 
 _KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
@@ -83,9 +84,11 @@ def _is_binary(data: bytes) -> bool:
 
 
 def _credentials(text: str, lower: str) -> Iterator[Span]:
-    for found in URL_PASSWORD.finditer(text):
+    urls = URL_PASSWORD.finditer(text)
+    for found in islice(urls, MAX_WEIGHED):
         if found[1].lower() not in ("pass", "password", "passwd", "pwd") and not is_placeholder(found[1]):
             yield *found.span(1), "password"
+    yield from [(found.start(1), found.end(1), "password") for found in urls]
     for pattern in _CREDENTIALS:
         for found in pattern.finditer(lower):
             start, end = found.span(1)
@@ -108,31 +111,41 @@ def _private_keys(text: str) -> Iterator[Span]:
 
 
 def _key_body(text: str, start: int, end: int, *, forwards: bool) -> Iterator[Span]:
-    lines = []
-    for line in text[start:end].split("\n"):
-        lines.append((start, line))
-        start += len(line) + 1
-    (offset, beside_marker), *others = lines if forwards else reversed(lines)
+    lines = _lines(text, start, end, forwards=forwards)
+    offset, beside_marker = next(lines)
     # In JSON and .env files the whole key is on the marker's line.
     for found in _KEY_ON_ONE_LINE.finditer(beside_marker):
         yield offset + found.start(), offset + found.end(), "private-key"
-    yield from _key_lines(others)
+    yield from _key_lines(lines)
+
+
+def _lines(text: str, start: int, end: int, *, forwards: bool) -> Iterator[tuple[int, str]]:
+    while start <= end:
+        if forwards:
+            stop = newline if (newline := text.find("\n", start, end)) >= 0 else end
+            yield start, text[start:stop]
+            start = stop + 1
+        else:
+            first = max(text.rfind("\n", start, end) + 1, start)
+            yield first, text[first:end]
+            end = first - 1
 
 
 def _key_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Span]:
     """The base64 that ends each line, after any line number or file name. Short lines count only beside long ones."""
     short: list[Span] = []
     seen_long = False
+    skipped = 0
     for offset, line in lines:
         content = line.removesuffix(" +").rstrip(" \t\r\"',;\\").removesuffix("\\n")
         before = content.rstrip(_BASE64)
         span = (offset + len(before), offset + len(content), "private-key")
-        if _BESIDE_KEY.search(content[:300]):
-            continue
-        if len(content) - len(before) >= _KEY_LINE_LENGTH:
+        if len(content) - len(before) >= _KEY_LINE_LENGTH and "DEK-Info" not in before:
             yield from (*short, span)
-            short, seen_long = [], True
-        elif before != content and len(short) < 2 and not before.rstrip()[-1:].isalpha():
+            short, seen_long, skipped = [], True, 0
+        elif skipped < 6 and _BESIDE_KEY.search(content[:300]):
+            skipped += 1
+        elif len(short) < 2 and before != content != f"{before}=" and not before.endswith(("= ", "(", ", ")):
             short.append(span)
         else:
             break

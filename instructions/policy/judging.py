@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from instructions.policy import globs, prefixes
 from instructions.policy.prefixes import Match
-from instructions.policy.rules import EXEC, READ, check_rule, describe_rule, is_for
+from instructions.policy.rule_text import EXEC, READ, check_rule, describe_rule, is_for
 from instructions.policy.sensitive import is_likely_secret
 from instructions.policy.step import Step, covering, examine, names_secret, restricts
 from instructions.policy.values import Action, Circumstances, Decision, Effect, Rule

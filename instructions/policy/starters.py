@@ -1,6 +1,6 @@
 """The rules that a new installation starts with."""
 
-from instructions.policy.rules import EXEC
+from instructions.policy.rule_text import EXEC
 from instructions.policy.values import Effect, Rule
 
 STARTER_RULES: tuple[Rule, ...] = tuple(

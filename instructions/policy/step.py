@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from instructions.policy import globs, mentions, prefixes
 from instructions.policy.prefixes import Match
-from instructions.policy.rules import EXEC, READ, WRITE, is_for
+from instructions.policy.rule_text import EXEC, READ, WRITE, is_for
 from instructions.policy.sensitive import glob_aims_at_secret, is_likely_secret
 from instructions.policy.shell.script import Script, Word
 from instructions.policy.values import Action, Rule

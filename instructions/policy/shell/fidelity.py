@@ -68,8 +68,11 @@ def _own_text(node: Node, source: str) -> Iterator[str]:
 def _is_inert(node: Node, source: str) -> bool:
     """Quoted text holds no substitution; a pattern holds no operator that could end its command either."""
     own = without_escapes("".join(_own_text(node, source)))
-    if node.type in ("regex", "extglob_pattern") and re.search(r"""[;&\n'"]|[<>]\(| \|""", own):
-        return False
+    if node.type in ("regex", "extglob_pattern"):
+        # The grammar sees a pattern after `==` or `=~` in any command. Bash does only inside `[[ ]]`.
+        is_argument = node.parent is not None and node.parent.type == "command"
+        if re.search(r"""[;&\n'"]|[<>]\(| \|""", own) or (is_argument and _WORD_BREAK.search(own)):
+            return False
     return not _SUBSTITUTION.search(own)
 
 
