@@ -63,7 +63,9 @@ class ChatTracker {
       if (chat === this.chat && event.event === "final") this.#closeTurns();
       return chat;
     }
-    turn.chat.conversation_id ||= event.conversation_id ?? null;
+    // An id in a request is only a proposal until the site has taken the turn.
+    const taken = event.event !== "turn" && !(event.event === "ended" && event.rejected);
+    if (taken) turn.chat.conversation_id ||= event.conversation_id ?? null;
     if (event.event === "final") turn.state = "answered";
     else if (event.event === "ended") turn.state = "ended";
     else if (event.event === "accepted" && turn.state === "requested") turn.state = "accepted";

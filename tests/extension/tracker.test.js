@@ -1,0 +1,50 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { sites } from "../../bridge/extension/common/sites.js";
+import { fromContentScript } from "./support.js";
+
+const ChatTracker = fromContentScript("tracker.js", "ChatTracker");
+const send = (conversation_id = null) => ({ event: "turn", turn_id: "t", kind: "send", conversation_id, markers: [] });
+const accepted = (conversation_id) => ({ event: "accepted", turn_id: "t", conversation_id });
+const final = (conversation_id) => ({ event: "final", turn_id: "t", conversation_id });
+const rejected = (conversation_id) => ({ event: "ended", turn_id: "t", conversation_id, rejected: true });
+const EMPTIED = Symbol("the page shows no messages");
+
+for (const [name, steps, id, keepsKey] of [
+  ["gets its id from the stream, then the address", [send(), accepted("a"), "/c/a"], "a", true],
+  ["gets its id from the address, then the stream", [send(), "/c/a", accepted("a")], "a", true],
+  ["names itself in its first request", [send("a"), accepted("a"), "/c/a"], "a", true],
+  ["has its first request refused", [send("a"), rejected("a"), EMPTIED], null, true],
+  ["is temporary, and never shows its id", [send(), accepted("a"), final("a")], "a", true],
+  ["is left for an old chat", ["/c/old"], "old", false],
+  ["is left for an old chat before its id is known", [send(), "/c/old", accepted("a")], "old", false],
+  ["is left for another new chat", [send(), accepted("a"), "/c/a", "/"], null, false],
+  ["is left for another kind of new chat", ["/g/g-helper"], null, false],
+  ["is temporary, and is emptied", [send(), final("a"), EMPTIED], null, false],
+  ["is temporary, and another is begun", [send(), final("a"), { ...send(), turn_id: "u" }], null, false],
+]) {
+  test(`a new chat that ${name} ${keepsKey ? "keeps" : "gives up"} its key`, () => {
+    const tracker = new ChatTracker(sites.chatgpt, "/");
+    const key = tracker.chat.page_key;
+    let path = "/";
+    for (const step of steps) {
+      if (typeof step === "string") path = step;
+      else if (step !== EMPTIED) tracker.take(step);
+      tracker.follow(path, { sending: false, empty: step === EMPTIED });
+    }
+    assert.deepEqual([tracker.chat.conversation_id, tracker.chat.page_key === key], [id, keepsKey]);
+  });
+}
+
+test("an answer belongs to its turn's chat after the tab has moved on", () => {
+  const tracker = new ChatTracker(sites.chatgpt, "/c/a");
+  const asked = tracker.take(send("a"));
+  tracker.follow("/c/b", {});
+  assert.equal(tracker.answering, false);
+  assert.equal(tracker.take(final("a")), asked);
+});
+
+test("another chat's answer does not carry this tab's key", () => {
+  const chat = new ChatTracker(sites.chatgpt, "/").take({ ...final("other"), turn_id: null });
+  assert.deepEqual(chat, { platform: "chatgpt", conversation_id: "other", page_key: null });
+});
