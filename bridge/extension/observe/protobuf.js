@@ -50,9 +50,17 @@
     const proto = {
       has: (field) => fields.has(field),
       fields: () => [...fields.keys()],
-      number: (field) => fields.get(field)?.filter((value) => typeof value === "number").at(-1) ?? 0,
+      number: (field) =>
+        fields
+          .get(field)
+          ?.filter((value) => typeof value === "number")
+          .at(-1) ?? 0,
       strings: (field) => chunks(field).map(utf8),
-      string: (...path) => proto.message(...path.slice(0, -1))?.strings(path.at(-1) ?? 0).at(-1) ?? "",
+      string: (...path) =>
+        proto
+          .message(...path.slice(0, -1))
+          ?.strings(path.at(-1) ?? 0)
+          .at(-1) ?? "",
       message(...path) {
         const [field, ...rest] = path;
         if (field === undefined) return proto;

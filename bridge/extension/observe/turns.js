@@ -19,12 +19,18 @@
     document.dispatchEvent(new CustomEvent("conductor:observed", { detail: JSON.stringify(event) }));
   }
 
-  /** Editors escape brackets for Markdown and slip in zero-width characters. @param {string} text */
+  /**
+   * Editors escape brackets for Markdown and slip in zero-width characters.
+   * @param {string} text
+   */
   function markersIn(text) {
     return text.replace(/[\\\u00ad\u200b-\u200f\u2060\ufeff]/g, "").match(/\[baa:[0-9a-f]{8}\]/g) ?? [];
   }
 
-  /** FNV-1a, so that a repeated prompt is known without keeping its text. @param {string} text */
+  /**
+   * FNV-1a, so that a repeated prompt is known without keeping its text.
+   * @param {string} text
+   */
   function fingerprint(text) {
     let hash = 0x811c9dc5;
     for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
@@ -96,7 +102,11 @@
         if (id) emit({ event: "ended", ...subject, reason, status, rejected });
       },
       expire(reason, afterMs = GRACE_MS) {
-        if (!turn.over && !timers.has(reason)) timers.set(reason, setTimeout(() => turn.end(reason), afterMs));
+        if (!turn.over && !timers.has(reason))
+          timers.set(
+            reason,
+            setTimeout(() => turn.end(reason), afterMs),
+          );
       },
       reprieve(...reasons) {
         for (const reason of reasons) {

@@ -8,8 +8,17 @@ declare namespace Observe {
 
   type Kind = "send" | "regenerate" | "edit";
   type Reason =
-    | "stopped" | "cut" | "max_tokens" | "refused" | "ambiguous" | "error"
-    | "login" | "challenge" | "usage_limit" | "too_long" | "unreadable";
+    | "stopped"
+    | "cut"
+    | "max_tokens"
+    | "refused"
+    | "ambiguous"
+    | "error"
+    | "login"
+    | "challenge"
+    | "usage_limit"
+    | "too_long"
+    | "unreadable";
 
   interface Answer {
     assistant_message_id: string;
@@ -18,14 +27,31 @@ declare namespace Observe {
   }
 
   type Event =
-    | { event: "turn"; turn_id: string; kind: Kind; conversation_id: string | null; markers: string[]; transport: string }
+    | {
+        event: "turn";
+        turn_id: string;
+        kind: Kind;
+        conversation_id: string | null;
+        markers: string[];
+        transport: string;
+      }
     | { event: "accepted"; turn_id: string; conversation_id: string | null }
     | ({ event: "final"; turn_id: string | null; conversation_id: string | null; transport: string } & Answer)
     | {
-        event: "ended"; turn_id: string | null; conversation_id: string | null; reason: Reason; transport: string;
-        status?: number; rejected?: true;
+        event: "ended";
+        turn_id: string | null;
+        conversation_id: string | null;
+        reason: Reason;
+        transport: string;
+        status?: number;
+        rejected?: true;
       }
-    | { event: "history"; conversation_id: string; complete: boolean; turns: { markers: string[]; answer: Answer | null }[] }
+    | {
+        event: "history";
+        conversation_id: string;
+        complete: boolean;
+        turns: { markers: string[]; answer: Answer | null }[];
+      }
     | { event: "account"; account_id: string | null };
 
   // The adapter interface: a site's files add routes, and the hooks feed them, whichever API the page used.

@@ -17,6 +17,10 @@
           else if (status === 401) signedOut();
         }),
     },
-    { path: /^\/(?:backend-anon\/(?:me|(?:f\/)?conversation)$|unauth-mweb\/conversation\/)/, reads: "address", open: signedOut },
+    {
+      path: /^\/(?:backend-anon\/(?:me|(?:f\/)?conversation)$|unauth-mweb\/conversation\/)/,
+      reads: "address",
+      open: signedOut,
+    },
   );
 })();

@@ -92,7 +92,10 @@
     };
   }
 
-  /** The calls that clear a turn for sending. When one is refused, no turn request follows. @param {Observe.Request} request */
+  /**
+   * The calls that clear a turn for sending. When one is refused, no turn request follows.
+   * @param {Observe.Request} request
+   */
   function prepare({ body }) {
     const conversation_id = name(parseJson(utf8(body))?.conversation_id);
     return answers.whole((head, said) => {

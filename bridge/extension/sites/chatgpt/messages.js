@@ -18,7 +18,10 @@
       .join("");
   }
 
-  /** Not thinking, a tool call, or a fragment of a merged message. @param {Observe.Json} message */
+  /**
+   * Not thinking, a tool call, or a fragment of a merged message.
+   * @param {Observe.Json} message
+   */
   function isForThePerson(message) {
     return (
       message?.author?.role === "assistant" &&
@@ -29,7 +32,10 @@
     );
   }
 
-  /** Some ordinary replies have no `finish_details`. @param {Observe.Json} message */
+  /**
+   * Some ordinary replies have no `finish_details`.
+   * @param {Observe.Json} message
+   */
   function isFinished(message) {
     const finish = message.metadata?.finish_details?.type ?? "stop";
     return message.status === "finished_successfully" && message.end_turn === true && finish === "stop";

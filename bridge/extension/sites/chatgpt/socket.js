@@ -60,7 +60,10 @@
     if (topic.size > MAX_SIZE) topic.turn.end("unreadable");
   }
 
-  /** Decodes the fresh items, or every item again if one of them belongs earlier. @param {Topic} topic */
+  /**
+   * Decodes the fresh items, or every item again if one of them belongs earlier.
+   * @param {Topic} topic
+   */
   function decode(topic) {
     let items = topic.fresh.splice(0).sort(byOffset);
     const last = topic.decoding?.last;
@@ -76,7 +79,10 @@
     return topic.decoding;
   }
 
-  /** The item that opens the stream may follow one that came over HTTP. @param {Topic} topic */
+  /**
+   * The item that opens the stream may follow one that came over HTTP.
+   * @param {Topic} topic
+   */
   function hasGap({ items }) {
     return [...items.values()].some(
       ({ parentId, text }) => parentId && !items.has(parentId) && !text.startsWith("event: delta_encoding"),

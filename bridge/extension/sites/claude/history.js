@@ -10,7 +10,10 @@
     return claudeMessages.joinBlocks(blocks.map((block) => name(block.text) ?? "")) || (name(text) ?? "");
   }
 
-  /** Not every stored message has a stop reason; one that is still being written has a block with no end. @param {Observe.Json} message */
+  /**
+   * Not every stored message has a stop reason; one that is still being written has a block with no end.
+   * @param {Observe.Json} message
+   */
   function isFinished(message) {
     if (message.truncated) return false;
     if ("stop_reason" in message) return claudeMessages.whyStopped(message.stop_reason) === null;
@@ -30,7 +33,11 @@
       if (message.sender !== "assistant") {
         past.push({ parentId: name(message.parent_message_uuid), text, answer: null });
       } else if (asked && text && isFinished(message)) {
-        asked.answer = { assistant_message_id: message.uuid, raw_text: text, model: name(message.model ?? loaded.model) };
+        asked.answer = {
+          assistant_message_id: message.uuid,
+          raw_text: text,
+          model: name(message.model ?? loaded.model),
+        };
       }
     }
     return past;

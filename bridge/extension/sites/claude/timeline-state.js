@@ -10,9 +10,9 @@
 
   /** @type {Map<string, Observe.TimelineMessage>} */
   const messages = new Map();
-  /** @type {Map<string, {messageId: string, index: number, inline: boolean, compared: boolean}>} */
+  /** @type {Map<string, ReturnType<typeof readGroup>>} */
   const groups = new Map();
-  /** @type {Map<string, {groupId: string, index: number, text: string, shown: boolean, markdown: boolean, truncated: boolean}>} */
+  /** @type {Map<string, ReturnType<typeof readBlock>>} */
   const blocks = new Map();
   /** @type {Map<string | null, string>} */
   const models = new Map();
@@ -58,7 +58,10 @@
     else remember(map, id, value, REMEMBERED);
   }
 
-  /** The blocks that a message shows, in order. Thinking and tool output are in groups that are not inline. @param {string} id */
+  /**
+   * The blocks that a message shows, in order. Thinking and tool output are in groups that are not inline.
+   * @param {string} id
+   */
   function shownBlocks(id) {
     const found = [];
     for (const block of blocks.values()) {
@@ -128,7 +131,9 @@
       for (const message of linked ? ancestry(leaf, ({ parentId }) => byId.get(parentId ?? "")) : ordered) {
         const asked = past.at(-1);
         if (message.role === "user") {
-          const text = shownBlocks(message.id).map((block) => block.text).join("\n");
+          const text = shownBlocks(message.id)
+            .map((block) => block.text)
+            .join("\n");
           past.push({ parentId: message.parentId, text, answer: null });
         } else if (asked && message.role === "assistant" && message.complete) {
           // Compaction adds an empty message after the answer.

@@ -28,7 +28,8 @@
     const others = send.fields().filter((field) => field > 3);
     const parent = others.map((field) => claudeTimeline.message(send.string(field))).find(Boolean);
     const prompt = { conversationId, parentId: parent?.id ?? null, text: send.string(3) };
-    const retried = !prompt.text && (!send.string(1) || parent?.role === "user" || claudeTimeline.message(send.string(1)));
+    const retried =
+      !prompt.text && (!send.string(1) || parent?.role === "user" || claudeTimeline.message(send.string(1)));
     const kind = retried ? "regenerate" : turns.relate(prompt) === "send" ? "send" : "edit";
     return expect(send.string(2), turns.begin(kind, prompt, TRANSPORT)).turn;
   }
@@ -92,10 +93,9 @@
 
     /** @param {Observe.Proto} update */
     function apply(update) {
-      const applied = claudeTimeline.update(update);
-      const { status, changed } = applied;
+      const { conversationId: named, status, changed } = claudeTimeline.update(update);
       const snapshot = update.number(1) === 1;
-      conversationId = applied.conversationId ?? conversationId;
+      conversationId = named ?? conversationId;
       if (changed.length > 0) for (const { turn } of concerned()) turn.reprieve("unreadable");
       for (const message of changed) follow(message, snapshot);
       if (snapshot && conversationId) {

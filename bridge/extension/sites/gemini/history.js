@@ -18,7 +18,8 @@
   /** @param {Observe.Json} listed @param {Observe.Json} asked The call's arguments: conversation, count and cursor. */
   function report(listed, asked) {
     if (!Array.isArray(listed) || !listed.every((turn) => name(at(turn, 0, 1)) && Array.isArray(at(turn, 2)))) return;
-    const conversationId = name(at(listed, 0, 0, 0)) ?? geminiPrompts.stringsIn(asked).find((id) => id.startsWith("c_"));
+    const conversationId =
+      name(at(listed, 0, 0, 0)) ?? geminiPrompts.stringsIn(asked).find((id) => id.startsWith("c_"));
     if (!conversationId) return;
     // The site lists the newest first; without times, the order is not known well enough to tell an edit by it.
     const timed = listed.every((turn) => typeof at(turn, 4, 0) === "number");

@@ -9,7 +9,10 @@
   /** @type {Map<string, string>} The first finished candidate of each response. */
   const firstCandidates = new Map();
 
-  /** Follows array indexes. A sparse array ends in an object keyed by field number. @type {Observe.Shared["geminiResponse"]["at"]} */
+  /**
+   * Follows array indexes. A sparse array ends in an object keyed by field number.
+   * @type {Observe.Shared["geminiResponse"]["at"]}
+   */
   function at(value, ...path) {
     for (const index of path) {
       if (!Array.isArray(value)) return undefined;

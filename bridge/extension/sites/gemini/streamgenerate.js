@@ -36,5 +36,10 @@
     });
   }
 
-  routes.push({ method: "POST", path: /\/assistant\.lamda\.BardFrontendService\/StreamGenerate$/, reads: "stream", open });
+  routes.push({
+    method: "POST",
+    path: /\/assistant\.lamda\.BardFrontendService\/StreamGenerate$/,
+    reads: "stream",
+    open,
+  });
 })();

@@ -39,7 +39,10 @@
     }
   }
 
-  /** Batches are a length in UTF-16 units, a newline and that much JSON. @param {(payload: unknown) => void} onPayload */
+  /**
+   * Batches are a length in UTF-16 units, a newline and that much JSON.
+   * @param {(payload: unknown) => void} onPayload
+   */
   function batches(onPayload) {
     let pending = "";
     let needed = 0;
@@ -105,7 +108,21 @@
     };
   }
 
-  /** Returns the turn that this payload begins, or that it repeats. @param {Session} session @param {string} payload */
+  /**
+   * An id is a protobuf field of its own, so the byte before it is its length.
+   * @param {string} raw
+   */
+  function idsIn(raw) {
+    return [...raw.matchAll(/([\x03-\x42])(?=([cr]_[0-9a-f]+))/g)].flatMap(([, size = "", rest = ""]) =>
+      rest.length >= size.charCodeAt(0) ? rest.slice(0, size.charCodeAt(0)) : [],
+    );
+  }
+
+  /**
+   * Returns the turn that this payload begins, or that it repeats.
+   * @param {Session} session
+   * @param {string} payload
+   */
   function submit(session, payload) {
     const bytes = bytesOf(payload);
     if (!bytes) return null;
@@ -116,10 +133,7 @@
     const text = asked?.string(1) ?? (turns.markersIn(raw).length > 0 ? raw : null);
     if (payload === session.prompt && !session.progress.turn.over) return session.progress.turn;
 
-    // An id is a field of its own, so the byte before it is its length.
-    for (const [, size = "", id = ""] of raw.replace(text ?? "", "").matchAll(/([\x03-\x42])(?=([cr]_[0-9a-f]+))/g)) {
-      if (id.length >= size.charCodeAt(0) && session.ids.length < REMEMBERED) session.ids.push(id.slice(0, size.charCodeAt(0)));
-    }
+    session.ids = [...session.ids, ...idsIn(raw.replace(asked?.string(1) ?? "", ""))].slice(0, REMEMBERED);
     if (text === null) return null;
     session.progress.turn.end("stopped");
     session.prompt = payload;
@@ -158,5 +172,9 @@
     return method === "GET" ? downlink(session) : uplink(session, body);
   }
 
-  routes.push({ path: /\/(?:v\d\w*\/processSession|[\w.]+\.GeminiWebService\/ProcessSession)$/, reads: "stream", open });
+  routes.push({
+    path: /\/(?:v\d\w*\/processSession|[\w.]+\.GeminiWebService\/ProcessSession)$/,
+    reads: "stream",
+    open,
+  });
 })();
