@@ -1,0 +1,159 @@
+// A page with one site's shipped scripts, in the manifest's order, on a network and a clock that tests drive.
+import { readFileSync } from "node:fs";
+import { setImmediate as nextTask } from "node:timers/promises";
+import vm from "node:vm";
+
+const EXTENSION = new URL("../../../bridge/extension/", import.meta.url);
+const HOSTS = { chatgpt: "chatgpt.com", gemini: "gemini.google.com", claude: "claude.ai" };
+const PLATFORM = {
+  ...{ URL, URLSearchParams, TextDecoder, Request, Response, ReadableStream, DecompressionStream },
+  ...{ CustomEvent, crypto, atob },
+};
+const manifest = JSON.parse(readFileSync(new URL("manifest.json", EXTENSION), "utf8"));
+const compiled = new Map();
+
+function scriptsOf(site) {
+  if (!compiled.has(site)) {
+    const entry = manifest.content_scripts.find((e) => e.world === "MAIN" && e.matches[0].includes(HOSTS[site]));
+    const compile = (file) => new vm.Script(readFileSync(new URL(file, EXTENSION), "utf8"), { filename: file });
+    compiled.set(site, entry.js.map(compile));
+  }
+  return compiled.get(site);
+}
+
+function xhrClass() {
+  return class extends EventTarget {
+    readyState = 0;
+    status = 0;
+    responseType = "";
+    responseText = "";
+    open() {
+      Object.assign(this, { readyState: 1, status: 0, responseText: "" });
+    }
+    send() {}
+    abort() {
+      this.change({ readyState: 4, status: 0, responseText: "" });
+      this.readyState = 0;
+    }
+    getAllResponseHeaders = () => "";
+    change(state) {
+      Object.assign(this, state);
+      this.dispatchEvent(new Event("readystatechange"));
+    }
+  };
+}
+
+export function openPage(site, { path = "/", globals = {} } = {}) {
+  const location = new URL(path, `https://${HOSTS[site]}`);
+  const document = Object.assign(new EventTarget(), { baseURI: location.href });
+  const events = [];
+  document.addEventListener("conductor:observed", ({ detail }) => events.push(JSON.parse(detail)));
+  const timers = new Set();
+  const network = { answer: null };
+  const window = {
+    ...PLATFORM,
+    ...globals,
+    document,
+    location,
+    fetch: (input, init) => network.answer(input, init),
+    XMLHttpRequest: xhrClass(),
+    WebSocket: class extends EventTarget {},
+    setTimeout(run, ms) {
+      const timer = { run, ms };
+      timers.add(timer);
+      return timer;
+    },
+    clearTimeout: (timer) => timers.delete(timer),
+  };
+  const given = Object.keys(window);
+  vm.createContext(window);
+  let enqueue;
+  for (const script of scriptsOf(site)) {
+    script.runInContext(window);
+    enqueue ??= window.ConductorObserver.exchanges?.enqueue;
+  }
+
+  async function settle() {
+    await nextTask();
+    await new Promise(enqueue);
+  }
+
+  /** Starts a fetch, reads its response as a page would, and gives the server's end of it. */
+  async function fetch(url, { method = "POST", body, status = 200, headers } = {}) {
+    const aborter = new AbortController();
+    let server;
+    const stream = new ReadableStream({ start: (controller) => void (server = controller) });
+    aborter.signal.addEventListener("abort", () => server.error(aborter.signal.reason));
+    network.answer = async () => new Response(stream, { status, headers });
+    const response = await window.fetch(url, { method, body, signal: aborter.signal });
+    const received = response.arrayBuffer().then(Buffer.from, (error) => error);
+    return connection({
+      received,
+      write: (chunk) => server.enqueue(Uint8Array.from(Buffer.from(chunk))),
+      close: () => server.close(),
+      fail: () => server.error(new TypeError("network error")),
+      abort: () => aborter.abort(),
+    });
+  }
+
+  async function xhr(url, { method = "POST", body, status = 200 } = {}) {
+    const request = new window.XMLHttpRequest();
+    const decoder = new TextDecoder();
+    request.open(method, url);
+    request.send(body);
+    request.change({ readyState: 2, status });
+    return connection({
+      write(chunk) {
+        const responseText = request.responseText + decoder.decode(Buffer.from(chunk), { stream: true });
+        request.change({ readyState: 3, responseText });
+      },
+      close: () => request.change({ readyState: 4 }),
+      fail: () => request.change({ readyState: 4, status: 0, responseText: "" }),
+      abort: () => request.abort(),
+    });
+  }
+
+  async function connection({ write, received, ...endings }) {
+    const self = {
+      received,
+      async write(...chunks) {
+        chunks.flat().forEach(write);
+        await settle();
+      },
+      async end(how, ...chunks) {
+        await self.write(...chunks);
+        endings[how]();
+        await settle();
+      },
+    };
+    await settle();
+    return self;
+  }
+
+  return {
+    window,
+    network,
+    events,
+    settle,
+    fetch,
+    xhr,
+    leftGlobals: () => Object.keys(window).filter((key) => !given.includes(key)),
+    of: (kind) => events.filter(({ event }) => event === kind),
+    /** Each final's text, and each ending's reason in brackets. */
+    outcomes: () =>
+      events.flatMap((e) => (e.event === "final" ? e.raw_text : e.event === "ended" ? `(${e.reason})` : [])),
+    async load(url, content, options) {
+      await (await fetch(url, { method: "GET", ...options })).end("close", content);
+    },
+    socket() {
+      const socket = new window.WebSocket("wss://ws.chatgpt.com/p1/ws/user/u1");
+      const fire = (type, data) => (socket.dispatchEvent(Object.assign(new Event(type), { data })), settle());
+      fire("open");
+      return { send: (message) => fire("message", JSON.stringify(message)), close: () => fire("close") };
+    },
+    /** Runs the timers that are due within this long. */
+    pass(seconds) {
+      for (const timer of timers) if (timer.ms <= seconds * 1000 && timers.delete(timer)) timer.run();
+    },
+  };
+}
