@@ -25,6 +25,7 @@ _KEY_LINE_LENGTH = 20
 _KEY_ON_ONE_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{20}(?:[A-Za-z0-9+/=]|\\{1,2}[nr/]| (?=[A-Za-z0-9+/]))*+")
 # A header, or a line that is blank but for its number or file name.
 _BESIDE_KEY = re.compile(r"(?:Proc-Type|DEK-Info|Version|Comment): |^[\W\d]{0,12}$|[:-]\d{1,9}[:-]$")
+_MARGIN = re.compile(r"^[\W\d]*$|[:-]\d{1,9}[:-]\W{0,40}$|\.\w{1,8}:$")
 _MAX_KEY_CHARACTERS = 32 * 1024
 
 _BINARY_STARTS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04", b"\x1f\x8b", b"\x7fELF")
@@ -145,7 +146,7 @@ def _key_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Span]:
             short, seen_long, skipped = [], True, 0
         elif skipped < 6 and _BESIDE_KEY.search(content[:300]):
             skipped += 1
-        elif len(short) < 2 and before != content != f"{before}=" and not before.endswith(("= ", "(", ", ")):
+        elif len(short) < 2 and before != content and _MARGIN.search(before[-300:]):
             short.append(span)
         else:
             break

@@ -27,7 +27,8 @@ def exactly(path: str) -> str:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).lower()
+    # pathspec's `**` does not cross a newline in a name.
+    return unicodedata.normalize("NFC", text).lower().replace("\n", " ")
 
 
 @lru_cache(maxsize=4096)

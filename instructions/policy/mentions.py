@@ -14,9 +14,10 @@ _GIT_READS_NO_FILE = frozenset({"status", "check-ignore", "ls-files", "rm"})
 _TAKE_A_PATTERN_FIRST = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq"})
 _PATTERN_OPTION = re.compile(r"-[a-zA-Z]*[ef]|--(?:regexp|file|expression|from-file)")
 _EXCLUSION = re.compile(r"!|:[!^]|--(?:exclude|ignore)")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 _MAX_PATH = 4096
 _MAX_FOLDERS = 8
+_MAX_FOLDER_PATH = 512
 
 
 def read_files(script: Script) -> Iterator[Word]:
@@ -32,7 +33,7 @@ def folders(script: Script, cwd: str) -> list[str]:
     found = [cwd]
     for command in script.commands:
         if command.program in ("cd", "pushd") and command.arguments and len(found) < _MAX_FOLDERS:
-            found.append(posixpath.join(found[-1], command.arguments[-1].text[:_MAX_PATH]))
+            found.append(posixpath.join(found[-1], command.arguments[-1].text)[:_MAX_FOLDER_PATH])
     return found
 
 

@@ -56,7 +56,7 @@ def narrow_rules(action: Action) -> tuple[Rule, ...]:
 
 def _patterns(step: Step) -> list[str | None]:
     if step.script is not None:
-        return [_prefix(command) for command in step.script.commands]
+        return [_prefix(command) for command in step.script.commands] if step.script.understood else [None]
     return [None if path == "." else globs.exactly(path) for path in step.action.paths] or [""]
 
 

@@ -88,7 +88,7 @@ def _is_faithful_token(node: Node, source: str) -> bool:
     match node.type:
         case "word":
             bare = without_escapes(text)
-            if " " in bare and node.parent is not None and node.parent.type == "expansion":
+            if " " in bare and _is_in_expansion(node):
                 bare = bare.replace(" ", "")
             return not _SUBSTITUTION.search(bare) and not _WORD_BREAK.search(bare)
         case "raw_string":
@@ -101,6 +101,13 @@ def _is_faithful_token(node: Node, source: str) -> bool:
             return False
         case _:
             return True
+
+
+def _is_in_expansion(node: Node) -> bool:
+    parent = node.parent
+    return parent is not None and (
+        parent.type == "expansion" or (parent.type == "concatenation" and _is_in_expansion(parent))
+    )
 
 
 def _ends_where_bash_ends_it(redirect: Node, source: str) -> bool:

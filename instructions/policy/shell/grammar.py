@@ -12,8 +12,9 @@ MAX_CHARACTERS = 256 * 1024
 MAX_PIPES = 1000
 _CHUNK_BYTES = 128
 
-# Bash takes these as part of a word. The grammar takes some for spaces, and drops an escape that starts a word.
-_MISREAD = re.compile(r"[^\t\n -~]|(?<!<<)(?<!<<-)\\[\w \t]|\\\\", re.ASCII)
+# Bash takes these as part of a word. The grammar takes some for spaces, and drops an escape that starts a word
+# and the `-` in `python - <<EOF`.
+_MISREAD = re.compile(r"[^\t\n -~]|(?<!<<)(?<!<<-)\\[\w \t]|\\\\|(?<= )-(?= +<<)", re.ASCII)
 
 
 @cache

@@ -70,6 +70,9 @@ class _Reader:
                 self.script.understood = False
                 for hidden in fidelity.hidden_commands(node, source):
                     self.read(hidden, depth + 1)
+            if depth and node.type in ("((", "[["):
+                # The text may be for dash, which runs what stands between these as commands.
+                self.script.understood = False
             if node.is_named and not _is_plain(node, source):
                 self.script.plain = False
             match node.type:

@@ -25,7 +25,7 @@ _OPAQUE = frozenset(
 # The grammar takes a reserved word for a program's name after `time` and `coproc`.
 _RESERVED = frozenset({"coproc", "!", "{", "}", "if", "then", "elif", "else", "while", "until", "do", "for", "case"})
 _HARMLESS_VARIABLE = re.compile(r"CI|TZ|LANG|LC_[A-Z]+|NO_COLOR|FORCE_COLOR|COLUMNS|PYTHONUNBUFFERED|RUST_BACKTRACE")
-_STREAM = re.compile(r"-|.*(?:^|/)(?:dev|proc)/.*")
+_STREAM = re.compile(r"^-$|(?:^|/)(?:dev|proc)/")
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ def _shell(command: Command) -> Unwrapped:
 
 
 def _script_file(arguments: tuple[Word, ...]) -> Unwrapped:
-    if arguments and arguments[0].literal and not _STREAM.fullmatch(arguments[0].text):
+    if arguments and arguments[0].literal and not _STREAM.search(arguments[0].text):
         return Unwrapped()
     return Unwrapped(understood=False, runs_input=True)
 
