@@ -1,0 +1,1 @@
+"""Who may do what: tokens, one-time codes and the operator account."""

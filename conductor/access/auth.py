@@ -1,0 +1,49 @@
+"""Bearer authentication for REST routes, by scope."""
+
+from django.http import HttpRequest
+from ninja.security import HttpBearer
+
+from conductor.access.models import Scope, Token
+from conductor.access.tokens import authenticate
+from conductor.database import in_thread
+from conductor.errors import Forbidden
+
+
+class Bearer(HttpBearer):
+    """Lets in tokens of the given scopes, and the operator's."""
+
+    def __init__(self, *scopes: Scope) -> None:
+        super().__init__()
+        self.scopes = (*scopes, Scope.OPERATOR)
+
+    def authenticate(self, request: HttpRequest, token: str) -> Token | None:
+        found = authenticate(token)
+        if found and found.scope not in self.scopes:
+            needed = " or ".join(self.scopes)
+            raise Forbidden("wrong_scope", f"This token's scope is {found.scope}, and this route needs {needed}.")
+        return found
+
+
+class WaitingBearer(Bearer):
+    """The same for an async route, which must hold no connection while it waits."""
+
+    async def __call__(self, request: HttpRequest) -> Token | None:
+        found: Token | None = await in_thread(super().__call__, request)
+        return found
+
+
+OPERATORS = Bearer()
+SCRIPTS = Bearer(Scope.API)
+WAITING_SCRIPTS = WaitingBearer(Scope.API)
+PEOPLE = Bearer(Scope.BROWSER)
+"""The scopes behind which a person acts."""
+ANYONE = Bearer(Scope.API, Scope.BROWSER)
+
+
+def token_of(request: HttpRequest) -> Token:
+    token: Token = request.auth  # type: ignore[attr-defined]
+    return token
+
+
+def actor_of(request: HttpRequest) -> str:
+    return token_of(request).actor

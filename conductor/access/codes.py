@@ -1,0 +1,63 @@
+"""One-time codes: the console's sign-in link, and the code that pairs a browser."""
+
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.utils import timezone
+
+from conductor.access.models import OneTimeCode, Scope
+from conductor.access.tokens import create_token, digest_of
+from conductor.database import atomic
+from conductor.errors import Unauthorized
+
+OPERATOR = "operator"
+SIGN_IN_MINUTES = 60
+PAIRING_MINUTES = 10
+# No 0, O, 1 or I. Twelve of these are 60 bits, far beyond guessing in ten minutes.
+_ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
+
+
+def operator_account() -> User:
+    """The account that a sign-in link opens. It has no password."""
+    user, _ = User.objects.get_or_create(
+        username=OPERATOR, defaults={"is_staff": True, "is_superuser": True, "password": "!"}
+    )
+    return user
+
+
+def sign_in_link(url: str) -> str:
+    operator_account()
+    code = secrets.token_urlsafe(32)
+    _store(code, OneTimeCode.Purpose.SIGN_IN, SIGN_IN_MINUTES)
+    return f"{url}/signin/{code}/"
+
+
+def pairing_code() -> str:
+    groups = ["".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(3)]
+    _store("".join(groups), OneTimeCode.Purpose.PAIRING, PAIRING_MINUTES)
+    return "-".join(groups)
+
+
+@atomic
+def pair(code: str, name: str) -> str:
+    """Trade a pairing code for a browser's token."""
+    if not redeem("".join(filter(str.isalnum, code)).upper(), OneTimeCode.Purpose.PAIRING):
+        raise Unauthorized("bad_code", "That code is wrong, used or expired. `conductor pair` prints a new one.")
+    return create_token(name, Scope.BROWSER, actor="pairing code")[1]
+
+
+def redeem(code: str, purpose: OneTimeCode.Purpose) -> bool:
+    deleted, _ = OneTimeCode.objects.filter(
+        digest=digest_of(code), purpose=purpose, expires_at__gt=timezone.now()
+    ).delete()
+    return bool(deleted)
+
+
+def prune_codes() -> None:
+    OneTimeCode.objects.filter(expires_at__lte=timezone.now()).delete()
+
+
+def _store(code: str, purpose: OneTimeCode.Purpose, minutes: int) -> None:
+    expires_at = timezone.now() + timedelta(minutes=minutes)
+    OneTimeCode.objects.create(digest=digest_of(code), purpose=purpose, expires_at=expires_at)

@@ -1,0 +1,22 @@
+from django.contrib import messages
+from django.contrib.auth import login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+
+from conductor.access import codes
+from conductor.access.models import OneTimeCode
+from conductor.journal import writer as journal
+
+
+@never_cache
+@require_GET
+def sign_in(request: HttpRequest, code: str) -> HttpResponse:
+    if codes.redeem(code, OneTimeCode.Purpose.SIGN_IN):
+        user = codes.operator_account()
+        login(request, user)
+        journal.record("console.signed_in", actor=user.get_username())
+    elif not request.user.is_authenticated:
+        messages.error(request, "That sign-in link is used or expired. `conductor console` prints a fresh one.")
+    return redirect("admin:index")

@@ -1,0 +1,64 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from ninja import Router, Schema
+
+from conductor.access.auth import ANYONE, PEOPLE, actor_of
+from conductor.consent import deciding
+from conductor.consent.models import Consent
+from conductor.database import find
+from conductor.fields import Key, Name, Note
+from conductor.rest import paged
+
+router = Router(tags=["consents"])
+
+
+class ChoiceOut(Schema):
+    id: str
+    label: str
+    detail: str
+
+
+class ConsentOut(Schema):
+    id: int
+    kind: str
+    subject: str
+    state: str
+    title: str
+    detail: str
+    format: str
+    reason: str
+    origin: str
+    choices: list[ChoiceOut]
+    created_at: datetime
+    expires_at: datetime
+
+
+class GrantIn(Schema):
+    choice: Name = deciding.ONCE.id
+
+
+class DenyIn(Schema):
+    reason: Note = ""
+
+
+@router.get("/consents", auth=ANYONE, response=list[ConsentOut])
+@paged
+def list_consents(request: HttpRequest, state: Consent.State | None = None) -> QuerySet[Consent]:
+    consents = Consent.objects.order_by("-pk")
+    return consents.filter(state=state) if state else consents
+
+
+@router.post("/consents/{id}/grant", auth=PEOPLE, response=ConsentOut)
+def grant_consent(request: HttpRequest, id: Key, payload: GrantIn | None = None) -> Consent:
+    consent = find(Consent.objects.all(), pk=id)
+    deciding.grant(consent, (payload or GrantIn()).choice, actor=actor_of(request))
+    return consent
+
+
+@router.post("/consents/{id}/deny", auth=PEOPLE, response=ConsentOut)
+def deny_consent(request: HttpRequest, id: Key, payload: DenyIn | None = None) -> Consent:
+    consent = find(Consent.objects.all(), pk=id)
+    deciding.deny(consent, (payload or DenyIn()).reason, actor=actor_of(request))
+    return consent

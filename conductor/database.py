@@ -1,0 +1,48 @@
+"""The few database idioms that every app shares."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from channels.db import database_sync_to_async
+from django.db import connection, models, transaction
+
+from conductor.errors import NotFound
+
+P = ParamSpec("P")
+R = TypeVar("R")
+M = TypeVar("M", bound=models.Model)
+
+atomic = transaction.atomic(savepoint=False)
+"""Marks a use case. Called from another one, it joins that transaction without the cost of a savepoint."""
+
+
+def advance(row: models.Model, *, expected: str | tuple[str, ...], to: str, **changes: Any) -> bool:
+    """Move a row, and this copy of it, to a new state. Return False when it is no longer in the expected one."""
+    states = (expected,) if isinstance(expected, str) else expected
+    if not type(row)._default_manager.filter(pk=row.pk, state__in=states).update(state=to, **changes):
+        return False
+    for name, value in {"state": to, **changes}.items():
+        setattr(row, name, value)
+    return True
+
+
+def find(rows: models.QuerySet[M], **lookup: Any) -> M:
+    try:
+        return rows.get(**lookup)
+    except rows.model.DoesNotExist:  # type: ignore[attr-defined]
+        raise NotFound(str(rows.model._meta.verbose_name)) from None
+
+
+def lock_name(*parts: str) -> None:
+    """Until the transaction ends, keep out others that lock the same name. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        key = int.from_bytes(hashlib.sha256("\n".join(parts).encode()).digest()[:8], signed=True)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
+
+
+async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+    """Run database code from the event loop, without queueing behind every other socket's."""
+    result: R = await database_sync_to_async(function, thread_sensitive=False)(*args, **kwargs)
+    return result

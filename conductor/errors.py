@@ -1,0 +1,61 @@
+"""Refusals: what a use case raises, and every edge turns into its own kind of clear error."""
+
+
+class Refusal(Exception):
+    status = 400
+    retry = False
+    """Whether the same request may succeed later."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+class Unauthorized(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+    def __init__(self, what: str) -> None:
+        super().__init__("not_found", f"There is no such {what}.")
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+class Invalid(Refusal):
+    status = 422
+
+
+class Busy(Refusal):
+    status = 429
+    retry = True
+
+
+class Unavailable(Refusal):
+    status = 503
+    retry = True
+
+
+def storage_refusal(error: Exception) -> Unavailable:
+    """Name a database failure for a person, without quoting it: its text may hold what was being stored."""
+    text = str(error).lower()
+    if "full" in text or "no space" in text or "disk i/o" in text:
+        cause = "The disk that holds Conductor's database is full or failing. Free some space"
+    elif "locked" in text:
+        cause = "Conductor's database is locked by another program. Close that program"
+    else:
+        cause = "Conductor's database is not answering. Check that it is running"
+    return Unavailable("storage_unavailable", f"{cause}, then try again. Nothing was stored.")

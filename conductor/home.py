@@ -1,0 +1,44 @@
+"""The data folder, and the small private files in it. Client commands import this, so it stays light."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+SECRET_KEY = "secret-key"
+SERVER = "server.json"
+"""Where the running server listens."""
+TOKENS = "tokens.json"
+"""The tokens that this machine's own commands and extension use."""
+EXPORTS = "exports.json"
+"""Folders elsewhere that hold a token, and that tools must therefore never see."""
+
+
+def data_folder() -> Path:
+    chosen = os.environ.get("CONDUCTOR_HOME")
+    return (Path(chosen).expanduser() if chosen else platformdirs.user_data_path("conductor", False)).resolve()
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file in one step, readable by its owner alone."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    Path(file.name).replace(path)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Return the object in a file, or an empty one when the file is missing or damaged."""
+    try:
+        value = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def update_json(path: Path, changes: dict[str, Any]) -> None:
+    write_private(path, json.dumps(read_json(path) | changes, indent=2))

@@ -1,0 +1,25 @@
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from conductor.management.base import ClientCommand
+
+CHOICES = {
+    "always": "also save the rule that `conductor approvals` shows",
+    "all": "approve all the waiting steps of its message",
+    "auto": "also switch its chat to auto",
+}
+
+
+class Command(ClientCommand):
+    help = "Approve something that waits."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("id", type=int, help="its number in `conductor approvals`")
+        group = parser.add_mutually_exclusive_group()
+        for choice, meaning in CHOICES.items():
+            group.add_argument(f"--{choice}", dest="choice", action="store_const", const=choice, help=meaning)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        consent = self.client.post(f"/consents/{options['id']}/grant", {"choice": options["choice"] or "once"})
+        self.stdout.write(f"Approved: {consent['title']}")

@@ -1,0 +1,1 @@
+"""The running process: its set-up, worker, wake-ups and upkeep."""

@@ -1,0 +1,106 @@
+"""First use and upgrades: the data folder, its secret key, and a database at this version's schema."""
+
+import contextlib
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import CommandError, call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from conductor import __version__, home
+
+BACKUPS = "backups"
+BACKUPS_KEPT = 3
+# Any number will do, as long as every process of a cluster uses the same.
+MIGRATION_LOCK = 8722
+
+
+def install() -> None:
+    """Make everything that is missing. Harmless to repeat, and from several processes at once."""
+    make_data_folder()
+    with (settings.DATA_FOLDER / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        _store_secret_key()
+        try:
+            with _alone_in_the_cluster():
+                _migrate()
+        except DatabaseError as error:
+            raise CommandError(f"The database cannot be opened: {str(error).splitlines()[0]}") from error
+
+
+def make_data_folder() -> None:
+    folder = settings.DATA_FOLDER
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    except OSError as error:
+        raise CommandError(
+            f"The data folder {folder} cannot be used ({error.strerror}). Set CONDUCTOR_HOME to another."
+        ) from error
+
+
+@contextlib.contextmanager
+def sole_server() -> Iterator[None]:
+    """Hold the data folder's lock, which the system frees however this process ends. A cluster's servers share it."""
+    make_data_folder()
+    with (settings.DATA_FOLDER / "server.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, (fcntl.LOCK_SH if settings.CLUSTER else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        except BlockingIOError:
+            url = home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", "this data folder")
+            raise CommandError(
+                f"Conductor is already running on {url}. Use that one (`conductor workspace add DIR` adds a project), "
+                "stop it, or set CONDUCTOR_HOME to another data folder."
+            ) from None
+        yield
+
+
+def _store_secret_key() -> None:
+    if os.environ.get("CONDUCTOR_SECRET_KEY"):
+        return
+    path = settings.DATA_FOLDER / home.SECRET_KEY
+    if not path.exists():
+        home.write_private(path, settings.SECRET_KEY)
+    settings.SECRET_KEY = path.read_text().strip()
+
+
+@contextlib.contextmanager
+def _alone_in_the_cluster() -> Iterator[None]:
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_unlock_all()")
+
+
+def _migrate() -> None:
+    executor = MigrationExecutor(connection)
+    applied = set(executor.loader.applied_migrations)
+    if applied - set(executor.loader.disk_migrations):
+        raise CommandError(
+            f"The database was written by a newer Conductor than this one ({__version__}). Upgrade Conductor, "
+            f"or restore a backup from {settings.DATA_FOLDER / BACKUPS}."
+        )
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if applied and connection.vendor == "sqlite":
+            _back_up(settings.DATA_FOLDER / BACKUPS)
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _back_up(folder: Path) -> None:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with contextlib.closing(sqlite3.connect(folder / f"conductor-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")) as copy:
+        connection.connection.backup(copy)
+    for old in sorted(folder.glob("conductor-*.sqlite3"))[:-BACKUPS_KEPT]:
+        old.unlink()

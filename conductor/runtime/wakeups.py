@@ -1,0 +1,94 @@
+"""Wake-ups: "look at this row again", to listeners in this process and, in a cluster, in all the others.
+
+A wake-up carries only its topic and may be lost, so whoever waits also looks on a timer.
+"""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+from django.db import transaction
+
+from conductor.database import in_thread
+from conductor.hooks import Hook
+
+T = TypeVar("T")
+
+ATTENTION = "attention"
+"""Something that a person sees in the popup or on the dashboard has changed."""
+LOOK_SECONDS = 5
+
+announced: Hook[[str], None] = Hook()
+"""Carries a topic to the other processes."""
+
+_listeners: dict[str, list[Callable[[], object]]] = {}
+_lock = threading.Lock()
+
+
+def announce(topic: str) -> None:
+    """Wake the topic's listeners once the current transaction has committed."""
+    transaction.on_commit(partial(_spread, topic))
+
+
+def _spread(topic: str) -> None:
+    wake(topic)
+    announced(topic)
+
+
+def wake(topic: str) -> None:
+    """Call this process's listeners now."""
+    with _lock:
+        callbacks = list(_listeners.get(topic, ()))
+    for callback in callbacks:
+        callback()
+
+
+def listen(topic: str, callback: Callable[[], object]) -> Callable[[], None]:
+    """Call `callback`, which must be quick, on any thread. Return the function that unsubscribes it."""
+    with _lock:
+        _listeners.setdefault(topic, []).append(callback)
+
+    def unsubscribe() -> None:
+        with _lock:
+            if callback in _listeners.get(topic, ()):
+                _listeners[topic].remove(callback)
+                if not _listeners[topic]:
+                    del _listeners[topic]
+
+    return unsubscribe
+
+
+@contextlib.contextmanager
+def subscription(*topics: str) -> Iterator[asyncio.Event]:
+    """An event of the running loop that each of the topics sets."""
+    loop, event = asyncio.get_running_loop(), asyncio.Event()
+
+    def set_event() -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(event.set)
+
+    with contextlib.ExitStack() as stack:
+        for topic in topics:
+            stack.callback(listen(topic, set_event))
+        yield event
+
+
+async def pause(event: asyncio.Event, seconds: float = LOOK_SECONDS) -> None:
+    """Wait until the event is set or it is time to look anyway, and make it ready for the next wake-up."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    event.clear()
+
+
+async def wait_for(topic: str, read: Callable[[], T], settled: Callable[[T], bool], seconds: float) -> T:
+    """Read until the value has settled or the time is up, holding no thread and no connection in between."""
+    clock = asyncio.get_running_loop().time
+    deadline = clock() + seconds
+    with subscription(topic) as event:
+        while not settled(value := await in_thread(read)) and (left := deadline - clock()) > 0:
+            await pause(event, min(left, LOOK_SECONDS))
+    return value

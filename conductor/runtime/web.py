@@ -1,0 +1,80 @@
+"""The web server: daphne, on a socket that is opened first so that a busy port is a plain error."""
+
+import asyncio
+import errno
+import signal
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+from django.utils.module_loading import import_string
+
+from conductor import home
+
+DEFAULT_PORT = 8722
+DATABASE_THREADS = 12
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise CommandError(
+                f"Port {port} is in use. Stop what listens there, or pick another with --port."
+            ) from None
+        raise CommandError(f"Cannot listen on {host} port {port}: {error}. Check --host and --port.") from None
+    # Connections inherit this. Without it, a delivery waits 40 ms behind the acknowledgement sent just before it.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener.listen(1024)
+    listener.setblocking(False)
+    return listener
+
+
+def publish_address(listener: socket.socket, host: str) -> str:
+    """Tell this machine's client commands where the server is, and accept that name in the Host header."""
+    name = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    settings.ALLOWED_HOSTS.append(name)
+    url = f"http://{name}:{listener.getsockname()[1]}"
+    home.update_json(settings.DATA_FOLDER / home.SERVER, {"url": url})
+    return url
+
+
+def published_url() -> str:
+    return str(home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", f"http://127.0.0.1:{DEFAULT_PORT}"))
+
+
+def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
+    """Serve until Ctrl-C, SIGTERM or the terminal's closing."""
+    # Importing daphne installs Twisted's reactor, which no other command should pay for.
+    from daphne.server import Server, reactor, twisted_loop
+
+    class AdoptingServer(Server):
+        def start(self) -> None:
+            reactor.adoptStreamPort(listener.fileno(), listener.family, self.http_factory)
+            on_ready()
+
+        def kill_all_applications(self) -> Any:
+            # daphne's own expects every connection to have an application still, which a finished one has not.
+            for details in self.connections.values():
+                if application := details.get("application_instance"):
+                    application.cancel()
+
+    server = AdoptingServer(
+        import_string("conductor.asgi.application"),
+        endpoints=["adopted"],
+        signal_handlers=False,
+        websocket_timeout=-1,
+        websocket_max_message_size=settings.FRAME_BYTES,
+        websocket_max_frame_size=settings.FRAME_BYTES,
+    )
+    server.endpoints = []
+    server.ready_callable = server.start
+    loop: asyncio.AbstractEventLoop = twisted_loop
+    loop.set_default_executor(ThreadPoolExecutor(DATABASE_THREADS, "database"))
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        loop.add_signal_handler(number, server.stop)
+    server.run()

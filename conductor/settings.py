@@ -1,0 +1,145 @@
+"""Every setting, read from the environment with safe defaults. docs/configuration.md describes them."""
+
+import os
+import secrets
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from conductor import home
+
+django_stubs_ext.monkeypatch()
+
+
+def _number(name: str, default: int) -> int:
+    value = os.environ.get(name, "").strip() or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} is {value!r}. Set it to a whole number above 0, or unset it for {default}.")
+    return int(value)
+
+
+PACKAGE = Path(__file__).resolve().parent
+DATA_FOLDER = home.data_folder()
+LOG_FILE = DATA_FOLDER / "conductor.log"
+
+# Limits
+MESSAGE_BYTES = 4 * 1024 * 1024
+# JSON may spend six bytes on one byte of text, and a message past its limit must still get a clear refusal.
+FRAME_BYTES = DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024 * 1024
+TYPED_CHARACTERS = 8000
+CONSENT_SECONDS = _number("CONDUCTOR_CONSENT_SECONDS", 3600)
+TURN_LIMIT = _number("CONDUCTOR_TURN_LIMIT", 100)
+UNFINISHED_LIMIT = _number("CONDUCTOR_UNFINISHED_LIMIT", 10_000)
+RETENTION_DAYS = _number("CONDUCTOR_RETENTION_DAYS", 30)
+RETENTION_ENTRIES = _number("CONDUCTOR_RETENTION_ENTRIES", 100_000)
+SLOW_STEPS = _number("CONDUCTOR_SLOW_STEPS", 32)
+HEARTBEAT_SECONDS = _number("CONDUCTOR_HEARTBEAT_SECONDS", 5)
+
+# Embedded, or a cluster
+DATABASE_URL = os.environ.get("DATABASE_URL", "")
+REDIS_URL = os.environ.get("REDIS_URL", "")
+if (DATABASE_URL or REDIS_URL) and not all(map(find_spec, ("dj_database_url", "psycopg", "channels_redis"))):
+    raise ImproperlyConfigured(
+        "DATABASE_URL or REDIS_URL is set, but the drivers are missing. Install Conductor with its `cluster` extra, "
+        "or unset both to use the embedded database."
+    )
+if REDIS_URL and not DATABASE_URL:
+    raise ImproperlyConfigured("REDIS_URL is set without DATABASE_URL. Set both for a cluster, or unset it.")
+if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
+    raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use the embedded database.")
+CLUSTER = bool(REDIS_URL)
+
+DATABASES: dict[str, Any]
+if DATABASE_URL:
+    import dj_database_url
+
+    DATABASES = {"default": dict(dj_database_url.parse(DATABASE_URL, conn_health_checks=True))}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20, "timeout": 10}
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "conductor.runtime.sqlite",
+            "NAME": DATA_FOLDER / "conductor.sqlite3",
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 5,
+            },
+        }
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+if CLUSTER:
+    CHANNEL_LAYERS = {
+        "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    }
+
+# The web server
+DEBUG = False
+# Until the first use has stored a key, a new one stands here; reading the settings never writes anything.
+_key_file = DATA_FOLDER / home.SECRET_KEY
+SECRET_KEY = os.environ.get("CONDUCTOR_SECRET_KEY") or (
+    _key_file.read_text().strip() if _key_file.is_file() else secrets.token_urlsafe(48)
+)
+_hosts = [host.strip() for host in os.environ.get("CONDUCTOR_ALLOWED_HOSTS", "").split(",") if host.strip()]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_hosts]
+CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in _hosts]
+# A host's cookies go to all of its ports, where the person's own Django projects may be running.
+SESSION_COOKIE_NAME = "conductor_session"
+CSRF_COOKIE_NAME = "conductor_csrf"
+ROOT_URLCONF = "conductor.urls"
+LOGIN_REDIRECT_URL = "admin:index"
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+INSTALLED_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "ninja",
+    "conductor",
+    "instructions",
+    "bridge",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "conductor.access.cors.extension_cors",
+    "django.middleware.common.CommonMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+# A wheel carries the templates inside this package; a checkout has them beside it.
+TEMPLATE_FOLDER = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [TEMPLATE_FOLDER],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_ALLOW_ALL_ORIGINS = False
+UNFOLD = {"SITE_TITLE": "Conductor", "SITE_HEADER": "Conductor", "SITE_URL": None}
+
+LOGGING_CONFIG = "conductor.runtime.logs.configure"
+LOGGING = {"level": "INFO"}
