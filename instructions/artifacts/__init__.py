@@ -1,0 +1,1 @@
+"""Long results and files, kept as bytes in the database."""

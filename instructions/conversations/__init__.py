@@ -1,0 +1,1 @@
+"""Conversations, what each may do, and what stops one."""

@@ -1,0 +1,63 @@
+"""Connecting a conversation to a workspace, changing that, and ending it."""
+
+from typing import Any
+
+from conductor.database import atomic
+from conductor.errors import Invalid
+from conductor.hooks import Hook
+from conductor.journal import writer as journal
+from conductor.runtime import wakeups
+from instructions.conversations import holds, identity
+from instructions.conversations.finding import Chat, binding_of, locate_or_create, lock
+from instructions.conversations.models import Binding, Hold, Identity
+from instructions.workspaces.models import Workspace
+
+left_workspace: Hook[[int, str], None] = Hook()
+"""The conversation may no longer use the workspace that it had. Given its key and the actor."""
+unbound: Hook[[int, str], None] = Hook()
+"""The conversation has lost its binding altogether. Given its key and the actor."""
+
+
+@atomic
+def bind(chat: Chat, workspace: Workspace | None, *, mode: str = "", principal: str = "", actor: str) -> Binding:
+    """Bind a chat. Binding it again replaces its workspace, mode and account."""
+    if not (chat.conversation_id or chat.page_key):
+        raise Invalid("no_address", "Give a conversation_id or, for a chat that has none yet, a page_key.")
+    conversation = locate_or_create(chat)
+    binding = binding_of(conversation) or Binding.objects.create(conversation=conversation, workspace=workspace)
+    verdict = Identity.MATCH if principal else Identity.UNKNOWN
+    return change_binding(binding, actor=actor, workspace=workspace, mode=mode, principal=principal, identity=verdict)
+
+
+@atomic
+def change_binding(binding: Binding, *, actor: str, **changes: Any) -> Binding:
+    lock(binding.conversation_id)
+    binding.refresh_from_db()
+    workspace_before = binding.workspace_id
+    for name, value in changes.items():
+        setattr(binding, name, value)
+    binding.save()
+    journal.record(
+        "binding.set",
+        binding,
+        actor=actor,
+        conversation=binding.conversation_id,
+        workspace=binding.workspace_id,
+        mode=binding.effective_mode,
+    )
+    if binding.workspace_id != workspace_before:
+        left_workspace(binding.conversation_id, actor)
+    identity.enforce(binding)
+    wakeups.announce(wakeups.ATTENTION)
+    return binding
+
+
+@atomic
+def unbind(binding: Binding, *, actor: str) -> None:
+    conversation_id = lock(binding.conversation_id).pk
+    journal.record("binding.removed", binding, actor=actor, conversation=conversation_id)
+    Binding.objects.filter(pk=binding.pk).delete()
+    left_workspace(conversation_id, actor)
+    unbound(conversation_id, actor)
+    holds.lift(Hold.objects.filter(conversation=conversation_id), actor=actor)
+    wakeups.announce(wakeups.ATTENTION)

@@ -1,0 +1,68 @@
+"""From the way a browser names a chat to its row, locked."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from conductor.database import lock_name
+from conductor.journal import writer as journal
+from instructions.conversations.models import Binding, Conversation
+
+
+@dataclass(frozen=True)
+class Chat:
+    platform: str
+    conversation_id: str = ""
+    page_key: str = ""
+
+
+def binding_of(conversation: Conversation | None) -> Binding | None:
+    return getattr(conversation, "binding", None)
+
+
+def lock(conversation_id: int) -> Conversation:
+    """Inside a transaction, wait for the conversation's lock and return its row."""
+    return Conversation.objects.select_for_update().get(pk=conversation_id)
+
+
+def peek(chat: Chat) -> Conversation | None:
+    """The row that `locate` would return, without locking or changing anything."""
+    by_id, by_page = _candidates(chat, Conversation.objects.select_related("binding__workspace"))
+    return _choose(by_id, by_page)
+
+
+def locate(chat: Chat) -> Conversation | None:
+    """Inside a transaction, lock a known chat's row. A new chat that now has an id takes its binding along."""
+    lock_name("chat", chat.platform, chat.conversation_id or chat.page_key)
+    rows = Conversation.objects.select_for_update(of=["self"])
+    by_id, by_page = _candidates(chat, rows.select_related("binding__workspace"))
+    chosen = _choose(by_id, by_page)
+    if by_page and chat.conversation_id:
+        if chosen is by_page:
+            if by_id:
+                Conversation.objects.filter(pk=by_id.pk).update(site_id="", page_key="")
+            by_page.site_id = chat.conversation_id
+            by_page.save(update_fields=["site_id"])
+            journal.record("conversation.named", by_page, conversation=by_page.pk)
+        else:
+            Conversation.objects.filter(pk=by_page.pk).update(page_key="")
+    return chosen
+
+
+def locate_or_create(chat: Chat) -> Conversation:
+    return locate(chat) or Conversation.objects.create(
+        platform=chat.platform, site_id=chat.conversation_id, page_key=chat.page_key
+    )
+
+
+def _candidates(chat: Chat, rows: QuerySet[Conversation]) -> tuple[Conversation | None, Conversation | None]:
+    rows = rows.filter(platform=chat.platform)
+    by_id = rows.filter(site_id=chat.conversation_id).first() if chat.conversation_id else None
+    by_page = rows.filter(site_id="", page_key=chat.page_key).first() if chat.page_key else None
+    return by_id, by_page
+
+
+def _choose(by_id: Conversation | None, by_page: Conversation | None) -> Conversation | None:
+    if by_id and (binding_of(by_id) or not binding_of(by_page)):
+        return by_id
+    return by_page

@@ -1,0 +1,77 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from conductor.redaction import short_id
+from instructions.workspaces.models import Mode, Workspace
+
+
+class Conversation(models.Model):
+    """One chat. Its row is the lock that puts all work on it in order."""
+
+    platform = models.CharField(max_length=200)
+    site_id = models.CharField("the site's id", max_length=200, blank=True)
+    page_key = models.CharField(max_length=200, blank=True, help_text="Names a new chat until it has an id.")
+    created_at = models.DateTimeField(default=timezone.now)
+    person_at = models.DateTimeField("a person last wrote", default=timezone.now)
+    automatic_turns = models.PositiveIntegerField(default=0)
+    failure_digest = models.CharField(max_length=64, blank=True)
+    failures = models.PositiveIntegerField(default=0, help_text="How often in a row the same message has failed.")
+    rewound = models.BooleanField(default=False, help_text="The next answer replaces one that changed something.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["platform", "site_id"], condition=~Q(site_id=""), name="one_row_an_id"),
+            models.UniqueConstraint(
+                fields=["platform", "page_key"], condition=Q(site_id="") & ~Q(page_key=""), name="one_row_a_page"
+            ),
+        ]
+        indexes = [models.Index(fields=["platform", "site_id", "page_key"])]
+
+    def __str__(self) -> str:
+        return f"{self.platform} {short_id(self.site_id) if self.site_id else f'#{self.pk}'}"
+
+
+class Identity(models.TextChoices):
+    MATCH = "MATCH", "MATCH"
+    MISMATCH = "MISMATCH", "MISMATCH"
+    UNKNOWN = "UNKNOWN", "UNKNOWN"
+
+
+class Binding(models.Model):
+    """What a conversation may do."""
+
+    conversation = models.OneToOneField(Conversation, models.CASCADE)
+    workspace = models.ForeignKey(
+        Workspace, models.PROTECT, null=True, blank=True, help_text="Without one, the chat's instructions never run."
+    )
+    mode = models.CharField(
+        max_length=16, choices=Mode.choices, blank=True, help_text="Leave empty to follow the workspace's mode."
+    )
+    principal = models.CharField("account", max_length=200, blank=True, help_text="A hash of the account's id.")
+    identity = models.CharField(max_length=16, choices=Identity.choices, default=Identity.UNKNOWN, editable=False)
+    strict = models.BooleanField(default=False, help_text="Also stop while the signed-in account is unknown.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return str(self.conversation)
+
+    @property
+    def effective_mode(self) -> str:
+        return self.mode or (self.workspace.mode if self.workspace else Mode.READ_ONLY)
+
+
+class Hold(models.Model):
+    """A reason why nothing runs or is delivered: for one conversation or, without one, for all."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, blank=True)
+    reason = models.CharField(max_length=32)
+    text = models.TextField(help_text="What happened and what to do, for the person.")
+    until_person_writes = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["conversation", "reason"], name="one_hold_a_reason")]
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,23 @@
+"""Where Django finds the models of this app's subjects."""
+
+from instructions.artifacts.models import Artifact
+from instructions.conversations.models import Binding, Conversation, Hold
+from instructions.pipeline.models import DedupeKey, Instruction, Message
+from instructions.policy.models import PolicyRule
+from instructions.tools.jobs.models import Job
+from instructions.undo.models import Checkpoint
+from instructions.workspaces.models import Workspace
+
+__all__ = [
+    "Artifact",
+    "Binding",
+    "Checkpoint",
+    "Conversation",
+    "DedupeKey",
+    "Hold",
+    "Instruction",
+    "Job",
+    "Message",
+    "PolicyRule",
+    "Workspace",
+]

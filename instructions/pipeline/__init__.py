@@ -1,0 +1,1 @@
+"""A message's way from ingest to its reply."""

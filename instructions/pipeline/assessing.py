@@ -1,0 +1,76 @@
+"""Policy's verdict on one call: at ingest, in a preview, and again at the claim."""
+
+from dataclasses import dataclass, replace
+
+from conductor.runtime import processes
+from instructions.language import Call
+from instructions.pipeline.models import Message
+from instructions.policy.judging import decide
+from instructions.policy.rules import rules_for
+from instructions.policy.values import Action, Circumstances, Decision, Effect
+from instructions.sandbox.probe import probe
+from instructions.targets.base import Reach, Target
+from instructions.targets.registry import Targets
+from instructions.undo.store import Store
+from instructions.workspaces.folder import Folder
+from instructions.workspaces.guarded import folder_of
+from instructions.workspaces.models import Mode, Workspace
+
+CAUTIONS: dict[str, str] = {
+    Message.Via.DOM: "This message was read from the page, not from the site's stream, so its changes wait for you.",
+    Message.Via.HISTORY: "This message was recovered from the chat's history, so its changes wait for you.",
+    Message.Via.DELAYED: "This message took over 10 minutes to arrive, so its changes wait for you.",
+}
+REWOUND = "This answer replaces one that had already changed something, so its changes wait for you."
+NO_GIT = "git is not installed"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    call: Call
+    target: Target
+    workspace: Workspace
+    folder: Folder | None
+    """None when the step runs on another node, which judges it again with the files in sight."""
+    mode: str
+    action: Action
+    decision: Decision
+    changes: bool
+    checkpoint_error: str
+    cautious: bool
+    """It asks for a reason that no rule or mode can lift."""
+
+
+class Assessor:
+    def __init__(self, reach: Reach, *, via: str = Message.Via.STREAM, rewound: bool = False) -> None:
+        self.reach = reach
+        self.targets = Targets(reach)
+        self.rules = rules_for(reach.workspace, reach.binding)
+        self._caution = REWOUND if rewound else CAUTIONS.get(via, "")
+
+    def assess(self, call: Call, workspace: Workspace | None = None, checkpoint_error: str = "") -> Assessment:
+        """`workspace` is where the step was placed at ingest. Raises UnknownName when its target has gone."""
+        target = self.targets.find(call.target)
+        workspace = workspace or target.workspace
+        folder = folder_of(workspace) if workspace.node == processes.current_node() else None
+        mode = self.reach.mode
+        if workspace.pk != self.reach.workspace.pk:
+            mode = min(mode, workspace.mode, key=Mode.values.index)
+        action = target.action(call, folder)
+        sandboxed = action.command is None or folder is None or probe().available
+        circumstances = Circumstances(mode, workspace.path, sandboxed, workspace.trust_unsandboxed)
+        decision = decide(action, self.rules, circumstances)
+        changes = action.changes and not decision.read_only
+
+        if changes and target.uses_files and folder and not Store.available():
+            checkpoint_error = NO_GIT
+        cautions = [self._caution]
+        if checkpoint_error:
+            cautions.append(f"It could not be undone, as no checkpoint can be taken: {checkpoint_error}")
+        caution = " ".join(filter(None, cautions)) if changes and decision.effect != Effect.DENY else ""
+        if caution:
+            asked = [decision.reason] if decision.effect == Effect.ASK else []
+            decision = replace(decision, effect=Effect.ASK, reason=" ".join([*asked, caution]))
+        return Assessment(
+            call, target, workspace, folder, mode, action, decision, changes, checkpoint_error, bool(caution)
+        )

@@ -1,0 +1,36 @@
+"""The loop guard: a chat that runs on too long, or keeps failing the same way, pauses for a person."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from instructions.conversations import holds
+from instructions.conversations.models import Conversation
+from instructions.pipeline.models import WENT_WRONG, Instruction, Message
+
+SAME_FAILURES = 3
+
+
+def check_turn_limit(conversation: Conversation) -> None:
+    if conversation.automatic_turns >= settings.TURN_LIMIT:
+        text = f"This chat took {settings.TURN_LIMIT} automatic turns in a row. Write to it, or resume it."
+        holds.place(conversation.pk, "turn_limit", text)
+
+
+def count_turn(conversation: Conversation, message: Message, steps: Sequence[Instruction]) -> None:
+    """Count a message whose reply goes back into the chat."""
+    digest = ""
+    if message.errors or any(step.state in WENT_WRONG for step in steps):
+        # The whole message counts, so that the same test failing after three different edits is no loop.
+        asked = [[step.target, step.tool, step.params] for step in steps] or message.errors
+        digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
+    repeats = conversation.failures if digest == conversation.failure_digest else 0
+    conversation.failures = repeats + 1 if digest else 0
+    conversation.failure_digest = digest
+    conversation.automatic_turns += 1
+    conversation.save(update_fields=["failures", "failure_digest", "automatic_turns"])
+    if conversation.failures >= SAME_FAILURES:
+        text = f"The same instruction failed {SAME_FAILURES} times in a row. Write to the chat, or resume it."
+        holds.place(conversation.pk, "repeated_failure", text)

@@ -1,0 +1,161 @@
+"""Taking a message in: the one use case behind the WebSocket and the REST route."""
+
+from dataclasses import asdict, dataclass
+
+from django.conf import settings
+from django.utils import timezone
+
+from conductor.database import atomic, lock_name
+from conductor.errors import Busy
+from conductor.fields import storable
+from conductor.journal import writer as journal
+from instructions.conversations import identity
+from instructions.conversations.finding import binding_of, locate_or_create, peek
+from instructions.conversations.models import Conversation, Identity
+from instructions.language import Problem
+from instructions.pipeline import dedupe, guard, questions, replies
+from instructions.pipeline.advancing import advance_locked
+from instructions.pipeline.models import UNFINISHED, DedupeKey, Instruction, Message
+from instructions.pipeline.planning import UNBOUND, Plan, PlannedStep, Submission, make_plan, premise_of
+from instructions.policy.values import Effect
+
+MISMATCH = Problem(None, "identity_mismatch", "This message came from another account, so nothing ran.")
+
+
+@dataclass(frozen=True)
+class Intake:
+    message_id: int
+    duplicate: bool
+    conversation: Conversation
+
+
+def ingest(submission: Submission) -> Intake:
+    return accept(prepare(submission))
+
+
+def prepare(submission: Submission) -> Plan:
+    return make_plan(submission, peek(submission.chat))
+
+
+@atomic
+def accept(plan: Plan) -> Intake:
+    """Store a planned message and set it going. A repeat changes nothing."""
+    submission = plan.submission
+    # With no conversation id, a message is equal to one in any conversation, so that lock alone is not enough.
+    lock_name("message", submission.chat.platform, submission.assistant_message_id)
+    conversation = locate_or_create(submission.chat)
+    if premise_of(conversation) != plan.premise:
+        plan = make_plan(submission, conversation)
+
+    seen = dedupe.seen([plan.keys, *(step.keys for step in plan.steps)])
+    if (earlier := seen.get(plan.keys)) and not _lacked_only_its_id(earlier, plan):
+        return Intake(earlier.message or 0, True, conversation)
+    if earlier:
+        earlier.delete()
+
+    steps = [step for step in plan.steps if step.keys not in seen]
+    problems = list(plan.problems)
+    binding = binding_of(conversation)
+    if binding and (submission.principal or submission.source == Message.Source.BROWSER):
+        identity.observe(binding, submission.principal)
+        if binding.identity == Identity.MISMATCH and (steps or problems):
+            steps, problems = [], [MISMATCH]
+    problems += [_denial(step) for step in steps if step.assessment.decision.effect == Effect.DENY]
+    if steps and not problems:
+        _check_room(len(steps))
+
+    message = _store_message(plan, conversation, problems)
+    dedupe.claim([plan.keys, *(() if problems else (step.keys for step in steps))], message.pk)
+    _store_steps(message, steps)
+    if conversation.rewound:
+        conversation.rewound = False
+        conversation.save(update_fields=["rewound"])
+    if message.source == Message.Source.BROWSER and binding and (steps or problems):
+        guard.check_turn_limit(conversation)
+    if problems and problems[0] not in (UNBOUND, MISMATCH):
+        message.reply = replies.compose_rejection(message)
+        message.save(update_fields=["reply"])
+    advance_locked(conversation)
+    return Intake(message.pk, False, conversation)
+
+
+def _lacked_only_its_id(earlier: DedupeKey, plan: Plan) -> bool:
+    if earlier.key != earlier.loose_key or not plan.submission.chat.conversation_id:
+        return False
+    errors = Message.objects.filter(pk=earlier.message or 0).values_list("errors", flat=True).first()
+    return errors == [asdict(UNBOUND)]
+
+
+def _denial(step: PlannedStep) -> Problem:
+    reason = step.assessment.decision.reason
+    advice = "Do not try to get round this: do without it, or ask the person."
+    return Problem(step.assessment.call.block_index, "denied", f"Policy denied it. {reason} {advice}")
+
+
+def _check_room(count: int) -> None:
+    if Instruction.objects.filter(state__in=UNFINISHED).count() + count > settings.UNFINISHED_LIMIT:
+        limit = f"{settings.UNFINISHED_LIMIT:,} unfinished instructions"
+        raise Busy("too_many_unfinished", f"Conductor holds at most {limit}. Try again when some have finished.")
+
+
+def _store_message(plan: Plan, conversation: Conversation, problems: list[Problem]) -> Message:
+    submission, states = plan.submission, Message.State
+    kept = binding_of(conversation) or (plan.reach and (plan.steps or problems))
+    message = Message.objects.create(
+        conversation=conversation,
+        workspace=plan.reach.workspace if plan.reach else None,
+        source=submission.source,
+        site_id=submission.chat.conversation_id,
+        assistant_message_id=submission.assistant_message_id,
+        raw_text=storable(submission.raw_text) if kept else "",
+        via=submission.via,
+        model=submission.model,
+        state=states.REJECTED if problems else states.RUNNING if plan.steps else states.IGNORED,
+        errors=[asdict(problem) | {"message": storable(problem.message)} for problem in problems],
+        rewound=conversation.rewound,
+        typed_characters=submission.typed_characters,
+    )
+    journal.record(
+        "message.received",
+        message,
+        actor=submission.actor,
+        conversation=conversation.pk,
+        state=message.state,
+        characters=len(submission.raw_text),
+        blocks=len(plan.steps),
+        via=message.via,
+        error=problems[0].code if problems else None,
+    )
+    return message
+
+
+def _store_steps(message: Message, planned: list[PlannedStep]) -> None:
+    steps = Instruction.objects.bulk_create(_row_of(message, step) for step in planned)
+    if message.errors:
+        for step in steps:
+            journal.record(f"step.{step.state}", step, conversation=message.conversation_id, tool=step.tool)
+        return
+    asking = [(step, plan.draft) for step, plan in zip(steps, planned, strict=True) if plan.draft]
+    for step, draft in asking:
+        questions.put(draft, step, message.conversation, together=len(asking))
+
+
+def _row_of(message: Message, planned: PlannedStep) -> Instruction:
+    assessment = planned.assessment
+    step = Instruction(
+        message=message,
+        **asdict(assessment.call),
+        dedupe_key=planned.keys.exact,
+        workspace=assessment.workspace,
+        node=assessment.workspace.node,
+        state=Instruction.State.QUEUED,
+        changes=assessment.changes,
+        decision=assessment.decision.reason,
+        checkpoint_error=assessment.checkpoint_error,
+    )
+    if message.errors:
+        denied = assessment.decision.effect == Effect.DENY
+        step.state = Instruction.State.DENIED if denied else Instruction.State.SKIPPED
+        step.error = step.decision if denied else "Policy denied another block of this message."
+        step.finished_at = timezone.now()
+    return step

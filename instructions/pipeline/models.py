@@ -1,0 +1,128 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from conductor.consent.models import Consent
+from conductor.runtime.models import Process
+from instructions.conversations.models import Conversation
+from instructions.language import Call
+from instructions.workspaces.models import Workspace
+
+
+class Message(models.Model):
+    """One final assistant message."""
+
+    class State(models.TextChoices):
+        IGNORED = "ignored"
+        REJECTED = "rejected"
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+
+    class Source(models.TextChoices):
+        BROWSER = "browser"
+        API = "api"
+
+    class Via(models.TextChoices):
+        STREAM = "stream"
+        DOM = "dom"
+        HISTORY = "history"
+        DELAYED = "delayed"
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE)
+    workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True)
+    source = models.CharField(max_length=16, choices=Source.choices)
+    site_id = models.CharField(max_length=200, blank=True, help_text="The conversation id that it came with.")
+    assistant_message_id = models.CharField(max_length=200)
+    raw_text = models.TextField(blank=True, help_text="Not stored for a conversation that is not bound.")
+    via = models.CharField(max_length=16, choices=Via.choices, default=Via.STREAM)
+    model = models.CharField(max_length=200, blank=True)
+    state = models.CharField(max_length=16, choices=State.choices)
+    errors = models.JSONField(default=list)
+    rewound = models.BooleanField(default=False, help_text="It replaces an answer that had changed something.")
+    stale = models.BooleanField(default=False, help_text="The person moved on before it was finished.")
+    typed_characters = models.PositiveIntegerField(help_text="How long its reply may be.")
+    reply = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    settled_at = models.DateTimeField(null=True, blank=True, help_text="When it left its conversation's queue.")
+
+    class Meta:
+        permissions = [("steer_message", "Can run, cancel, undo, pause and resume")]
+        indexes = [models.Index(fields=["conversation", "id"], condition=Q(settled_at=None), name="unsettled_messages")]
+
+    def __str__(self) -> str:
+        return f"message {self.pk}"
+
+
+def topic_of(message_id: int) -> str:
+    """The wake-up for a change of the message's state."""
+    return f"message.{message_id}"
+
+
+class Instruction(models.Model):
+    """One block of a message: a step."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        QUEUED = "queued"
+        RUNNING = "running"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        DENIED = "denied"
+        SKIPPED = "skipped"
+        INTERRUPTED = "interrupted"
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="steps")
+    block_index = models.PositiveSmallIntegerField()
+    target = models.CharField(max_length=200)
+    tool = models.CharField(max_length=200)
+    params = models.JSONField()
+    dedupe_key = models.CharField(max_length=64)
+    workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, help_text="Where it runs.")
+    node = models.CharField(max_length=64)
+    state = models.CharField(max_length=16, choices=State.choices)
+    changes = models.BooleanField(help_text="Whether it may change anything.")
+    decision = models.TextField(help_text="What policy said, and by which rule.")
+    consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
+    fingerprint = models.CharField(max_length=200, blank=True, help_text="The file as the person was shown it.")
+    checkpoint_error = models.TextField(blank=True, help_text="Why it cannot be undone.")
+    process = models.ForeignKey(Process, models.SET_NULL, null=True, blank=True, related_name="+")
+    cancelled = models.BooleanField(default=False)
+    result = models.TextField(blank=True, help_text="Masked. Of a long one, the head and tail; `output` is the whole.")
+    result_characters = models.PositiveIntegerField(default=0)
+    output = models.JSONField(null=True, blank=True, help_text="The manifest of the artifact with the whole result.")
+    attachments = models.JSONField(default=list, help_text="Manifests of the files that the tool returned.")
+    error = models.TextField(blank=True)
+    dispatched_at = models.DateTimeField(null=True, blank=True, help_text="When it was last handed to the worker.")
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["message_id", "block_index"]
+        indexes = [models.Index(fields=["state", "finished_at"])]
+
+    def __str__(self) -> str:
+        return f"@{self.target}::{self.tool}"
+
+    @property
+    def call(self) -> Call:
+        return Call(self.block_index, self.target, self.tool, self.params)
+
+
+UNSTARTED = (Instruction.State.WAITING, Instruction.State.QUEUED)
+UNFINISHED = (*UNSTARTED, Instruction.State.RUNNING)
+WENT_WRONG = (Instruction.State.FAILED, Instruction.State.DENIED, Instruction.State.INTERRUPTED)
+
+
+class DedupeKey(models.Model):
+    """Proof that a message, an instruction or a turn has been seen. It holds only hashes, and is never pruned."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    loose_key = models.CharField(max_length=64, help_text="The same, with an empty conversation id.")
+    message = models.BigIntegerField(null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["loose_key"])]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,67 @@
+"""The pipeline's upkeep: finding lost work again, closing what a dead process left, and pruning."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from conductor.database import atomic
+from conductor.journal.retention import delete_in_batches, past_retention
+from conductor.runtime import processes
+from instructions.conversations.models import Conversation
+from instructions.pipeline import occupancy
+from instructions.pipeline.advancing import advance_conversation, dispatch
+from instructions.pipeline.finishing import UNKNOWN_OUTCOME, finish_step
+from instructions.pipeline.models import Instruction, Message
+from instructions.tools.base import Result
+
+State = Instruction.State
+RESEND_SECONDS = 5
+RESEND_AT_ONCE = 200
+
+
+def interrupt_steps(process_ids: list[int]) -> None:
+    for step in Instruction.objects.filter(state=State.RUNNING, process__in=process_ids):
+        _interrupt(step, "Conductor stopped while it ran.")
+
+
+def sweep_steps() -> None:
+    """Send again what the broker may have lost, and pass on a cancel whose wake-up may have been."""
+    me = processes.alive().filter(pk=processes.current_id() or 0).values("started_at")
+    overdue = timezone.now() - timedelta(seconds=RESEND_SECONDS)
+    queued = Instruction.objects.filter(state=State.QUEUED).only("node").order_by("dispatched_at")
+    lost = queued.filter(dispatched_at__lt=overdue) | queued.filter(dispatched_at__lt=me)
+    if steps := list(lost[:RESEND_AT_ONCE]):
+        _dispatch_again(steps)
+
+    running = Instruction.objects.filter(state=State.RUNNING, process=processes.current_id() or 0)
+    mine = dict(running.values_list("pk", "cancelled"))
+    in_hand = occupancy.in_hand()
+    for step_id, cancelled in mine.items():
+        if step_id not in in_hand:
+            # Its thread gave up on an error before it could record anything.
+            for step in running.filter(pk=step_id):
+                _interrupt(step, "Conductor could not record its result.")
+        elif cancelled:
+            in_hand[step_id].set()
+
+
+def advance_after_holds(conversation_id: int | None) -> None:
+    unsettled = Message.objects.filter(settled_at=None).order_by("conversation_id")
+    for one in [conversation_id] if conversation_id else unsettled.values_list("conversation", flat=True).distinct():
+        advance_conversation(one)
+
+
+def prune_messages() -> None:
+    """Artifacts and checkpoints go with their messages. Dedupe keys stay."""
+    delete_in_batches(past_retention(Message.objects.only("pk")).exclude(settled_at=None))
+    delete_in_batches(past_retention(Conversation.objects.all()).filter(binding=None, message=None, jobs=None))
+
+
+@atomic
+def _dispatch_again(steps: list[Instruction]) -> None:
+    for step in steps:
+        dispatch(step)
+
+
+def _interrupt(step: Instruction, what: str) -> None:
+    finish_step(step, Result("", error=f"{what} {UNKNOWN_OUTCOME}"), state=State.INTERRUPTED)

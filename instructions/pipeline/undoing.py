@@ -1,0 +1,60 @@
+"""Undo by message, and keeping the checkpoints within their bounds."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from conductor.errors import Conflict
+from conductor.fields import storable
+from conductor.journal import writer as journal
+from conductor.runtime import processes, wakeups
+from instructions.pipeline.models import Message
+from instructions.undo.models import Checkpoint
+from instructions.undo.store import CheckpointError, Store
+from instructions.workspaces.guarded import folder_of
+from instructions.workspaces.models import Workspace
+
+STORE_BYTES = 1024**3
+
+
+@dataclass(frozen=True)
+class Undone:
+    restored: list[str]
+    kept: list[str]
+    """Changed since by someone else, and so left alone."""
+
+
+def undo_message(message: Message, *, actor: str) -> Undone:
+    """Put back what the message's steps changed, the last step first."""
+    if message.settled_at is None:
+        raise Conflict("not_finished", "This message is still under way. Wait for it, or cancel it first.")
+    checkpoints = Checkpoint.objects.filter(instruction__message=message).select_related("instruction__workspace")
+    restored: set[str] = set()
+    kept: set[str] = set()
+    for checkpoint in checkpoints.filter(undone_at=None).order_by("-instruction__block_index"):
+        if checkpoint.instruction.workspace is None:
+            raise Conflict("undo_failed", "Its workspace has been removed.")
+        try:
+            outcome = Store(folder_of(checkpoint.instruction.workspace)).restore(checkpoint.before, checkpoint.after)
+        except CheckpointError as error:
+            raise Conflict("undo_failed", storable(str(error))) from error
+        restored.update(map(storable, outcome.restored))
+        kept.update(map(storable, outcome.kept))
+        Checkpoint.objects.filter(pk=checkpoint.pk).update(undone_at=timezone.now())
+    counts = {"restored": len(restored), "kept": len(kept)}
+    journal.record("message.undone", message, actor=actor, conversation=message.conversation_id, **counts)
+    wakeups.announce(wakeups.ATTENTION)
+    return Undone(sorted(restored - kept), sorted(kept))
+
+
+def prune_stores() -> None:
+    """Free the snapshots of pruned messages, and then the oldest ones while a store is too large."""
+    for workspace in Workspace.objects.filter(node=processes.current_node()):
+        store = Store(folder_of(workspace))
+        checkpoints = Checkpoint.objects.filter(instruction__workspace=workspace).order_by("pk")
+        while store.size_bytes():
+            rows = list(checkpoints.values_list("pk", "before", "after"))
+            store.prune({snapshot for _, *snapshots in rows for snapshot in snapshots})
+            if not rows or store.size_bytes() <= STORE_BYTES:
+                break
+            checkpoints.filter(pk__lte=rows[len(rows) // 2][0]).delete()

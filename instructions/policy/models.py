@@ -1,0 +1,52 @@
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils import timezone
+
+from instructions.conversations.models import Binding
+from instructions.policy.judging import check_rule, describe_rule
+from instructions.policy.values import Effect, Rule
+from instructions.workspaces.models import Workspace
+
+
+class PolicyRule(models.Model):
+    effect = models.CharField(
+        max_length=8,
+        choices=[(effect.value, effect.value) for effect in Effect],
+        help_text="Deny beats ask beats allow, and a rule beats the mode. Read-only never changes anything.",
+    )
+    tool = models.CharField(max_length=200, help_text="A tool, such as exec or files/write, or a glob: files/*.")
+    target = models.CharField(max_length=200, default="conductor", help_text="A target, or a glob: mcp.*.")
+    pattern = models.TextField(
+        blank=True, help_text="A command prefix (git status) or a path glob (docs/**). Empty matches every use."
+    )
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, null=True, blank=True, help_text="Leave empty for every workspace."
+    )
+    binding = models.ForeignKey(Binding, models.CASCADE, null=True, blank=True, help_text="Leave empty for every chat.")
+    looking = models.BooleanField(
+        "looking only",
+        default=False,
+        help_text="Allow the command in every mode, but only in the sandbox with the workspace read-only.",
+    )
+    network = models.BooleanField(default=False, help_text="Also allow the command to use the network.")
+    unsandboxed = models.BooleanField(default=False, help_text="Also allow the command to run outside the sandbox.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return describe_rule(self.as_rule())
+
+    def as_rule(self) -> Rule:
+        return Rule(
+            Effect(self.effect),
+            self.tool,
+            self.target,
+            self.pattern,
+            looking=self.looking,
+            network=self.network,
+            unsandboxed=self.unsandboxed,
+            id=self.pk,
+        )
+
+    def clean(self) -> None:
+        if self.effect in list(Effect) and (problems := check_rule(self.as_rule())):
+            raise ValidationError(problems)

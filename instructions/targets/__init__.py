@@ -1,0 +1,1 @@
+"""Where an instruction can be sent."""

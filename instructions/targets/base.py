@@ -1,0 +1,55 @@
+"""What a target is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from instructions.conversations.models import Binding
+from instructions.language import Call, Signature
+from instructions.policy.values import Action
+from instructions.tools.base import Pending, Preview, Result, StepContext
+from instructions.workspaces.folder import Folder
+from instructions.workspaces.models import Workspace
+
+
+@dataclass(frozen=True)
+class Reach:
+    """On whose behalf a message runs: its workspace and, unless a script sent it unbound, its binding."""
+
+    workspace: Workspace
+    binding: Binding | None = None
+
+    @property
+    def mode(self) -> str:
+        return self.binding.effective_mode if self.binding else self.workspace.mode
+
+
+class Target(ABC):
+    name: str
+    summary: str
+    """One line for `describe`."""
+    workspace: Workspace
+    """Its steps run on this workspace's node."""
+    uses_files = False
+    """Whether its steps work in the workspace, and so get checkpoints."""
+
+    @abstractmethod
+    def signature(self, tool: str) -> Signature:
+        """Raise UnknownName for a tool that it lacks, or when it is offline."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Its tools, for a model."""
+
+    @abstractmethod
+    def action(self, call: Call, folder: Folder | None) -> Action:
+        """What policy needs to know. `folder` is None away from the workspace's own node."""
+
+    @abstractmethod
+    def run(self, call: Call, step: StepContext) -> Result | None:
+        """Do it. None defers the step: it holds no worker, and the target calls `finish_step` later."""
+
+    def preview(self, call: Call, folder: Folder, pending: Pending) -> Preview | None:
+        return None
+
+    def is_slow(self, tool: str) -> bool:
+        return False

@@ -1,0 +1,52 @@
+"""The targets that a conversation may reach."""
+
+from collections.abc import Iterable, Iterator
+
+from conductor.hooks import Hook
+from instructions.conversations.models import Binding
+from instructions.language import Signature, UnknownName
+from instructions.targets.base import Reach, Target
+from instructions.targets.tools import ToolsTarget
+from instructions.tools.base import StepContext, ToolError
+from instructions.workspaces.models import Workspace
+
+providers: Hook[[Reach], Iterable[Target]] = Hook()
+"""Each yields one family of targets."""
+
+
+class Targets:
+    """One message's view of the registry. A name means the same target for all of that message's steps."""
+
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
+        self._found: dict[str, Target] = {}
+
+    def __iter__(self) -> Iterator[Target]:
+        yield ToolsTarget("conductor", "this machine", self._reach.workspace)
+        for provider in providers:
+            yield from provider(self._reach)
+
+    def find(self, name: str) -> Target:
+        if name not in self._found:
+            target = next((target for target in self if target.name == name), None)
+            if target is None:
+                known = ", ".join(f"@{target.name}" for target in self)
+                raise UnknownName("unknown_target", f"There is no target @{name[:80]} in reach. Use one of: {known}.")
+            self._found[name] = target
+        return self._found[name]
+
+    def signature(self, target: str, tool: str) -> Signature:
+        return self.find(target).signature(tool)
+
+
+def describe_targets(step: StepContext, name: str) -> str:
+    binding = Binding.objects.filter(conversation=step.conversation_id).first()
+    workspace = binding.workspace if binding and binding.workspace else Workspace.objects.get(pk=step.workspace_id)
+    targets = Targets(Reach(workspace, binding))
+    if not name:
+        lines = "\n".join(f"- @{target.name}: {target.summary}" for target in targets)
+        return f"Targets:\n{lines}\n\n@conductor::describe::NAME explains one tool, or one @target."
+    try:
+        return targets.find(name.lower()).describe()
+    except UnknownName as error:
+        raise ToolError(error.message) from None

@@ -1,0 +1,44 @@
+from django.core.validators import RegexValidator
+from django.db import models
+
+from conductor.runtime.tasks import SERVER_NODE
+
+
+class Mode(models.TextChoices):
+    """From the strictest to the freest."""
+
+    READ_ONLY = "read-only", "read-only: changes are denied"
+    ASK = "ask", "ask: changes wait for you"
+    AUTO = "auto", "auto: changes run, in the sandbox"
+
+
+class Workspace(models.Model):
+    name = models.CharField(
+        max_length=200,
+        unique=True,
+        validators=[RegexValidator(r"^[^\x00-\x1f\x7f]+\Z")],
+        help_text="How the popup, scripts and commands call it.",
+    )
+    path = models.CharField(max_length=4096, help_text="The folder that tools work in, as an absolute path.")
+    node = models.CharField(max_length=64, default=SERVER_NODE, editable=False)
+    mode = models.CharField(
+        max_length=16, choices=Mode.choices, default=Mode.ASK, help_text="For chats that have no mode of their own."
+    )
+    is_default = models.BooleanField("default", default=False, editable=False)
+    readable_folders = models.TextField(
+        blank=True, help_text="Folders in your home folder that commands may also read: an absolute path a line."
+    )
+    trust_unsandboxed = models.BooleanField(
+        "trust commands without a sandbox",
+        default=False,
+        help_text="Where no sandbox works, let auto run commands anyway. They can then do all that you can.",
+    )
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["node", "path"], name="one_workspace_a_folder"),
+            models.UniqueConstraint(fields=["is_default"], condition=models.Q(is_default=True), name="one_default"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
