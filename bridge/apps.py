@@ -1,0 +1,26 @@
+from typing import Any
+
+from django.apps import AppConfig
+
+
+class BridgeConfig(AppConfig):
+    name = "bridge"
+
+    def ready(self) -> None:
+        from bridge.browsers import connections, sites
+        from bridge.deliveries import outbox
+        from conductor.runtime import status, upkeep
+        from instructions.conversations import binding, holds
+        from instructions.pipeline import advancing
+
+        advancing.settled.add(outbox.deliver_reply)
+        binding.unbound.add(outbox.drop_all)
+        holds.changed.add(connections.wake_browser_of)
+        upkeep.prune.add(outbox.prune_deliveries)
+
+        @status.sections.add
+        def browsers() -> dict[str, Any]:
+            return {
+                "browsers": [{"id": one.pk, "name": str(one)} for one in connections.connected()],
+                "warnings": [site.warning for site in sites.ailing()],
+            }

@@ -1,0 +1,91 @@
+"""Which browsers are connected, and which one has each conversation."""
+
+import uuid
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from bridge.browsers.models import Browser, Presence
+from conductor.access.models import Scope, Token
+from conductor.access.tokens import authenticate
+from conductor.database import atomic
+from conductor.errors import Forbidden, Unauthorized
+from conductor.journal import writer as journal
+from conductor.runtime import processes, wakeups
+
+EVERY_SOCKET = "sockets"
+
+
+@dataclass
+class Connection:
+    """One open socket of a browser."""
+
+    browser: Browser
+    actor: str
+    key: str
+    features: frozenset[str]
+    offered: set[str] = field(default_factory=set)
+    """The deliveries that this socket has been given and may still send."""
+
+
+def topic_of(connection_key: str) -> str:
+    return f"socket.{connection_key}"
+
+
+def connected() -> QuerySet[Browser]:
+    return Browser.objects.exclude(process=None)
+
+
+@atomic
+def connect(secret: str, client_id: str, name: str, version: str, features: frozenset[str]) -> Connection:
+    token = authenticate(secret)
+    if token is None or token.scope != Scope.BROWSER:
+        raise Unauthorized("unauthorized", "That is not a valid browser token.")
+    key = uuid.uuid4().hex
+    state = {"version": version, "connection": key, "process_id": processes.current_id(), "seen_at": timezone.now()}
+    browser, _ = Browser.objects.update_or_create(
+        token=token, client_id=client_id, defaults=state, create_defaults=state | {"name": name}
+    )
+    # Its earlier socket may be dead without anyone knowing yet.
+    Presence.objects.filter(browser=browser).update(connection=key)
+    journal.record("browser.connected", browser, actor=token.actor)
+    wakeups.announce(wakeups.ATTENTION)
+    return Connection(browser, token.actor, key, features)
+
+
+@atomic
+def disconnect(connection: Connection) -> None:
+    newest = Browser.objects.filter(pk=connection.browser.pk, connection=connection.key)
+    if newest.update(process=None, seen_at=timezone.now()):
+        journal.record("browser.disconnected", connection.browser, actor=connection.actor)
+        wakeups.announce(wakeups.ATTENTION)
+
+
+def check_still_paired(connection: Connection) -> None:
+    if not Browser.objects.filter(pk=connection.browser.pk, token__revoked_at=None).exists():
+        raise Unauthorized("unauthorized", "This browser's token has been revoked.")
+
+
+def note_presence(connection: Connection, conversation_id: int) -> bool:
+    """Make this the conversation's browser, and return whether that is news. The caller has its lock."""
+    before = Presence.objects.filter(pk=conversation_id).values_list("connection", flat=True).first()
+    if before == connection.key:
+        return False
+    Presence(conversation_id=conversation_id, browser=connection.browser, connection=connection.key).save()
+    for key in filter(None, [before, connection.key]):
+        wakeups.announce(topic_of(key))
+    return True
+
+
+def wake_browser_of(conversation_id: int | None) -> None:
+    """Have the conversation's socket look at its outbox; all sockets, if it has none."""
+    key = Presence.objects.filter(pk=conversation_id or 0).values_list("connection", flat=True).first()
+    wakeups.announce(topic_of(key) if key else EVERY_SOCKET)
+
+
+def check_ownership(token: Token, conversation_id: int) -> None:
+    """A browser's token steers only the conversations that no other token's browser has."""
+    others = Presence.objects.filter(pk=conversation_id, browser__token__revoked_at=None).exclude(browser__token=token)
+    if token.scope == Scope.BROWSER and others.exists():
+        raise Forbidden("other_browser", "Another browser has this conversation. Reload its tab here first.")

@@ -1,0 +1,57 @@
+"""The sites' settings and health."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from bridge.browsers.models import Site
+from conductor.database import atomic
+from conductor.errors import Invalid
+from conductor.journal import writer as journal
+from conductor.runtime import wakeups
+
+PLATFORMS = ("chatgpt", "gemini", "claude")
+"""Those that the extension has an adapter for."""
+
+
+def site_of(platform: str) -> Site:
+    return Site.objects.filter(platform=platform).first() or Site(platform=platform)
+
+
+def all_sites() -> list[Site]:
+    stored = {site.platform: site for site in Site.objects.all()}
+    return list(({platform: Site(platform=platform) for platform in PLATFORMS} | stored).values())
+
+
+def settings_for_browsers() -> dict[str, dict[str, Any]]:
+    return {site.platform: {"send_gap_ms": site.send_gap_ms, "selectors": site.selectors} for site in all_sites()}
+
+
+@atomic
+def save_site(site: Site, *, actor: str) -> None:
+    try:
+        site.full_clean()
+    except ValidationError as error:
+        problems = (f"{name}: {' '.join(messages)}" for name, messages in error.message_dict.items())
+        raise Invalid("invalid", " ".join(problems)) from None
+    site.save()
+    journal.record("site.set", site, actor=actor, platform=site.platform)
+    wakeups.announce(wakeups.ATTENTION)
+
+
+def note_unreadable(platform: str, transport: str) -> None:
+    warning = {"unreadable_transport": transport or "unknown", "unreadable_at": timezone.now()}
+    Site.objects.update_or_create(platform=platform, defaults=warning)
+    wakeups.announce(wakeups.ATTENTION)
+
+
+def note_readable(site: Site) -> None:
+    if site.unreadable_at:
+        Site.objects.filter(pk=site.pk).update(unreadable_transport="", unreadable_at=None)
+        wakeups.announce(wakeups.ATTENTION)
+
+
+def ailing() -> QuerySet[Site]:
+    return Site.objects.exclude(unreadable_at=None)

@@ -1,0 +1,1 @@
+"""The durable outbox of turns to type into chats."""

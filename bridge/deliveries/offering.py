@@ -1,0 +1,85 @@
+"""Which deliveries a socket is given now, and which it must give up."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q
+
+from bridge.browsers.connections import Connection, note_presence
+from bridge.deliveries import outbox
+from bridge.deliveries.models import IN_FLIGHT, UNSENT, Delivery
+from conductor.database import advance, atomic
+from conductor.journal import writer as journal
+from instructions.conversations.finding import binding_of, lock
+from instructions.conversations.models import Hold
+
+MOST_UNANSWERED = 10
+Frame = dict[str, Any]
+
+
+def collect(connection: Connection) -> list[Frame]:
+    """The frames to send. Each offer is stored first, so one that is lost comes again with a higher attempt."""
+    due = _due(connection)
+    frames = []
+    if "withdraw" in connection.features and (gone := connection.offered - {str(delivery.key) for delivery in due}):
+        frames += _withdraw(connection, gone)
+    if fresh := [delivery for delivery in due if delivery.connection != connection.key]:
+        frames += _offer(connection, fresh)
+    connection.offered = {str(delivery.key) for delivery in due if delivery.connection == connection.key}
+    return frames
+
+
+def _due(connection: Connection) -> list[Delivery]:
+    """The first unsent delivery of each conversation that is here or nowhere, unless it is stuck or on hold."""
+    here = Q(conversation__presence__connection=connection.key) | Q(conversation__presence=None)
+    holds = Hold.objects.filter(Q(conversation=OuterRef("conversation")) | Q(conversation=None))
+    unsent = Delivery.objects.filter(here, ~Exists(holds), state__in=UNSENT, withheld=False)
+    first: dict[int, Delivery] = {}
+    for delivery in unsent.select_related("conversation__binding").order_by("created_at", "pk"):
+        first.setdefault(delivery.conversation_id, delivery)
+    return [delivery for delivery in first.values() if delivery.state in IN_FLIGHT]
+
+
+@atomic
+def _withdraw(connection: Connection, keys: set[str]) -> list[Frame]:
+    Delivery.objects.filter(key__in=keys, connection=connection.key, state__in=IN_FLIGHT).update(connection="")
+    return [{"type": "browser.withdraw", "delivery_id": key} for key in sorted(keys)]
+
+
+@atomic
+def _offer(connection: Connection, deliveries: list[Delivery]) -> list[Frame]:
+    frames = []
+    for delivery in sorted(deliveries, key=lambda delivery: delivery.conversation_id):
+        lock(delivery.conversation_id)
+        unchanged = Delivery.objects.filter(pk=delivery.pk, attempt=delivery.attempt, withheld=False)
+        if not unchanged.exists():
+            continue
+        if delivery.unanswered >= MOST_UNANSWERED:
+            outbox.move(delivery, IN_FLIGHT, Delivery.State.UNCERTAIN, journal.SYSTEM, "no_receipt")
+            continue
+        offer = {"attempt": delivery.attempt + 1, "unanswered": delivery.unanswered + 1, "connection": connection.key}
+        if advance(delivery, expected=IN_FLIGHT, to=Delivery.State.OFFERED, reason="", **offer):
+            note_presence(connection, delivery.conversation_id)
+            frames.append(_frame(delivery))
+    return frames
+
+
+def _frame(delivery: Delivery) -> Frame:
+    conversation = delivery.conversation
+    binding = binding_of(conversation)
+    return {
+        "type": "browser.deliver",
+        "delivery_id": str(delivery.key),
+        "attempt": delivery.attempt,
+        "platform": conversation.platform,
+        "conversation_id": conversation.site_id or None,
+        "page_key": conversation.page_key or None,
+        "text": delivery.text,
+        "marker": delivery.marker,
+        "attachments": delivery.attachments,
+        "open": delivery.opens_tab,
+        "model": delivery.model or None,
+        "principal": (binding and binding.principal) or None,
+        "strict": bool(binding and binding.strict),
+        # A person's word covers one offer. If that one goes unanswered, it may have been sent.
+        "confirmed": delivery.confirmed and delivery.unanswered == 1,
+    }

@@ -1,0 +1,1 @@
+"""What a browser reports and what its popup asks for, as use cases."""

@@ -1,0 +1,168 @@
+"""Routes that steer a conversation. A browser's token may use them on its own conversations."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from ninja import Router, Schema, Status
+
+from bridge.browsers.connections import check_ownership
+from bridge.relay.overview import BindingOut, OverviewOut, overview
+from conductor.access.auth import ANYONE, PEOPLE, SCRIPTS, actor_of, token_of
+from conductor.database import find
+from conductor.errors import Conflict
+from conductor.fields import Key, MaybeName
+from conductor.rest import paged
+from instructions.conversations import holds
+from instructions.conversations.binding import bind, change_binding, unbind
+from instructions.conversations.finding import Chat, peek
+from instructions.conversations.models import Binding, Conversation
+from instructions.pipeline import api as messages_api
+from instructions.pipeline.cancelling import cancel_message
+from instructions.pipeline.primer import write_primer
+from instructions.pipeline.schemas import ChatIn, MessageOut
+from instructions.targets.base import Reach
+from instructions.tools.jobs.models import Job
+from instructions.tools.jobs.stopping import stop_job
+from instructions.workspaces.adding import find_workspace
+from instructions.workspaces.models import Mode
+
+router = Router(tags=["conversations"])
+
+
+class BindingIn(ChatIn):
+    workspace: MaybeName = None
+    mode: Mode | None = None
+    principal: MaybeName = None
+
+
+class BindingChange(Schema):
+    workspace: MaybeName = None
+    mode: Mode | None = None
+    strict: bool | None = None
+
+
+class NewBindingOut(BindingOut):
+    primer: str
+
+    @staticmethod
+    def resolve_primer(binding: Binding) -> str:
+        return write_primer(Reach(binding.workspace, binding)) if binding.workspace else ""
+
+
+class TextOut(Schema):
+    text: str
+
+
+class PausedOut(Schema):
+    paused: bool
+
+
+def _bindings() -> QuerySet[Binding]:
+    return Binding.objects.select_related("conversation", "workspace")
+
+
+def _own_binding(request: HttpRequest, id: int) -> Binding:
+    binding = find(_bindings(), pk=id)
+    check_ownership(token_of(request), binding.conversation_id)
+    return binding
+
+
+def _own_conversation(request: HttpRequest, id: int) -> int:
+    check_ownership(token_of(request), find(Conversation.objects.all(), pk=id).pk)
+    return id
+
+
+@router.get("/overview", auth=PEOPLE, response=OverviewOut)
+def get_overview(
+    request: HttpRequest, platform: MaybeName = None, conversation_id: MaybeName = None, page_key: MaybeName = None
+) -> dict[str, object]:
+    """What the popup shows."""
+    conversation = peek(Chat(platform or "", conversation_id or "", page_key or ""))
+    if conversation:
+        check_ownership(token_of(request), conversation.pk)
+    return overview(conversation, request.build_absolute_uri(reverse("admin:index")))
+
+
+@router.get("/bindings", auth=SCRIPTS, response=list[BindingOut])
+@paged
+def list_bindings(request: HttpRequest) -> QuerySet[Binding]:
+    return _bindings().order_by("-pk")
+
+
+@router.post("/bindings", auth=PEOPLE, response=NewBindingOut)
+def create_binding(request: HttpRequest, payload: BindingIn) -> Binding:
+    """Connect a chat to a workspace, the default one unless another is named."""
+    if conversation := peek(payload.chat):
+        check_ownership(token_of(request), conversation.pk)
+    return bind(
+        payload.chat,
+        find_workspace(payload.workspace),
+        mode=payload.mode or "",
+        principal=payload.principal or "",
+        actor=actor_of(request),
+    )
+
+
+@router.patch("/bindings/{id}", auth=PEOPLE, response=BindingOut)
+def update_binding(request: HttpRequest, id: Key, payload: BindingChange) -> Binding:
+    binding = _own_binding(request, id)
+    changes: dict[str, Any] = payload.model_dump(exclude_none=True)
+    if "workspace" in changes:
+        changes["workspace"] = find_workspace(payload.workspace)
+    return change_binding(binding, actor=actor_of(request), **changes)
+
+
+@router.delete("/bindings/{id}", auth=PEOPLE, response={204: None})
+def delete_binding(request: HttpRequest, id: Key) -> Status[None]:
+    """Disconnect a chat. Its steps, jobs and unsent deliveries end."""
+    unbind(_own_binding(request, id), actor=actor_of(request))
+    return Status(204, None)
+
+
+@router.get("/bindings/{id}/primer", auth=PEOPLE, response=TextOut)
+def get_primer(request: HttpRequest, id: Key) -> TextOut:
+    if not (text := NewBindingOut.resolve_primer(_own_binding(request, id))):
+        raise Conflict("no_workspace", "This chat has no workspace, so there are no tools to teach it.")
+    return TextOut(text=text)
+
+
+@router.post("/conversations/{id}/pause", auth=PEOPLE, response=PausedOut)
+def pause_conversation(request: HttpRequest, id: Key) -> PausedOut:
+    holds.pause(_own_conversation(request, id), actor=actor_of(request))
+    return PausedOut(paused=True)
+
+
+@router.post("/conversations/{id}/resume", auth=PEOPLE, response=PausedOut)
+def resume_conversation(request: HttpRequest, id: Key) -> PausedOut:
+    holds.resume(_own_conversation(request, id), actor=actor_of(request))
+    return PausedOut(paused=holds.is_held(id))
+
+
+@router.post("/pause", auth=PEOPLE, response=PausedOut)
+def pause_everything(request: HttpRequest) -> PausedOut:
+    holds.pause(None, actor=actor_of(request))
+    return PausedOut(paused=True)
+
+
+@router.post("/resume", auth=PEOPLE, response=PausedOut)
+def resume_everything(request: HttpRequest) -> PausedOut:
+    holds.resume(None, actor=actor_of(request))
+    return PausedOut(paused=False)
+
+
+@router.post("/messages/{id}/cancel", auth=ANYONE, response=MessageOut, tags=["messages"])
+def cancel(request: HttpRequest, id: Key) -> MessageOut:
+    """End the running step and skip the rest."""
+    message = find(messages_api.messages(), pk=id)
+    check_ownership(token_of(request), message.conversation_id)
+    cancel_message(message, actor=actor_of(request))
+    return messages_api.read_message(id)
+
+
+@router.post("/jobs/{id}/stop", auth=PEOPLE, response={204: None})
+def stop(request: HttpRequest, id: Key) -> Status[None]:
+    check_ownership(token_of(request), find(Job.objects.all(), pk=id).conversation_id)
+    stop_job(id)
+    return Status(204, None)

@@ -1,0 +1,132 @@
+"""All that the popup shows, in one answer."""
+
+from ninja import Field, Schema
+
+from bridge.browsers import sites
+from bridge.deliveries.api import DeliveryOut
+from bridge.deliveries.models import UNSENT, Delivery
+from conductor import __version__
+from conductor.consent.api import ConsentOut
+from conductor.consent.models import Consent
+from conductor.runtime.tasks import SERVER_NODE
+from conductor.visible import make_visible
+from instructions.conversations import holds
+from instructions.conversations.finding import binding_of
+from instructions.conversations.models import Conversation
+from instructions.pipeline.models import Instruction, Message
+from instructions.pipeline.replies import summarize
+from instructions.tools.jobs.models import Job
+from instructions.workspaces.models import Workspace
+
+MOST_SHOWN = 50
+
+
+class WorkspaceOut(Schema):
+    name: str
+    path: str
+    mode: str
+    default: bool = Field(alias="is_default")
+
+
+class BindingOut(Schema):
+    id: int
+    conversation: int = Field(alias="conversation_id")
+    platform: str = Field(alias="conversation.platform")
+    conversation_id: str = Field(alias="conversation.site_id")
+    page_key: str = Field(alias="conversation.page_key")
+    workspace: str | None = Field(None, alias="workspace.name")
+    mode: str = Field(alias="effective_mode")
+    identity: str
+    strict: bool
+
+
+class HoldOut(Schema):
+    reason: str
+    text: str
+
+
+class RunningOut(Schema):
+    message_id: int
+    tool: str
+    summary: str
+
+
+class LastMessageOut(Schema):
+    id: int
+    state: str
+    why: str
+
+
+class JobOut(Schema):
+    id: int
+    command: str
+    state: str
+
+
+class ChatOut(Schema):
+    id: int
+    binding: BindingOut | None
+    holds: list[HoldOut]
+    running: list[RunningOut]
+    last_message: LastMessageOut | None
+    jobs: list[JobOut]
+    deliveries: list[DeliveryOut]
+
+
+class WarningOut(Schema):
+    platform: str
+    transport: str = Field(alias="unreadable_transport")
+    text: str = Field(alias="warning")
+
+
+class OverviewOut(Schema):
+    version: str
+    paused: bool
+    console_url: str
+    sites: dict[str, dict[str, object]]
+    workspaces: list[WorkspaceOut]
+    warnings: list[WarningOut]
+    consents: list[ConsentOut]
+    chat: ChatOut | None
+
+
+def overview(conversation: Conversation | None, console_url: str) -> dict[str, object]:
+    return {
+        "version": __version__,
+        "paused": holds.everything_is_paused(),
+        "console_url": console_url,
+        "sites": sites.settings_for_browsers(),
+        "workspaces": Workspace.objects.filter(node=SERVER_NODE).order_by("-is_default", "name"),
+        "warnings": sites.ailing(),
+        "consents": Consent.objects.filter(state=Consent.State.PENDING).order_by("pk")[:MOST_SHOWN],
+        "chat": conversation and _chat(conversation),
+    }
+
+
+def why_nothing_ran(message: Message) -> str:
+    if message.errors:
+        return " ".join(error["message"] for error in message.errors[:3])
+    if message.state == Message.State.IGNORED:
+        return "The last message had no baa block."
+    if message.state != Message.State.DONE or message.steps.exclude(started_at=None).exists():
+        return ""
+    first = message.steps.first()
+    return first.error if first else "Every block of the last message had already run."
+
+
+def _chat(conversation: Conversation) -> dict[str, object]:
+    running = Instruction.objects.filter(message__conversation=conversation, state=Instruction.State.RUNNING)
+    last = Message.objects.filter(conversation=conversation).defer("raw_text", "reply").order_by("pk").last()
+    jobs = Job.objects.filter(conversation=conversation, state=Job.State.RUNNING).only("command", "state")
+    return {
+        "id": conversation.pk,
+        "binding": binding_of(conversation),
+        "holds": conversation.hold_set.all(),
+        "running": [
+            {"message_id": step.message_id, "tool": step.tool, "summary": make_visible(summarize(step))}
+            for step in running
+        ],
+        "last_message": last and {"id": last.pk, "state": last.state, "why": why_nothing_ran(last)},
+        "jobs": [{"id": job.pk, "command": make_visible(job.command[:500]), "state": job.state} for job in jobs],
+        "deliveries": Delivery.objects.filter(conversation=conversation, state__in=UNSENT).order_by("pk")[:MOST_SHOWN],
+    }

@@ -1,0 +1,113 @@
+"""What the server does with each thing that a browser reports."""
+
+import uuid
+
+from django.db.models import QuerySet
+
+from bridge.browsers import sites
+from bridge.browsers.connections import Connection, note_presence
+from bridge.browsers.models import Site
+from bridge.deliveries import outbox
+from bridge.deliveries.models import EXPLANATIONS, Delivery
+from bridge.relay import frames
+from conductor.database import atomic
+from conductor.errors import NotFound
+from conductor.journal import writer as journal
+from instructions.conversations import holds, identity
+from instructions.conversations.finding import Chat, binding_of, locate, locate_or_create
+from instructions.language import message_key
+from instructions.pipeline import cancelling, dedupe, ingest
+from instructions.pipeline.models import Message
+from instructions.pipeline.planning import Plan
+
+
+def relay_message(connection: Connection, frame: frames.FinalMessage) -> bool:
+    """Take a final message in, and return whether it is a duplicate."""
+    site = sites.site_of(frame.platform)
+    submission = frame.submission(Message.Source.BROWSER, connection.actor, typed_characters=site.typed_characters)
+    return _accept(connection, frame, ingest.prepare(submission), site)
+
+
+@atomic
+def _accept(connection: Connection, frame: frames.FinalMessage, plan: Plan, site: Site) -> bool:
+    intake = ingest.accept(plan)
+    note_presence(connection, intake.conversation.pk)
+    if not intake.duplicate and plan.submission.via == Message.Via.STREAM:
+        sites.note_readable(site)
+    delivery = _delivery_named(intake.conversation.pk, frame.delivery_id, frame.in_reply_to)
+    if delivery and delivery.state != Delivery.State.SENT:  # an answer is the best proof that the site took the turn
+        outbox.take_receipt(delivery, Delivery.State.SENT, actor=connection.actor)
+    return intake.duplicate
+
+
+@atomic
+def relay_receipt(connection: Connection, frame: frames.Receipt) -> None:
+    delivery = _deliveries(frame.delivery_id).select_related("conversation").first()
+    if delivery is None:
+        raise NotFound("delivery")
+    conversation = delivery.conversation
+    if frame.conversation_id and conversation.page_key and not conversation.site_id:
+        locate(Chat(conversation.platform, frame.conversation_id, conversation.page_key))
+    reason = (frame.reason or "")[:200]
+    outbox.take_receipt(delivery, frame.state, reason=reason, attempt=frame.attempt, actor=connection.actor)
+    if frame.turn_id:
+        _deliveries(frame.delivery_id).update(turn_id=frame.turn_id)
+    if frame.state != "held":
+        connection.offered.discard(str(delivery.key))
+
+
+@atomic
+def relay_turn(connection: Connection, frame: frames.Turn) -> None:
+    conversation = locate(frame.chat)
+    if conversation is None:
+        return
+    note_presence(connection, conversation.pk)
+    if frame.kind == "delivery":
+        _deliveries(frame.delivery_id).filter(conversation=conversation).update(turn_id=frame.turn_id)
+        return
+    # A resent turn must not cancel the work that came after it.
+    key = message_key("turn", str(conversation.pk), frame.turn_id, frame.kind)
+    if binding_of(conversation) and not dedupe.seen([keys := dedupe.Keys(key, key)]):
+        dedupe.claim([keys])
+        if frame.kind != cancelling.PERSON:
+            outbox.withhold_replies(conversation.pk, actor=connection.actor)
+        cancelling.take_turn(conversation, frame.kind, actor=connection.actor)
+
+
+@atomic
+def relay_page(connection: Connection, frame: frames.Page) -> None:
+    conversation = locate_or_create(frame.chat) if frame.conversation_id else locate(frame.chat)
+    if conversation:
+        note_presence(connection, conversation.pk)
+        if binding := binding_of(conversation):
+            identity.observe(binding, frame.principal or "")
+
+
+@atomic
+def relay_trouble(connection: Connection, frame: frames.Trouble) -> None:
+    conversation = locate(frame.chat)
+    journal.record(
+        f"site.{frame.kind}",
+        actor=connection.actor,
+        conversation=conversation.pk if conversation else None,
+        platform=frame.platform,
+        transport=frame.transport,
+    )
+    if frame.kind == "unreadable":
+        sites.note_unreadable(frame.platform, frame.transport or "")
+    elif frame.kind in EXPLANATIONS and conversation and binding_of(conversation):
+        holds.place(conversation.pk, frame.kind, f"{EXPLANATIONS[frame.kind]} Then write to the chat, or resume it.")
+        holds.changed(conversation.pk)
+
+
+def _deliveries(delivery_id: str | None) -> QuerySet[Delivery]:
+    try:
+        return Delivery.objects.filter(key=uuid.UUID(delivery_id or ""))
+    except ValueError:
+        return Delivery.objects.none()
+
+
+def _delivery_named(conversation_id: int, delivery_id: str | None, turn_id: str | None) -> Delivery | None:
+    if delivery_id:
+        return _deliveries(delivery_id).filter(conversation=conversation_id).first()
+    return Delivery.objects.filter(conversation=conversation_id, turn_id=turn_id).first() if turn_id else None

@@ -1,0 +1,1 @@
+"""The WebSocket that browsers connect to."""

@@ -1,0 +1,39 @@
+from django.contrib import admin
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+from django.views.generic import RedirectView
+
+import bridge.browsers.api
+import bridge.deliveries.api
+import bridge.relay.api
+import conductor.access.api
+import conductor.consent.api
+import conductor.journal.api
+import conductor.runtime.api
+import instructions.pipeline.api
+import instructions.policy.api
+from conductor.access.views import sign_in
+from conductor.rest import make_api, no_such_route
+
+api = make_api()
+for subject in (
+    instructions.pipeline.api,
+    instructions.policy.api,
+    bridge.relay.api,
+    bridge.deliveries.api,
+    bridge.browsers.api,
+    conductor.consent.api,
+    conductor.access.api,
+    conductor.journal.api,
+    conductor.runtime.api,
+):
+    api.add_router("", subject.router)
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("healthz", conductor.runtime.api.healthz),
+    path("signin/<str:code>/", sign_in),
+    path("admin/", admin.site.urls),
+    path("api/v1/", api.urls),
+    re_path(r"^api/", csrf_exempt(no_such_route)),
+]
