@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Where .ci/run puts the programs that the system's packages lack.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+.PHONY: run test quick lint bench node-modules
+
+run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
+	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
+
+test: .venv/.dev node-modules  ## Every test; ARGS go to pytest
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+quick: .venv/.dev  ## The tests that need no browser and are not slow
+	$(BIN)/pytest -n 2 --dist loadfile -m "not browser and not slow" $(ARGS)
+
+lint: export CONDUCTOR_HOME := $(CURDIR)/.venv/lint-data
+lint: .venv/.dev node-modules  ## Style, types, imports, migrations, whitespace and the extension
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	mkdir -p "$$CONDUCTOR_HOME" && $(BIN)/conductor makemigrations --check --dry-run
+	git diff --check "$$(git hash-object -t tree /dev/null)"
+	tests/node_modules/.bin/tsc -p tests
+	node tests/extension/lint.js
+
+bench: .venv/.dev node-modules  ## The timings in docs/performance.md
+	$(BIN)/pytest -s -o python_files="bench_*.py" -o timeout=1800 tests/benchmarks $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Conductor needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Conductor into .venv; this takes a minute the first time."
+	@$(PIP) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[dev]"
+	@touch $@ .venv/.run
+
+# Without Node, the tests that need it skip and say so.
+node-modules: $(if $(shell command -v npm),tests/node_modules/.installed)
+
+tests/node_modules/.installed: tests/package.json
+	cd tests && npm install --silent
+	@touch $@

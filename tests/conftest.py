@@ -1,0 +1,105 @@
+import itertools
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.relay import Relay
+from tests.support.server import CONDUCTOR, Server, clean_environment
+
+
+@pytest.fixture(scope="session")
+def installed_folder(tmp_path_factory):
+    """A data folder that has been set up once, since migrating takes longer than starting."""
+    folder = tmp_path_factory.mktemp("installed")
+    environment = clean_environment() | {"CONDUCTOR_HOME": str(folder)}
+    subprocess.run([CONDUCTOR, "token", "list"], env=environment, check=True)
+    return folder
+
+
+def _server_factory(folder, installed_folder):
+    servers, numbers = [], itertools.count()
+
+    def start(mode=None, env=None):
+        server = Server(folder / f"server{next(numbers)}", mode=mode, env=env)
+        shutil.copytree(installed_folder, server.home)
+        servers.append(server)
+        return server.start()
+
+    yield start
+    for server in servers:
+        server.kill()
+    for server in servers:
+        assert "Traceback" not in server.output, server.output
+
+
+@pytest.fixture
+def start_server(tmp_path, installed_folder):
+    """Starts servers of the test's own. A traceback in one's output fails the test."""
+    yield from _server_factory(tmp_path, installed_folder)
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()
+
+
+@pytest.fixture(scope="session")
+def _start_shared_server(tmp_path_factory, installed_folder):
+    yield from _server_factory(tmp_path_factory.mktemp("shared"), installed_folder)
+
+
+@pytest.fixture(scope="session")
+def _shared_server(_start_shared_server):
+    return _start_shared_server()
+
+
+@pytest.fixture
+def shared(_shared_server):
+    """A running server, in ask mode, for tests that neither restart it nor change its settings.
+
+    Its workspace starts empty, and what the test leaves waiting or running is ended.
+    """
+    yield _shared_server
+    for message in _shared_server.call("GET", "/status")["messages"]:
+        if message["state"] in ("waiting", "running"):
+            _shared_server.call("POST", f"/messages/{message['id']}/cancel")
+            _shared_server.settled(message)
+    for consent in _shared_server.pending_consents():
+        _shared_server.api("POST", f"/consents/{consent['id']}/deny")
+    for rule in _shared_server.call("GET", "/policy-rules")["items"]:
+        if not rule["looking"]:
+            _shared_server.call("DELETE", f"/policy-rules/{rule['id']}")
+    for entry in _shared_server.workspace.iterdir():
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+
+
+@pytest.fixture
+def connect_relay():
+    """Connects minimal browsers, and closes them afterwards."""
+    relays = []
+
+    def connect(server, **options):
+        relays.append(Relay(server, **options))
+        return relays[-1]
+
+    yield connect
+    for relay in relays:
+        relay.close()
+
+
+@pytest.fixture
+def relay(shared, connect_relay):
+    return connect_relay(shared)
+
+
+@pytest.fixture
+def auto(relay):
+    """A chat that is bound in auto mode."""
+    return relay.chat().bind("auto")
+
+
+@pytest.fixture
+def asking(relay):
+    """A chat that is bound in ask mode."""
+    return relay.chat().bind()
