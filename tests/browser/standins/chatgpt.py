@@ -140,6 +140,7 @@ class ChatGPT(Site):
         return [
             Route("/backend-api/f/conversation", self._turn, methods=["POST"]),
             Route("/backend-api/conversation", self._turn, methods=["POST"]),
+            Route("/api/v9/turns", self._turn, methods=["POST"]),
             Route("/backend-api/f/conversation/prepare", JSONResponse({"conduit_token": SECRET}), methods=["POST"]),
             Route("/backend-api/f/conversation/resume", self._resume, methods=["POST"]),
             Route("/backend-api/conversation/{id}", self._history),
@@ -175,7 +176,7 @@ class ChatGPT(Site):
             model=body["model"],
             prompt_id=prompt["id"],
         )
-        return self.stream(answer.conversation, self._first_response(answer, self.settings.transport))
+        return self.stream(answer.conversation, self._first_response(answer, body["transport"]))
 
     def _first_response(self, answer, transport):
         if transport in ("delta", "merged"):

@@ -167,8 +167,9 @@ class Gemini(Site):
             return PlainTextResponse(batch(0, ["c", secrets.token_hex(11), "", 8, 14, 30000]))
         if request.method == "POST":
             data = base64.b64decode((await request.form(max_part_size=2**24))["req0___data__"])
-            prompt = json.loads(read_text(data, 2, 20))
-            prompt[0][0] = read_text(data, 2, 9, 1)
+            conversation_id, parent, extras = (read_text(data, 2, 20, number) for number in (1, 2, 3))
+            files, *options = json.loads(extras)
+            prompt = [[read_text(data, 2, 9, 1), 0, None, files], None, [conversation_id, parent], *options]
             answer, batches = self._sessions[query["SID"]] = await self._take(prompt), Feed()
             self.spawn(self._fill(answer, batches))
             return PlainTextResponse("7\n[1,0,7]")

@@ -50,6 +50,7 @@ class Settings:
     account: str | None = "ada"  # None: the page shows no sign of who is signed in
     wall: str | None = None  # "login" or "challenge": pages show it, and turns are refused
     renamed_controls: bool = False  # only #renamed-composer, #renamed-send and #renamed-stop find them
+    moved_endpoint: bool = False  # on ChatGPT, turns go to an address that no observer knows
     ignores_dom_writes: bool = False  # the editor still takes typing, a paste and insertText
     ignores_all_input: bool = False
     swallowed_clicks: int = 0  # so many clicks on Send do nothing, in each page

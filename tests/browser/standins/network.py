@@ -49,7 +49,7 @@ class Standins:
                 ssl_certfile=folder / "sites.pem",
                 lifespan="off",
                 log_config=None,
-                access_log=False,
+                log_level="error",
                 # A browser that reuses a connection just as it closes would send a turn twice.
                 timeout_keep_alive=3600,
             )

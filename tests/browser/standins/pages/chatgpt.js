@@ -3,11 +3,13 @@ import { h, markdown } from "./dom.js";
 import { proseMirror } from "./prosemirror.js";
 import { dataOf, events, lines, postJson, readChangedFormat, request, SECRET, upload } from "./wire.js";
 
+// A page keeps the transport that it was loaded with, and asks for it in each turn.
+const { transport } = settings;
 const old = settings.layout === "old";
 const headers = { Authorization: `Bearer ${SECRET}` };
 const getJson = async (path) => (await request(`/backend-api/${path}`, { headers })).json();
 const socket =
-  settings.transport === "handoff" &&
+  transport === "handoff" &&
   getJson("celsius/ws/user").then(({ websocket_url }) => {
     const opening = new WebSocket(websocket_url);
     return new Promise((resolve) => (opening.onopen = () => resolve(opening)));
@@ -58,10 +60,11 @@ async function send({ chat, text, files, kind, id, parent, model }, answer, sign
     parent_message_id: parent ?? "client-created-root",
     conversation_id: chat.id,
     model,
+    transport,
   };
-  const { transport } = settings;
   postJson("/backend-api/f/conversation/prepare", { action: body.action, model }, { headers });
-  const path = transport === "whole" ? "/backend-api/conversation" : "/backend-api/f/conversation";
+  const usual = transport === "whole" ? "/backend-api/conversation" : "/backend-api/f/conversation";
+  const path = settings.moved_endpoint ? "/api/v9/turns" : usual;
   const response = await postJson(path, body, { headers, signal });
   if (transport === "changed") {
     for await (const line of lines(response)) readChangedFormat(line, answer);
@@ -118,7 +121,8 @@ start({
   },
   composer({ button, tray, review }) {
     const host = h("div");
-    const inputs = [{ accept: "image/*" }, {}].map((more) => h("input", { type: "file", hidden: "", multiple: "", ...more }));
+    const picker = { type: "file", hidden: "", multiple: "" };
+    const inputs = [h("input", { ...picker, accept: "image/*" }), h("input", picker)];
     if (settings.renamed_controls) {
       const editor = proseMirror(host, { id: "renamed-composer" }, review);
       return { editor, root: h("form", {}, tray, host, ...inputs, button) };
@@ -138,7 +142,8 @@ start({
   disabled: { disabled: "" },
   fileCard: (name) => h("div", { role: "group", "aria-label": name }, name),
   message({ id, role, text }, action) {
-    const body = role === "user" ? h("div", { class: "prompt" }, text) : h("div", { class: "markdown" }, ...markdown(text));
+    const body =
+      role === "user" ? h("div", { class: "prompt" }, text) : h("div", { class: "markdown" }, ...markdown(text));
     return h("article", {}, h("div", { "data-message-author-role": role, "data-message-id": id }, body), action);
   },
 });

@@ -82,8 +82,8 @@ async function send({ chat, text, files, kind, id, parent, model }, answer, sign
     return idle;
   }
   const prompt = regenerate ? "" : text;
-  const root = "00000000-0000-4000-8000-000000000000";
-  const body = { prompt, parent_message_uuid: regenerate ? id : (parent ?? root), attachments: [], files: uploaded, model };
+  const after = regenerate ? id : (parent ?? "00000000-0000-4000-8000-000000000000");
+  const body = { prompt, parent_message_uuid: after, attachments: [], files: uploaded, model };
   const url = `${CHATS}/${conversation}/${regenerate ? "retry_completion" : "completion"}`;
   const response = await wire.postJson(url, body, { signal });
   if (settings.transport === "changed") {
@@ -136,7 +136,8 @@ start({
   disabled: { disabled: "" },
   fileCard: (name, done) => (done ? h("div", { "data-testid": "file-thumbnail" }, name) : []),
   message({ role, text, streaming }, action) {
-    if (role === "user") return h("div", {}, h("div", { "data-testid": "user-message", class: "prompt" }, text), action);
+    const prompt = { "data-testid": "user-message", class: "prompt" };
+    if (role === "user") return h("div", {}, h("div", prompt, text), action);
     const body = h("div", { class: "font-claude-response" }, ...markdown(text));
     return h("div", {}, h("div", { "data-is-streaming": Boolean(streaming) }, body), action);
   },

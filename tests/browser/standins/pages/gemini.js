@@ -5,6 +5,7 @@ import { events, fields, postJson, protobuf, readChangedFormat, SECRET, textAt, 
 
 const API = "https://geminiweb-pa.clients6.google.com/v1";
 const DATA = "/_/BardChatUi/data";
+const { transport } = settings;
 const old = settings.layout === "old";
 
 /** A POST of `form`, or a GET. It resolves at the end of the body, or sooner if `progress` returns true. */
@@ -47,8 +48,9 @@ async function overChannel(prompt, answer, signal) {
   const session = `${API}/processSession?VER=8&%24httpHeaders=${encodeURIComponent(`Authorization:${SECRET}`)}`;
   const opened = await xhr(`${session}&RID=1&CVER=22`, { form: { count: 0 }, signal });
   const url = `${session}&SID=${JSON.parse(opened.split("\n")[1])[0][1][1]}`;
-  const [[text, ...rest], ...others] = prompt;
-  const bytes = protobuf({ 2: { 9: { 1: text }, 20: JSON.stringify([[null, ...rest], ...others]) } });
+  const [[text, , , files], , [conversation, parent], ...options] = prompt;
+  const context = { 1: conversation, 2: parent, 3: JSON.stringify([files, ...options]) };
+  const bytes = protobuf({ 2: { 9: { 1: text }, 20: context } });
   const data = btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
   await xhr(`${url}&RID=2&AID=0`, { form: { count: 1, ofs: 0, req0___data__: data }, signal });
   const payloads = (body) => [...body.matchAll(/\["([^"]{8,})"\]\]\]/g)];
@@ -69,14 +71,14 @@ async function send({ chat, text, files, kind, parent, model }, answer, signal) 
   const spaced = text.replace(/^(?=(?:[-*+]|\d+\.) )/gm, "\u200b");
   const references = files.map((file) => file.reference);
   const prompt = [[spaced, 0, null, references], ["en"], [chat.id ?? "", parent ?? ""], model, kind === "regenerate"];
-  if (settings.transport === "webchannel") return overChannel(prompt, answer, signal);
-  if (settings.transport === "sse") {
+  if (transport === "webchannel") return overChannel(prompt, answer, signal);
+  if (transport === "sse") {
     const response = await postJson(`${API}/conversations:streamGenerate?alt=sse`, prompt, { signal });
     for await (const data of events(response)) showArray(data, answer);
     return;
   }
   const read = (line) =>
-    settings.transport === "changed" ? readChangedFormat(line, answer) : showArray(payloadOf(line), answer);
+    transport === "changed" ? readChangedFormat(line, answer) : showArray(payloadOf(line), answer);
   const form = { "f.req": JSON.stringify([null, JSON.stringify(prompt)]), at: SECRET };
   const url = `${DATA}/assistant.lamda.BardFrontendService/StreamGenerate?rt=c`;
   const body = await xhr(url, { form, signal, progress: eachNew(completeLines, read) });
@@ -132,6 +134,7 @@ start({
   fileCard: (name, done) => h("uploader-file-preview", {}, name, ...(done ? [] : [h("mat-progress-spinner")])),
   message({ role, text }, action) {
     if (role === "user") return h("user-query", {}, h("div", { class: "prompt" }, text), action);
-    return h("model-response", {}, h("message-content", {}, h("div", { class: "markdown" }, ...markdown(text))), action);
+    const body = h("div", { class: "markdown" }, ...markdown(text));
+    return h("model-response", {}, h("message-content", {}, body), action);
   },
 });
