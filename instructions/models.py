@@ -2,10 +2,11 @@
 
 from instructions.artifacts.models import Artifact
 from instructions.conversations.models import Binding, Conversation, Hold
+from instructions.nodes.models import Node
 from instructions.pipeline.models import DedupeKey, Instruction, Message
 from instructions.policy.models import PolicyRule
 from instructions.tools.jobs.models import Job
-from instructions.undo.models import Checkpoint
+from instructions.undo.models import Checkpoint, UndoRequest
 from instructions.workspaces.models import Workspace
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "Instruction",
     "Job",
     "Message",
+    "Node",
     "PolicyRule",
+    "UndoRequest",
     "Workspace",
 ]

@@ -7,6 +7,7 @@ class Process(models.Model):
 
     node = models.CharField(max_length=64)
     host = models.CharField(max_length=255)
+    data_folder = models.CharField(max_length=32, blank=True, help_text="The id of its data folder.")
     pid = models.PositiveIntegerField()
     started_at = models.DateTimeField(default=timezone.now)
     beat_at = models.DateTimeField()

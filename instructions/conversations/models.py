@@ -48,6 +48,9 @@ class Binding(models.Model):
     mode = models.CharField(
         max_length=16, choices=Mode.choices, blank=True, help_text="Leave empty to follow the workspace's mode."
     )
+    nodes = models.JSONField(
+        default=list, blank=True, help_text="The other machines that it may reach: node names, and pool.NAME."
+    )
     principal = models.CharField("account", max_length=200, blank=True, help_text="A hash of the account's id.")
     identity = models.CharField(max_length=16, choices=Identity.choices, default=Identity.UNKNOWN, editable=False)
     strict = models.BooleanField(default=False, help_text="Also stop while the signed-in account is unknown.")

@@ -9,7 +9,28 @@ class Checkpoint(models.Model):
     after = models.CharField(max_length=200)
     changes = models.JSONField(default=list, help_text="The first of the changed files, each with path and kind.")
     change_count = models.PositiveIntegerField()
+    data_folder = models.CharField(max_length=32, blank=True, help_text="The id of the one that holds the snapshots.")
     undone_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
         return f"{self.change_count} changed"
+
+
+class UndoRequest(models.Model):
+    """Asks the process that holds a checkpoint to restore it, and carries the answer back."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        WITHDRAWN = "withdrawn"
+
+    checkpoint = models.ForeignKey(Checkpoint, models.CASCADE)
+    state = models.CharField(max_length=16, choices=State.choices, default=State.QUEUED)
+    expires_at = models.DateTimeField(help_text="After this nobody waits for it, so it must not be started.")
+    restored = models.JSONField(default=list)
+    kept = models.JSONField(default=list)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"undo of checkpoint {self.checkpoint_id}"
