@@ -23,6 +23,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("node", models.CharField(max_length=64)),
                 ("host", models.CharField(max_length=255)),
+                ("data_folder", models.CharField(blank=True, help_text="The id of its data folder.", max_length=32)),
                 ("pid", models.PositiveIntegerField()),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("beat_at", models.DateTimeField()),

@@ -78,6 +78,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "nodes",
+                    models.JSONField(
+                        blank=True,
+                        default=list,
+                        help_text="The other machines that it may reach: node names, and pool.NAME.",
+                    ),
+                ),
+                (
                     "principal",
                     models.CharField(
                         blank=True, help_text="A hash of the account's id.", max_length=200, verbose_name="account"
@@ -210,6 +218,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("change_count", models.PositiveIntegerField()),
+                (
+                    "data_folder",
+                    models.CharField(
+                        blank=True, help_text="The id of the one that holds the snapshots.", max_length=32
+                    ),
+                ),
                 ("undone_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "instruction",
@@ -302,6 +316,36 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, to="instructions.message"
                     ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="UndoRequest",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("done", "Done"),
+                            ("withdrawn", "Withdrawn"),
+                        ],
+                        default="queued",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "expires_at",
+                    models.DateTimeField(help_text="After this nobody waits for it, so it must not be started."),
+                ),
+                ("restored", models.JSONField(default=list)),
+                ("kept", models.JSONField(default=list)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "checkpoint",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="instructions.checkpoint"),
                 ),
             ],
         ),
@@ -423,6 +467,24 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         to="instructions.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Node",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=64, unique=True)),
+                ("pools", models.JSONField(blank=True, default=list)),
+                (
+                    "seen_at",
+                    models.DateTimeField(help_text="When a process of it last joined, or last beat before it ended."),
+                ),
+                (
+                    "workspace",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="instructions.workspace"
                     ),
                 ),
             ],
