@@ -162,7 +162,7 @@ interface LocalStatus {
 }
 
 interface Consent {
-  id: string;
+  id: number;
   title: string;
   detail: string;
   format: "command" | "diff" | "text";
@@ -173,7 +173,7 @@ interface Consent {
 }
 
 interface Binding {
-  id: string;
+  id: number;
   workspace: string | null;
   mode: string;
   identity: "MATCH" | "MISMATCH" | "UNKNOWN";
@@ -181,12 +181,12 @@ interface Binding {
 }
 
 interface ChatOverview {
-  id: string;
+  id: number;
   binding: Binding | null;
   holds: { reason: string; text: string }[];
-  running: { message_id: string; tool: string; summary: string }[];
-  last_message: { id: string; state: string; why: string } | null;
-  jobs: { id: string; command: string; state: string }[];
+  running: { message_id: number; tool: string; summary: string }[];
+  last_message: { id: number; state: string; why: string } | null;
+  jobs: { id: number; command: string; state: string }[];
   deliveries: { id: string; state: string; reason: string; explanation: string; text: string }[];
 }
 

@@ -1,6 +1,6 @@
 // What the popup may ask. It calls the REST API itself.
 import { siteAt } from "../common/sites.js";
-import { announce, attention, courier, link, outbox, receipts, refresh, tabs } from "./app.js";
+import { announce, attention, link, outbox, refresh, tabs } from "./app.js";
 
 /** @type {Record<string, (message: any) => Promise<unknown>>} */
 export const popupRequests = {
@@ -26,11 +26,6 @@ export const popupRequests = {
     const tab = await tabs.describe(tab_id);
     if (tab) await announce(tab);
     return tabs.ask(tab_id, { type: "prime", chat, text });
-  },
-
-  async resumed({ chat }) {
-    for (const offer of receipts.offersFor(chat)) offer.walled = false;
-    void courier.dispatch();
   },
 
   async reconnect() {

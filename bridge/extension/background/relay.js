@@ -47,7 +47,10 @@ export class Relay {
   async #turn({ turn_id, kind, markers }, chat, tab) {
     const frame = { type: "browser.turn", ...chat, turn_id };
     if (kind !== "send") {
-      for (const { entry } of this.#receipts.offersFor(chat)) this.#receipts.offers.delete(entry.delivery_id);
+      // Replies answer the branch that has just gone. An agent's task, which may open its chat, answers nothing.
+      for (const { delivery } of this.#receipts.offersFor(chat)) {
+        if (!delivery.open) this.#receipts.offers.delete(delivery.delivery_id);
+      }
       return this.#outbox.add({ ...frame, kind });
     }
     const [entry] = this.#unsentWith(markers).filter((candidate) => sameChat(candidate.chat, chat));

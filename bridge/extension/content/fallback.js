@@ -9,153 +9,158 @@ const LONGEST_ANSWER_MS = 60 * 60_000;
 /** Follows one send in the page, until an observer accounts for it or the page has shown its answer. */
 class PageWatch {
   /** @type {PageWatch | null} */
-  static current = null;
+  static #current = null;
   /** @type {string | null} */
-  turnId = null;
-  /** The person stopped the answer, or another send has begun. */
-  cancelled = false;
+  #turnId = null;
   /** @type {"readable" | "unreadable" | null} */
   #ending = null;
-  #sawStop = false;
+  #stopped = false;
+  /** @type {string | null} the last question on the page while Stop was shown, and null until it has been */
+  #question = null;
   #chat = session.tracker.chat;
-  #earlier = new Map(
-    controls.all("assistant_message").map((message) => [message, message.getAttribute("data-message-id")]),
-  );
-  #earlierErrors = new Set(PageWatch.#errors());
-  /** @type {string | undefined} */
-  #question;
+  #earlierAnswers = new Map(controls.all("assistant_message").map((message) => [message, messageId(message)]));
+  #earlierErrors = new Set(answerErrors());
 
   /** Listens for sends and stops, whether the person's or Conductor's. */
   static install() {
-    addEventListener(
-      "click",
-      ({ target }) => {
-        if (!(target instanceof Element)) return;
-        if (controls.around("stop", target)?.matches("button")) PageWatch.#cancel();
-        else if (controls.around("send", target)) PageWatch.#onPress();
-      },
-      true,
-    );
-    addEventListener(
-      "keydown",
-      ({ key, shiftKey, isComposing, target }) => {
-        if (key === "Escape" && inspection.isBusy()) PageWatch.#cancel();
-        if (key !== "Enter" || shiftKey || isComposing || !(target instanceof Node)) return;
-        if (composer.element()?.contains(target)) PageWatch.#onPress();
-      },
-      true,
-    );
-    session.listeners.add((event) => {
-      if (event.event === "history") return;
-      const watch = PageWatch.current;
-      if (event.event === "turn" && watch?.turnId !== event.turn_id) {
-        if (watch && !watch.turnId && !watch.cancelled) watch.turnId = event.turn_id;
-        else void PageWatch.#begin().#follow(event.turn_id);
-      } else if (
-        watch &&
-        (event.event === "final" || event.event === "ended") &&
-        (event.turn_id ?? watch.turnId) === watch.turnId
-      ) {
-        watch.#ending = event.event === "ended" && event.reason === "unreadable" ? "unreadable" : "readable";
-      }
-    });
+    addEventListener("click", PageWatch.#onClick, true);
+    addEventListener("keydown", PageWatch.#onKey, true);
+    session.listeners.add(PageWatch.#onObserved);
   }
 
-  static #cancel() {
-    if (PageWatch.current) PageWatch.current.cancelled = true;
-    recheck();
+  /** @param {MouseEvent} event */
+  static #onClick({ target }) {
+    if (!(target instanceof Element)) return;
+    if (controls.around("stop", target)?.closest('button, [role="button"]')) PageWatch.#onStop();
+    else if (controls.around("send", target)) PageWatch.#onPress();
   }
 
-  static #begin() {
-    PageWatch.#cancel();
-    return (PageWatch.current = new PageWatch());
+  /** @param {KeyboardEvent} event */
+  static #onKey({ key, shiftKey, isComposing, target }) {
+    if (key === "Escape" && inspection.isBusy()) PageWatch.#onStop();
+    if (key !== "Enter" || shiftKey || isComposing || !(target instanceof Node)) return;
+    if (composer.element()?.contains(target)) PageWatch.#onPress();
+  }
+
+  static #onStop() {
+    if (PageWatch.#current) PageWatch.#current.#stopped = true;
   }
 
   static #onPress() {
     const text = composer.text();
     session.sync();
-    if (text.trim() && !inspection.isBusy()) void PageWatch.#begin().#followPress(text);
+    if (text.trim() && !inspection.isBusy()) void new PageWatch().#run(text, null);
   }
 
-  static #errors() {
-    return controls.all(
-      "answer_error",
-      document,
-      (element) => Boolean(element.textContent?.trim()) && element.checkVisibility(),
-    );
-  }
-
-  /** @param {string} text what the editor held */
-  async #followPress(text) {
-    const accounted = () => this.turnId || this.#ending || PageWatch.current !== this;
-    session.unseenSends++;
-    const left = await until(() => (this.#isFinished(), accounted() || !composer.text().trim()), LEAVE_EDITOR_MS);
-    if (left) await until(() => accounted() || this.#isFinished(), UNSEEN_MS);
-    if (left && !accounted() && session.tracker.chat === this.#chat) {
-      const turn = {
-        turn_id: (this.turnId = crypto.randomUUID()),
-        conversation_id: this.#chat.conversation_id,
-        transport: "unknown",
-      };
-      session.observe({ event: "turn", ...turn, kind: "send", markers: text.match(MARKER) ?? [] });
-      if (this.#sawStop && this.#answer()) session.observe({ event: "accepted", ...turn });
-      session.observe({ event: "ended", ...turn, reason: "unreadable" });
+  /** @param {ChatEvent} event */
+  static #onObserved(event) {
+    const watch = PageWatch.#current;
+    if (event.event === "turn") {
+      if (watch && (watch.#turnId ?? event.turn_id) === event.turn_id) watch.#turnId = event.turn_id;
+      else void new PageWatch().#run("", event.turn_id);
+    } else if (watch && (event.event === "final" || event.event === "ended")) {
+      if (event.turn_id && event.turn_id !== watch.#turnId) return;
+      watch.#ending = event.event === "ended" && event.reason === "unreadable" ? "unreadable" : "readable";
     }
-    session.unseenSends--;
-    if (this.turnId) await this.#follow(this.turnId);
-    else this.cancelled = true;
+  }
+
+  /**
+   * @param {string} text what the editor held
+   * @param {string | null} turnId null when only the press has been seen
+   */
+  async #run(text, turnId) {
+    PageWatch.#current = this;
+    this.#turnId = turnId;
+    session.sending = true;
+    if (!turnId) await this.#awaitTurn(text);
+    if (this.#turnId) await this.#wait(() => this.#ending, LONGEST_ANSWER_MS);
+    const answer = this.#ending === "unreadable" ? await this.#finishedAnswer() : null;
+    if (answer) session.observe({ event: "final", turn_id: this.#turnId, transport: "dom", via: "dom", ...answer });
+    if (PageWatch.#current !== this) return;
+    PageWatch.#current = null;
+    session.sending = false;
     session.sync();
   }
 
-  /** @param {string} turnId */
-  async #follow(turnId) {
-    this.turnId = turnId;
-    await until(() => this.cancelled || this.#ending || (!this.#sawStop && void this.#isFinished()), LONGEST_ANSWER_MS);
-    if (this.#ending !== "unreadable") return;
-    session.unseenSends++;
-    const answer = await this.#finishedAnswer();
-    session.unseenSends--;
-    if (answer) session.observe({ event: "final", turn_id: turnId, transport: "dom", via: "dom", ...answer });
-    session.sync();
+  /**
+   * Stands in for the observers when a message leaves the editor and none of them sees it go.
+   * @param {string} text
+   */
+  async #awaitTurn(text) {
+    const seen = () => this.#turnId || this.#ending;
+    if (!(await this.#wait(() => seen() || !composer.text().trim(), LEAVE_EDITOR_MS))) return;
+    await this.#wait(() => seen() || this.#isFinished(), UNSEEN_MS);
+    if (seen() || this.#isOvertaken()) return;
+    const turn = { turn_id: crypto.randomUUID(), conversation_id: this.#chat.conversation_id, transport: "unknown" };
+    session.observe({ event: "turn", ...turn, kind: "send", markers: text.match(MARKER) ?? [] });
+    if (this.#answer()) session.observe({ event: "accepted", ...turn });
+    session.observe({ event: "ended", ...turn, reason: "unreadable" });
   }
 
   async #finishedAnswer() {
-    const failed = () =>
-      this.cancelled ||
-      session.tracker.chat !== this.#chat ||
-      PageWatch.#errors().some((error) => !this.#earlierErrors.has(error));
-    await until(() => failed() || this.#isFinished() || !this.#sawStop, LONGEST_ANSWER_MS);
+    await this.#wait(() => !controls.visible("stop"), LONGEST_ANSWER_MS);
     // A page may go on drawing for a moment after its Stop button has gone.
-    for (let text = this.#answer()?.textContent; await until(() => this.#answer()?.textContent !== text, QUIET_MS);) {
-      text = this.#answer()?.textContent;
+    for (let changing = true; changing;) {
+      const text = this.#answer()?.textContent;
+      changing = Boolean(await until(() => this.#answer()?.textContent !== text, QUIET_MS));
     }
     const message = this.#answer();
-    const [body] = message ? controls.all("message_body", message).slice(-1) : [];
-    const questions = controls.all("user_message");
-    const addressed = site.conversationId(location.pathname);
-    // A new chat takes the address's id only if the page still shows its one question.
-    const isSameChat = this.#chat.conversation_id ? session.shows(this.#chat) : questions.length === 1;
-    if (failed() || !this.#isFinished() || !message || !body || !isSameChat) return null;
-    if (questions.at(-1)?.textContent !== this.#question) return null;
+    const body = message && controls.all("message_body", message).at(-1);
+    const brokeOff = this.#stopped || answerErrors().some((error) => !this.#earlierErrors.has(error));
+    if (!body || brokeOff || !this.#isFinished() || !this.#isSameChat()) return null;
     return {
-      conversation_id: this.#chat.conversation_id ?? addressed,
-      assistant_message_id: message.getAttribute("data-message-id") ?? `#${controls.all("assistant_message").length}`,
+      conversation_id: this.#chat.conversation_id ?? site.conversationId(location.pathname),
+      assistant_message_id: messageId(message) ?? `#${controls.all("assistant_message").length}`,
       raw_text: toMarkdown(body),
     };
   }
 
+  /**
+   * Like `until`, but notes the Stop button on the way, and ends when this send has been overtaken.
+   * @param {() => unknown} condition
+   * @param {number} timeoutMs
+   */
+  #wait(condition, timeoutMs) {
+    return until(() => {
+      if (this.#question === null && controls.visible("stop")) this.#question = lastQuestion();
+      return this.#isOvertaken() || condition();
+    }, timeoutMs);
+  }
+
+  #isOvertaken() {
+    return PageWatch.#current !== this || session.tracker.chat !== this.#chat;
+  }
+
   /** The Stop button has come and gone, and there is a new answer: the page's only positive sign of an end. */
   #isFinished() {
-    const stopShown = Boolean(controls.visible("stop"));
-    if (stopShown) {
-      this.#sawStop = true;
-      this.#question = controls.all("user_message").at(-1)?.textContent ?? undefined;
-    }
-    return this.#sawStop && !stopShown && Boolean(this.#answer()?.textContent?.trim());
+    return this.#question !== null && !controls.visible("stop") && Boolean(this.#answer());
+  }
+
+  /** A new chat may take the address's id only if the page still shows its one question. */
+  #isSameChat() {
+    if (this.#isOvertaken() || lastQuestion() !== this.#question) return false;
+    return this.#chat.conversation_id ? session.shows(this.#chat) : controls.all("user_message").length === 1;
   }
 
   #answer() {
     const last = controls.all("assistant_message").at(-1);
-    return last && this.#earlier.get(last) !== last.getAttribute("data-message-id") ? last : undefined;
+    return last?.textContent?.trim() && this.#earlierAnswers.get(last) !== messageId(last) ? last : undefined;
   }
+}
+
+/** @param {Element} message */
+function messageId(message) {
+  return message.getAttribute("data-message-id");
+}
+
+function lastQuestion() {
+  return controls.all("user_message").at(-1)?.textContent ?? null;
+}
+
+function answerErrors() {
+  return controls.all(
+    "answer_error",
+    document,
+    (error) => Boolean(error.textContent?.trim()) && error.checkVisibility(),
+  );
 }

@@ -14,31 +14,34 @@ const requests = {
   prime: ({ chat, text }) => session.shows(chat) && composer.prepend(text),
 };
 
-document.addEventListener("conductor:observed", (event) => {
-  const observed = parseObserved(/** @type {CustomEvent} */ (event).detail);
-  if (observed) session.observe(observed);
-});
+function serveTab() {
+  document.addEventListener("conductor:observed", (event) => {
+    const observed = parseObserved(/** @type {CustomEvent} */ (event).detail);
+    if (observed) session.observe(observed);
+  });
+  // A page that comes back from the browser's cache was given up for gone.
+  addEventListener("pageshow", ({ persisted }) => {
+    if (persisted) session.start();
+  });
+  PageWatch.install();
+  session.start();
 
-// A page that comes back from the browser's cache was given up for gone.
-addEventListener("pageshow", ({ persisted }) => {
-  if (persisted) session.start();
-});
+  // Until the tab has its key, it would describe itself as a chat that it is not.
+  const started = session.reports;
+  chrome.runtime.onMessage.addListener((message, _sender, respond) => {
+    started
+      .then(() => requests[message.type]?.(message))
+      .then(
+        (result) => respond(result ?? null),
+        (error) => {
+          console.error(`Conductor could not handle "${message.type}": ${error.name}`); // Its message may quote content.
+          respond(null);
+        },
+      );
+    return true;
+  });
+}
 
-PageWatch.install();
-session.start();
-
-// Until the tab has its key, it would describe itself as a chat that it is not.
-const started = session.reports;
-
-chrome.runtime.onMessage.addListener((message, _sender, respond) => {
-  started
-    .then(() => requests[message.type]?.(message))
-    .then(
-      (result) => respond(result ?? null),
-      (error) => {
-        console.error(`Conductor could not handle "${message.type}": ${error.name}`); // Its message may quote content.
-        respond(null);
-      },
-    );
-  return true;
-});
+// Firefox also injects into tabs that are already open, where the observers would miss streams or see each one twice.
+// Such a tab stays silent, as it does in Chromium, and the popup asks for a reload.
+if (document.readyState === "loading") serveTab();

@@ -14,8 +14,8 @@ const session = {
   account: undefined,
   /** @type {Map<string, HistoryEvent & {at: number}>} */
   histories: new Map(),
-  /** The sends that have left the composer and not yet shown up as a turn. */
-  unseenSends: 0,
+  /** Whether a send is being followed in the page, which it is even if no observer sees it. */
+  sending: false,
   /** @type {Set<(event: ChatEvent) => void>} */
   listeners: new Set(),
   announced: "",
@@ -44,7 +44,7 @@ const session = {
     const before = this.tracker.chat;
     const hidesId = before.conversation_id && !site.conversationId(location.pathname);
     const empty = Boolean(hidesId) && controls.all("user_message").length === 0;
-    this.tracker.follow(location.pathname, { sending: this.unseenSends > 0, empty });
+    this.tracker.follow(location.pathname, { sending: this.sending, empty });
     const { chat } = this.tracker;
     if (chat !== before) Object.assign(this, { arrivedAt: Date.now(), turnAt: 0 });
     const summary = JSON.stringify([this.arrivedAt, chat.conversation_id, this.account]);

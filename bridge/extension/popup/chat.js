@@ -85,10 +85,6 @@ export function bindingCard(tab, workspaces, chat, binding) {
   workspace.addEventListener("change", () => change({ workspace: workspace.value }));
   mode.addEventListener("change", () => change({ mode: mode.value }));
   strict.addEventListener("change", () => change({ strict: strict.checked }));
-  async function resume() {
-    await api("POST", `/conversations/${chat.id}/resume`);
-    await askBackground("resumed", { chat: tab.chat });
-  }
   const [tone, identity] = IDENTITIES[binding.identity];
   const paused = chat.holds.length > 0;
   return card(
@@ -108,7 +104,7 @@ export function bindingCard(tab, workspaces, chat, binding) {
       "div",
       { class: "row wrap" },
       paused
-        ? button("Resume", resume, "primary")
+        ? button("Resume", () => api("POST", `/conversations/${chat.id}/resume`), "primary")
         : button("Pause", () => api("POST", `/conversations/${chat.id}/pause`)),
       button("Send the primer again", async () => prime(tab, (await api("GET", `${route}/primer`)).text)),
       button("Disconnect", () => api("DELETE", route), "bad"),

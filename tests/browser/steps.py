@@ -1,0 +1,57 @@
+"""Steps that the tests of the whole product share."""
+
+import pytest
+from selenium.webdriver.common.by import By
+
+from tests.support.waiting import wait_until
+
+
+def on(*cases):
+    """Run a test for each "BROWSER SITE"."""
+    return pytest.mark.parametrize(("browser", "site"), [case.split() for case in cases], indirect=True)
+
+
+def press(popup, label):
+    """Click one of the popup's buttons, once it is there and enabled."""
+    driver = popup.show()
+    wait_until(lambda: driver.find_elements(By.XPATH, f'//button[.="{label}" and not(@disabled)]'), what=label)[
+        0
+    ].click()
+
+
+def connected_chat(server, browser, site, mode="auto"):
+    """Load the extension, and open a past conversation that is bound to the server's workspace."""
+    browser.install(server.extension)
+    conversation = site.add_conversation()
+    binding = server.call(
+        "POST", "/bindings", {"platform": site.platform, "conversation_id": conversation, "mode": mode}
+    )
+    chat = browser.open_chat(site, conversation)
+    wait_until(lambda: binding_of(server, binding["id"])["identity"] == "MATCH", what="the browser to report its chat")
+    return chat
+
+
+def binding_of(server, binding_id):
+    return next(binding for binding in server.call("GET", "/bindings")["items"] if binding["id"] == binding_id)
+
+
+def overview(server, site, conversation_id):
+    return server.call("GET", f"/overview?platform={site.platform}&conversation_id={conversation_id}")["chat"]
+
+
+def wait_for_delivery(server, site, conversation_id, state, reason=None):
+    def found():
+        deliveries = overview(server, site, conversation_id)["deliveries"]
+        return [each for each in deliveries if each["state"] == state and reason in (None, each["reason"])]
+
+    return wait_until(found, what=f"a delivery that is {state}")[0]
+
+
+def wait_until_settled(server, site, conversation_id):
+    """Return once the chat's last answer, which has no block, has reached the server and nothing is left to send."""
+
+    def settled():
+        chat = overview(server, site, conversation_id)
+        return not chat["deliveries"] and (chat["last_message"] or {}).get("state") == "ignored"
+
+    wait_until(settled, what="the chat to settle")
