@@ -98,7 +98,7 @@ def _mounts(layout: Layout, links: dict[Path, Path]) -> tuple[list[str], list[st
     for link, target in links.items():
         if link != TEMP:
             options += ["--symlink", str(target), str(link)]
-    for path in (*covers, "/"):
+    for path in (*covers, Path("/")):
         options += ["--remount-ro", str(path)]
     return options, sources
 

@@ -25,8 +25,10 @@ NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 NO_ACCESS = re.compile(
-    r"read-only file system|EROFS|resource busy|operation not permitted|permission denied"
-    r"|no new privileges|docker daemon|docker\.sock|authentication agent|^bwrap: |could not write config file",
+    r"read-only file system|EROFS|resource busy|operation not permitted"
+    r"|no new privileges|docker daemon|docker\.sock|authentication agent|^bwrap: |could not write config file"
+    # A relative path's "Permission denied" is nearly always a script that is not executable.
+    r"|[ ']/[^\s:]*'?: permission denied|permission denied: '/|EACCES",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -76,6 +78,8 @@ def _launch(command: Command, argv: list[str]) -> Launch:
 
 def run(command: Command, timeout_seconds: float, stop: threading.Event) -> Running:
     """Run a command until it exits, its time is up or `stop` is set. No process of it is left afterwards."""
+    if stop.is_set():
+        raise CannotRun("The step was stopped before its command started.")
     deadline = time.monotonic() + timeout_seconds
     running = start(command, Output())
     try:

@@ -14,7 +14,9 @@ Settings = tuple[tuple[str, str], ...]
 def small_text(path: Path) -> str:
     """Return the start of a regular file. Anything else, such as a FIFO that would block, reads as empty."""
     try:
-        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        if not path.is_file():
+            return ""
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
     except (OSError, ValueError):
         return ""
     try:

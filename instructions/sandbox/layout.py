@@ -1,7 +1,7 @@
 """What a sandboxed command may do with each part of the file system, whichever system enforces it."""
 
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -31,7 +31,8 @@ class Layout:
     """Symlinks that must stay as they are, and (None) names that must not appear."""
 
     def access(self, path: Path) -> Access:
-        return next((self.rules[step] for step in (path, *path.parents) if step in self.rules), Access.NONE)
+        holding = [rule for rule in self.rules if _holds(rule, path)]
+        return self.rules[max(holding, key=str)] if holding else Access.NONE
 
     def ordered(self) -> list[tuple[Path, Access]]:
         return sorted(self.rules.items(), key=lambda rule: rule[0].parts)
@@ -45,11 +46,16 @@ class Layout:
 
     def restrict(self, path: Path, access: Access) -> None:
         """Allow no more than `access` anywhere in `path`."""
-        for inner, allowed in self.ordered():
-            if inner.is_relative_to(path) and allowed.value > access.value:
+        for inner, allowed in self.rules.items():
+            if _holds(path, inner) and allowed.value > access.value:
                 self.rules[inner] = access
         if self.access(path).value > access.value and os.access(path, os.F_OK):
             self.rules[path] = access
+
+
+def _holds(folder: Path, path: Path) -> bool:
+    # Much faster than Path.is_relative_to, and a command's layout takes a thousand of these.
+    return f"{path!s}/".startswith(str(folder).removesuffix("/") + "/")
 
 
 def plan(folder: Folder, system: dict[Path, Access], *, read_only: bool) -> Layout:
@@ -82,7 +88,7 @@ def _listed(folder: Folder) -> list[Path]:
 def _protect(layout: Layout, git: repositories.Repositories) -> None:
     for path in sorted(git.folders | git.files):
         for step in (path, *path.parents):
-            if os.access(step.parent, os.X_OK) and step.is_symlink():
+            if os.path.islink(step):  # noqa: PTH114 (Path.is_symlink raises for a name that is too long)
                 _guard(layout, step, str(step.readlink()))
         target = real(path)
         # Hooks kept at the very top of a workspace cannot be told from the work itself.
@@ -91,12 +97,23 @@ def _protect(layout: Layout, git: repositories.Repositories) -> None:
         if not os.path.lexists(target):
             # Only something that exists can be made read-only, and git treats an empty one as a missing one.
             with suppress(OSError):
-                (target if path in git.folders else target.parent).mkdir(parents=True, exist_ok=True)
-                if path in git.files:
-                    target.touch(exist_ok=False)
+                _make(target, is_folder=path in git.folders)
         layout.restrict(target, Access.READ)
     for path in git.absent:
         _guard(layout, path, None)
+
+
+def _make(path: Path, *, is_folder: bool) -> None:
+    """Make an empty file or folder, following no symlink that a running job may just have put on the way."""
+    with ExitStack() as stack:
+        parent = None
+        for name in (path if is_folder else path.parent).parts:
+            if not os.access(name, os.F_OK, dir_fd=parent):
+                os.mkdir(name, dir_fd=parent)
+            parent = os.open(name, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            stack.callback(os.close, parent)
+        if not is_folder:
+            os.close(os.open(path.name, os.O_CREAT | os.O_EXCL, 0o666, dir_fd=parent))
 
 
 def _guard(layout: Layout, path: Path, target: str | None) -> None:

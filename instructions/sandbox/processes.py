@@ -94,7 +94,7 @@ class Supervisor:
             # Its own session keeps it out of reach of a signal sent to the server's whole process group.
             self.process = subprocess.Popen(
                 [sys.executable, "-P", supervisor.__file__],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",

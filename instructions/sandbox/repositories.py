@@ -7,6 +7,9 @@ from pathlib import Path
 from instructions.sandbox import gitconfig
 from instructions.sandbox.gitconfig import named, real, small_text
 
+# Each one takes three mounts, which get slower as they add up: 20 repositories cost 70 ms, and 100 cost 700 ms.
+MOST_INNER = 50
+
 
 @dataclass
 class Repositories:
@@ -29,9 +32,8 @@ def survey(root: Path, hooks_path: str) -> Repositories:
         if os.path.lexists(top / ".git"):
             walk.enclosing(top)
             break
-    for child in _subfolders(root):
-        if os.path.lexists(child / ".git"):
-            walk.checkout(child)
+    for child in sorted(child for child in _subfolders(root) if os.path.lexists(child / ".git"))[:MOST_INNER]:
+        walk.checkout(child)
     return walk.found
 
 

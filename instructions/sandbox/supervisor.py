@@ -89,7 +89,8 @@ def keep(control: socket.socket, output: int, passed: list[int]) -> None:
     restored: set[str] = set()
     try:
         while tree.exit_code is None:
-            if control in select.select([control, signals], [], [])[0] or signal.SIGTERM in os.read(signals, 4096):
+            ready = select.select([control.fileno(), signals], [], [])[0]
+            if control.fileno() in ready or signal.SIGTERM in os.read(signals, 4096):
                 break
             tree.reap()
             restored |= restore(request["guards"])

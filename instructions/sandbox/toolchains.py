@@ -1,6 +1,7 @@
 """The parts of the home folder that hold compilers and interpreters, named so as to leave credentials out."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from instructions.sandbox.gitconfig import real, small_text
@@ -51,9 +52,11 @@ def roots(workspace: Path, search_path: str) -> set[Path]:
             environments.append(entry.parent)
     for environment in environments:
         found |= _base_python(environment, workspace)
-    return {path for path in found if os.access(path, os.F_OK) and not real(home).is_relative_to(real(path))}
+    too_wide = {real(home), *real(home).parents}
+    return {path for path in found if os.access(path, os.F_OK) and real(path) not in too_wide}
 
 
+@lru_cache(maxsize=1024)
 def _leads_through(path: Path, workspace: Path) -> bool:
     """Whether a command could decide, with a symlink, where this path leads."""
     return any(real(step).is_relative_to(workspace) for step in (path, *path.parents))
@@ -65,7 +68,11 @@ def _base_python(environment: Path, workspace: Path) -> set[Path]:
         if key.strip() == "home" and value.strip().startswith("/") and "\0" not in value:
             base = Path(value.strip()).parent
             # A command can write this file, so only what really is a Python installation is shown.
-            if not _leads_through(base, workspace) and any(base.glob("lib/python3*/os.py")):
+            if (
+                os.access(base, os.X_OK)
+                and not _leads_through(base, workspace)
+                and any(base.glob("lib/python3*/os.py"))
+            ):
                 return {base / part for part in PREFIX_PARTS}
             break
     return set()

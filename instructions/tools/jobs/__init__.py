@@ -1,0 +1,1 @@
+"""Commands that outlast their step, such as dev servers and long builds."""

@@ -1,0 +1,31 @@
+from django.db import models
+from django.utils import timezone
+
+from instructions.sandbox.output import readable
+
+
+class Job(models.Model):
+    class State(models.TextChoices):
+        RUNNING = "running"
+        EXITED = "exited"
+        STOPPED = "stopped"
+        LOST = "lost"
+
+    conversation = models.ForeignKey("instructions.Conversation", models.CASCADE, related_name="jobs")
+    workspace = models.ForeignKey("instructions.Workspace", models.CASCADE, related_name="jobs")
+    process = models.ForeignKey("conductor.Process", models.SET_NULL, null=True, blank=True, related_name="+")
+    command = models.TextField()
+    state = models.CharField(max_length=16, choices=State.choices, default=State.RUNNING, db_index=True)
+    exit_code = models.IntegerField(null=True, blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    ended_at = models.DateTimeField(null=True, blank=True, help_text="When its last process was gone.")
+    tail = models.BinaryField(default=bytes, help_text="The end of its output, as it was written.")
+    output_bytes = models.BigIntegerField(default=0, help_text="The size of all its output.")
+
+    def __str__(self) -> str:
+        return f"Job {self.pk}"
+
+    @property
+    def output(self) -> str:
+        """The saved end of its output, as text. Secrets are not masked."""
+        return readable(bytes(self.tail))

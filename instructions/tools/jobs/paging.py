@@ -1,0 +1,38 @@
+"""Cutting a job's output into pages. Offsets count the bytes that the job wrote, so they hold as it writes more."""
+
+import re
+from dataclasses import dataclass
+
+from instructions.sandbox.output import readable
+
+CHARACTER_START = re.compile(rb"[^\x80-\xbf]")
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    start: int
+    end: int
+
+
+def page(tail: bytes, size: int, offset: int | None, most_bytes: int) -> Page:
+    """Return the page at `offset`, or the last one, from the `tail` of an output of `size` bytes.
+
+    Pages break between lines where they can, since masking would not know half of a secret.
+    """
+    dropped = size - len(tail)
+    if offset is None:
+        start, end = max(len(tail) - most_bytes, 0), len(tail)
+        if start:
+            start = tail.find(b"\n", start - 1, end - 1) + 1 or _character_start(tail, start)
+    else:
+        start = min(max(offset - dropped, 0), len(tail))
+        end = min(start + most_bytes, len(tail))
+        if end < len(tail):
+            end = tail.rfind(b"\n", start, end) + 1 or _character_start(tail, end - 3)
+    return Page(readable(tail[start:end]), dropped + start, dropped + end)
+
+
+def _character_start(data: bytes, position: int) -> int:
+    found = CHARACTER_START.search(data, position, position + 4)
+    return found.start() if found else position

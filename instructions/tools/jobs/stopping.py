@@ -1,0 +1,39 @@
+"""Ending jobs from any process: these mark the row, and the process that runs the job ends its tree."""
+
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from conductor.database import atomic
+from conductor.runtime import wakeups
+from instructions.tools.jobs.models import Job
+
+
+def stop_topic(job_id: int) -> str:
+    return f"job-stop.{job_id}"
+
+
+@atomic
+def stop_job(job_id: int) -> bool:
+    """Return False when the job was not running."""
+    if not Job.objects.filter(pk=job_id, state=Job.State.RUNNING).update(state=Job.State.STOPPED):
+        return False
+    wakeups.announce(stop_topic(job_id))
+    wakeups.announce(wakeups.ATTENTION)
+    return True
+
+
+@atomic
+def stop_jobs(conversation_id: int) -> None:
+    running = Job.objects.filter(conversation_id=conversation_id, state=Job.State.RUNNING)
+    for job_id in list(running.values_list("pk", flat=True)):
+        stop_job(job_id)
+
+
+@atomic
+def lose_jobs(process_ids: Iterable[int]) -> None:
+    """Close the rows of dead processes, whose supervisors have ended the commands."""
+    unfinished = Job.objects.filter(process_id__in=list(process_ids), ended_at=None)
+    if unfinished.filter(state=Job.State.RUNNING).update(state=Job.State.LOST):
+        wakeups.announce(wakeups.ATTENTION)
+    unfinished.update(ended_at=timezone.now())

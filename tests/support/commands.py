@@ -1,0 +1,53 @@
+"""Running commands in tests, and seeing from outside which of them still run."""
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from instructions.sandbox.probe import probe
+from instructions.tools.base import StepContext
+from instructions.tools.exec import ExecParams, execute
+from instructions.workspaces.folder import Folder
+
+CONFINEMENTS = [pytest.param(True, id="sandbox"), pytest.param(False, id="bare")]
+
+
+def require_sandbox():
+    status = probe()
+    if not status.available or status.name != "bubblewrap":
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs bubblewrap. {status.problem} {status.fix}")
+
+
+def make_folder(base, root=None, **facts):
+    root = root or base / "workspace"
+    root.mkdir(parents=True, exist_ok=True)
+    hidden = (base / "data", *facts.pop("hidden", ()))
+    return Folder(root, base / "data" / "workspaces" / root.name, hidden=hidden, **facts)
+
+
+def run(folder, command, **params):
+    if params.get("sandbox", True):
+        require_sandbox()
+    step = folder if isinstance(folder, StepContext) else StepContext(folder)
+    return execute(ExecParams(command=command, **params), step)
+
+
+def on_host(folder, script):
+    return subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def unique_sleep():
+    """Return a long `sleep` that no other test runs, so that its processes can be counted."""
+    return f"sleep 600.{os.getpid()}{time.monotonic_ns()}"
+
+
+def count_running(sleep):
+    count = 0
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            count += process.cmdline() == sleep.split()
+    return count
