@@ -21,6 +21,10 @@ def configure(config: dict[str, Any]) -> None:
     for name in ("celery", "kombu", "daphne", "httpx2", "mcp"):
         logging.getLogger(name).setLevel(logging.WARNING)
     logging.getLogger("django.request").setLevel(logging.ERROR)
+    # A refused request is no fault of ours, and needs no traceback.
+    logging.getLogger("django.security").setLevel(logging.CRITICAL)
+    logging.getLogger("django.security.DisallowedHost").setLevel(logging.ERROR)
+    logging.getLogger("django.security.DisallowedHost").addFilter(_explain_host)
     logging.getLogger().setLevel(config["level"])
     logging.captureWarnings(True)
     _attach(logging.StreamHandler(), logging.WARNING)
@@ -31,6 +35,12 @@ def log_to_file(path: Path) -> None:
     _attach(logging.handlers.RotatingFileHandler(path, maxBytes=2_000_000, backupCount=2, encoding="utf-8"), 0)
     sys.excepthook = _log_uncaught
     threading.excepthook = lambda hook: _log_uncaught(hook.exc_type, hook.exc_value, hook.exc_traceback)
+
+
+def _explain_host(record: logging.LogRecord) -> bool:
+    record.msg = "Refused a request for another host name. If it was yours, add it to CONDUCTOR_ALLOWED_HOSTS."
+    record.args = record.exc_info = None
+    return True
 
 
 def _log_uncaught(*exc_info: Any) -> None:

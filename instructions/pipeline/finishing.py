@@ -6,6 +6,7 @@ from conductor.database import advance, atomic
 from conductor.fields import storable
 from conductor.journal import writer as journal
 from instructions.artifacts import storing
+from instructions.artifacts.paging import excerpt
 from instructions.conversations.finding import lock
 from instructions.masking import mask, mask_bytes
 from instructions.pipeline import replies
@@ -39,7 +40,7 @@ def _record(step: Instruction, result: Result, state: str, checkpoint: Checkpoin
     if len(text) > ROW_CHARACTERS or result.attachments:
         if len(text) > ROW_CHARACTERS:
             step.output = replies.store_output(step, conversation.pk, text)
-            step.result = replies.excerpt(text, len(text), ROW_CHARACTERS, step.output["key"])
+            step.result = excerpt(text, len(text), ROW_CHARACTERS, step.output["key"])
         step.attachments = [
             storing.store(
                 file.name, file.media_type, file.data, conversation_id=conversation.pk, message_id=step.message_id

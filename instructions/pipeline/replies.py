@@ -1,27 +1,27 @@
 """The one reply that a message gets, within the length that its site takes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.template.loader import render_to_string
 
 from instructions.artifacts import storing
+from instructions.artifacts.paging import NOTE_ROOM, excerpt, typed_length
 from instructions.artifacts.storing import Manifest
 from instructions.language import fence
 from instructions.masking import mask
 from instructions.pipeline.models import Instruction, Message
-from instructions.tools.artifacts import paging_call
 
 MARKER_ROOM = 40
 """Left free for the marker that a delivery puts in front."""
 FRAME_ROOM = 1000
 """What a reply to one step spends around its result, at most."""
-NOTE_ROOM = 200
-"""What the note in the middle of a cut result takes, at most."""
+FENCE_ROOM = 16
 ATTACH_FACTOR = 4
 MOST_ATTACHED = 5
+"""Sites ration uploads, so only the longest results of a message become files."""
 SUMMARY_CHARACTERS = 80
 
 
@@ -45,42 +45,28 @@ def compose_rejection(message: Message) -> str:
 
 def compose_results(message: Message, steps: Sequence[Instruction], *, attach: bool) -> Reply:
     """Type what fits. The rest can be paged and, with `attach`, is also sent as files when there is much of it."""
-    limit = message.typed_characters
-    total = sum(step.result_characters for step in steps)
-    attach_outputs = attach and total > limit * ATTACH_FACTOR
     files = [manifest for step in steps for manifest in step.attachments]
-    views = [
-        {"step": step, "summary": summarize(step), "text": fence(step.result) * bool(step.result)} for step in steps
-    ]
-    context = {"steps": views, "attached": files * attach, "unsent": files * (not attach)}
+    texts = {step: step.result for step in steps}
+    lengths = {step: max(step.result_characters, typed_length(step.result)) for step in steps}
+    total = sum(lengths.values())
 
-    if total > limit or _length(body := _render("results", **context)) > _room(message):
-        bare = _render("results", **context | {"steps": [view | {"text": ""} for view in views]})
-        room = _room(message) - _length(bare) - 16 * len(steps) - 200 * attach_outputs * min(len(steps), MOST_ATTACHED)
-        share = _fair_share([step.result_characters for step in steps], room)
-        cut = [(step, view) for step, view in zip(steps, views, strict=True) if step.result_characters > share]
-        for step, view in cut:
-            output = _keep_whole(message, step)
-            view["text"] = fence(excerpt(step.result, step.result_characters, share, output["key"]))
-        if attach_outputs:
-            longest = sorted((step for step, _ in cut), key=lambda step: -step.result_characters)[:MOST_ATTACHED]
-            files += [_keep_whole(message, step) for step in longest]
-            context["attached"] = files
-        body = _render("results", **context)
-    return Reply(_finish(message, body), tuple(files * attach))
+    def render(texts: Mapping[Instruction, str]) -> str:
+        views = [
+            {"step": step, "summary": summarize(step), "text": text and fence(text)} for step, text in texts.items()
+        ]
+        return _render("results", steps=views, **{"attached" if attach else "unsent": files})
 
-
-def excerpt(text: str, whole_characters: int, room: int, key: str) -> str:
-    """The head and tail of a text, around the call that reads the rest. `text` may itself be a wider excerpt."""
-    half = max(room - NOTE_ROOM, 0) // 2
-    head, tail = text[:half], text[len(text) - half :]
-    while _length(head) + _length(tail) > 2 * half:
-        head, tail = head[: len(head) * 9 // 10], tail[len(tail) // 10 + 1 :]
-    left_out = whole_characters - len(head) - len(tail)
-    note = (
-        f"[… {left_out:,} of {whole_characters:,} characters left out. Read on with: {paging_call(key, len(head))} …]"
-    )
-    return f"{head}\n{note}\n{tail}"
+    if total > _room(message) or typed_length(body := render(texts)) > _room(message):
+        if attach and total > message.typed_characters * ATTACH_FACTOR:
+            longest = sorted(steps, key=lambda step: -lengths[step])[:MOST_ATTACHED]
+            files += [_keep_whole(message, step) for step in longest if lengths[step] * len(steps) >= total / 2]
+        frame = typed_length(render(dict.fromkeys(steps, ""))) + FENCE_ROOM * len(steps)
+        share = _fair_share(list(lengths.values()), _room(message) - frame)
+        for step in steps:
+            if lengths[step] > share:
+                texts[step] = excerpt(step.result, step.result_characters, share, _keep_whole(message, step)["key"])
+        body = render(texts)
+    return Reply(_finish(message, body), tuple(files) if attach else ())
 
 
 def store_output(step: Instruction, conversation_id: int, text: str) -> Manifest:
@@ -107,7 +93,7 @@ def _fair_share(lengths: list[int], room: int) -> int:
 
 def _finish(message: Message, body: str) -> str:
     """Add the reminder. A body that is still too long, as 64 results or errors may be, is paged as a whole."""
-    if _length(body) > _room(message):
+    if typed_length(body) > _room(message):
         place = {"conversation_id": message.conversation_id, "message_id": message.pk}
         whole = storing.store(f"reply-{message.pk}.txt", storing.TEXT, body.encode(), **place)
         body = excerpt(body, len(body), _room(message), whole["key"])
@@ -116,11 +102,6 @@ def _finish(message: Message, body: str) -> str:
 
 def _room(message: Message) -> int:
     return message.typed_characters - MARKER_ROOM - len(_render("reminder"))
-
-
-def _length(text: str) -> int:
-    """As a site counts, in UTF-16 units."""
-    return len(text.encode("utf-16-le")) // 2
 
 
 def _render(name: str, **context: Any) -> str:
