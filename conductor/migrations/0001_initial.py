@@ -27,6 +27,12 @@ class Migration(migrations.Migration):
                 ("pid", models.PositiveIntegerField()),
                 ("started_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("beat_at", models.DateTimeField()),
+                (
+                    "steady_since",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="Since when it has missed no beat."
+                    ),
+                ),
             ],
             options={
                 "verbose_name_plural": "processes",
