@@ -29,7 +29,7 @@ class Snapshot:
     """The modes of files and folders that not everyone may read."""
 
     def save(self, repository: Repository) -> str:
-        """Return the snapshot's id. Equal states have equal ids, and the reference's time says when it was last seen."""
+        """Return the snapshot's id. Equal states have equal ids; the reference's time says when it was last seen."""
         author = "Conductor <> 0 +0000"
         message = json.dumps(vars(self), sort_keys=True)
         name = repository.put("commit", f"tree {self.tree}\nauthor {author}\ncommitter {author}\n\n{message}".encode())

@@ -1,0 +1,142 @@
+"""Walking a workspace as git sees it, without ever passing through a symlink."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from conductor.text import printable
+from instructions.tools.base import StepContext, ToolError
+from instructions.tools.files.access import counted
+from instructions.workspaces.descriptors import open_file, open_folder
+
+WALKING_SECONDS = 20
+MAX_IGNORE_BYTES = 256 * 2**10
+# A pattern becomes a backtracking regular expression, whose worst case is a name's length to this power.
+MAX_WILDCARDS = 5
+
+Rules = tuple[tuple[str, GitIgnoreSpec], ...]
+"""Ignore files with the relative folder that each governs, the deepest first."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    """Relative to the workspace."""
+    mode: int
+    size_bytes: int
+    depth: int
+
+
+class Walk:
+    """The entries under a folder, nearest first. Afterwards it can tell what it left out."""
+
+    def __init__(self, step: StepContext, start: Path, *, depth: int | None = None, ignored: bool = False) -> None:
+        self.step, self.folder, self.start = step, step.folder, start
+        self.depth, self.with_ignored = depth, ignored
+        self.ignored = self.unreadable = 0
+        self.cut_short = False
+        self.prefix = "" if start == self.folder.root else f"{self.folder.relative(start)}/"
+
+    def __iter__(self) -> Iterator[Entry]:
+        deadline = time.monotonic() + WALKING_SECONDS
+        queue = [(self.prefix, self._inherited())]
+        depth = 0
+        while queue and depth != self.depth:
+            depth += 1
+            level, queue = queue, []
+            for prefix, inherited in level:
+                rules = self._rules_in(prefix) + inherited
+                for entry in self._children(prefix, depth):
+                    if self.step.stop.is_set() or time.monotonic() > deadline:
+                        self.cut_short = True
+                        return
+                    slash = "/" if stat.S_ISDIR(entry.mode) else ""
+                    if _is_ignored(entry.path + slash, rules):
+                        self.ignored += 1
+                        continue
+                    yield entry
+                    if slash:
+                        queue.append((entry.path + slash, rules))
+
+    def selects(self, glob: GitIgnoreSpec, entry: Entry) -> bool:
+        """A glob may be written from the workspace or from the folder being walked."""
+        verdicts = (glob.match_file(entry.path), glob.match_file(entry.path.removeprefix(self.prefix)))
+        excluding = glob.patterns[-1].include is False
+        return all(verdicts) if excluding else any(verdicts)
+
+    def gaps(self) -> list[str]:
+        """Notes on what the walk could not reach."""
+        notes = [f"[{counted(self.unreadable, 'path')} could not be read.]"] if self.unreadable else []
+        return notes + (["[Stopped early, so this is incomplete. Try a narrower path.]"] if self.cut_short else [])
+
+    def _children(self, prefix: str, depth: int) -> list[Entry]:
+        entries = []
+        try:
+            with open_folder(self.folder.root, self.folder.root / prefix) as parent, os.scandir(parent) as found:
+                for child in found:
+                    if child.name != ".git" and not self.folder.hides(prefix + child.name):
+                        with suppress(FileNotFoundError):
+                            facts = child.stat(follow_symlinks=False)
+                            entries.append(Entry(prefix + child.name, facts.st_mode, facts.st_size, depth))
+        except OSError:
+            if depth == 1:
+                raise
+            self.unreadable += 1
+        return sorted(entries, key=lambda entry: entry.path)
+
+    def _inherited(self) -> Rules:
+        rules: Rules = ()
+        prefix = ""
+        for name in self.start.relative_to(self.folder.root).parts:
+            rules = self._rules_in(prefix) + rules
+            prefix += f"{name}/"
+            if _is_ignored(prefix, rules):
+                # Whoever names an ignored folder wants to see inside it.
+                rules = ()
+        return rules
+
+    def _rules_in(self, prefix: str) -> Rules:
+        rules = []
+        for name in () if self.with_ignored else (".gitignore", ".git/info/exclude"):
+            with suppress(OSError), open_file(self.folder.root, self.folder.root / prefix / name) as file:
+                lines = file.read(MAX_IGNORE_BYTES).decode("utf-8-sig", "surrogateescape").splitlines()
+                rules.append((prefix, GitIgnoreSpec.from_lines(filter(_is_usable, lines))))
+        return tuple(rules)
+
+
+def compile_glob(glob: str) -> GitIgnoreSpec:
+    """A glob as .gitignore writes them, with `{a,b}` alternatives. A leading `!` selects all the rest."""
+    globs = [glob.replace("./", "/", 1) if glob.startswith(("./", "!./")) else glob]
+    while len(globs) <= 64 and (braces := re.search(r"\{([^{}]*,[^{}]*)\}", globs[0])):
+        globs = [each.replace(braces[0], choice, 1) for each in globs for choice in braces[1].split(",")]
+    if len(globs) > 64 or not all(map(_is_usable, globs)):
+        raise ToolError(f"The glob {glob} is malformed or too complex. Write one like *.py or src/**/*.{{js,ts}}.")
+    return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs)
+
+
+def _is_usable(pattern: str) -> bool:
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return False
+    return len(re.findall(r"\*+", pattern)) <= MAX_WILDCARDS
+
+
+def _is_ignored(path: str, rules: Rules) -> bool:
+    for prefix, spec in rules:
+        verdict = spec.check_file(path[len(prefix) :]).include
+        if verdict is not None:
+            return verdict
+    return False
+
+
+def show_path(path: str) -> str:
+    """A path on one line, whatever bytes its name holds."""
+    return re.sub(r"[\x00-\x1f\x7f]", lambda found: repr(found[0])[1:-1], printable(path))
