@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.conf import settings
 
 
 class InstructionsConfig(AppConfig):
@@ -6,12 +7,15 @@ class InstructionsConfig(AppConfig):
 
     def ready(self) -> None:
         from conductor.consent import deciding
-        from conductor.runtime import processes, status, upkeep, worker
+        from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
+        from instructions.nodes.finding import nodes_section
+        from instructions.nodes.joining import note_last_beats
         from instructions.pipeline import answers, cancelling, occupancy, questions, recovery, undoing
         from instructions.pipeline.status import section
-        from instructions.sandbox import commands
-        from instructions.targets.registry import describe_targets
+        from instructions.pipeline.stranding import sweep_stranded
+        from instructions.targets.nodes import node_targets
+        from instructions.targets.registry import describe_targets, providers
         from instructions.tools import describe
         from instructions.tools.jobs import running as jobs
         from instructions.tools.jobs.stopping import lose_jobs
@@ -22,12 +26,18 @@ class InstructionsConfig(AppConfig):
         binding.left_workspace.add(cancelling.leave_workspace)
         processes.died.add(recovery.interrupt_steps)
         processes.died.add(lose_jobs)
-        worker.given_up.add(occupancy.stop_all)
+        heartbeat.given_up.add(occupancy.stop_all)
         upkeep.sweep.add(recovery.sweep_steps)
+        if settings.DATABASE_URL:
+            upkeep.sweep.add(recovery.sweep_released)
+        if settings.CLUSTER:
+            providers.add(node_targets)
+            processes.died.add(note_last_beats)
+            upkeep.sweep.add(sweep_stranded)
+            status.sections.add(nodes_section)
         upkeep.sweep.add(jobs.end_unwanted_jobs)
         upkeep.prune.add(recovery.prune_messages)
-        upkeep.prune.add(undoing.prune_stores)
+        upkeep.tidy.add(undoing.prune_stores)
         upkeep.stopping.add(occupancy.close)
         upkeep.stopping.add(jobs.shutdown)
-        upkeep.stopping.add(commands.shutdown)
         status.sections.add(section)

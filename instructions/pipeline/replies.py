@@ -57,7 +57,7 @@ def compose_results(message: Message, steps: Sequence[Instruction], *, attach: b
         return _render("results", steps=views, **{"attached" if attach else "unsent": files})
 
     if total > _room(message) or typed_length(body := render(texts)) > _room(message):
-        if attach and total > message.typed_characters * ATTACH_FACTOR:
+        if attach and sum(step.result_characters for step in steps) > message.typed_characters * ATTACH_FACTOR:
             longest = sorted(steps, key=lambda step: -lengths[step])[:MOST_ATTACHED]
             files += [_keep_whole(message, step) for step in longest if lengths[step] * len(steps) >= total / 2]
         frame = typed_length(render(dict.fromkeys(steps, ""))) + FENCE_ROOM * len(steps)
