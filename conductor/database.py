@@ -42,6 +42,12 @@ def lock_name(*parts: str) -> None:
             cursor.execute("SELECT pg_advisory_xact_lock(%s)", [key])
 
 
+def release_connection() -> None:
+    """Before a long wait, hand this thread's connection back to PostgreSQL's pool. The next query takes another."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()
+
+
 async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     """Run database code from the event loop, without queueing behind every other socket's."""
     result: R = await database_sync_to_async(function, thread_sensitive=False)(*args, **kwargs)

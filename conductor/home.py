@@ -9,6 +9,8 @@ from typing import Any
 import platformdirs
 
 SECRET_KEY = "secret-key"
+DATABASE = "conductor.sqlite3"
+FOLDER_ID = "folder-id"
 SERVER = "server.json"
 """Where the running server listens."""
 TOKENS = "tokens.json"

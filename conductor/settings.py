@@ -1,10 +1,12 @@
 """Every setting, read from the environment with safe defaults. docs/configuration.md describes them."""
 
 import os
+import re
 import secrets
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
@@ -50,6 +52,8 @@ if REDIS_URL and not DATABASE_URL:
     raise ImproperlyConfigured("REDIS_URL is set without DATABASE_URL. Set both for a cluster, or unset it.")
 if DATABASE_URL and not DATABASE_URL.startswith(("postgres://", "postgresql://")):
     raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Unset it to use the embedded database.")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 CLUSTER = bool(REDIS_URL)
 
 DATABASES: dict[str, Any]
@@ -57,12 +61,20 @@ if DATABASE_URL:
     import dj_database_url
 
     DATABASES = {"default": dict(dj_database_url.parse(DATABASE_URL, conn_health_checks=True))}
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 20, "timeout": 10}
+    DATABASES["default"]["OPTIONS"] = {
+        # With the main thread's and the heartbeat's, 16 a process: six fit into PostgreSQL's default of 100.
+        "pool": {"min_size": 1, "max_size": 14, "timeout": 10, "reconnect_timeout": 2},
+        "connect_timeout": 5,
+        # Notice a peer that has vanished, and free the locks of one that has frozen.
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 20_000,
+        "options": "-c idle_in_transaction_session_timeout=60s",
+    } | DATABASES["default"].get("OPTIONS", {})
 else:
     DATABASES = {
         "default": {
             "ENGINE": "conductor.runtime.sqlite",
-            "NAME": DATA_FOLDER / "conductor.sqlite3",
+            "NAME": DATA_FOLDER / home.DATABASE,
             "CONN_MAX_AGE": None,
             "OPTIONS": {
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
@@ -73,9 +85,17 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 5, "socket_keepalive": True}
 if CLUSTER:
     CHANNEL_LAYERS = {
-        "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {
+                "hosts": [{"address": REDIS_URL, **REDIS_OPTIONS}],
+                # Publishing ignores Redis's database number, by which two clusters may be kept apart.
+                "prefix": f"conductor.{urlsplit(REDIS_URL).path.strip('/') or 0}.",
+            },
+        }
     }
 
 # The web server
@@ -88,6 +108,17 @@ SECRET_KEY = os.environ.get("CONDUCTOR_SECRET_KEY") or (
 _hosts = [host.strip() for host in os.environ.get("CONDUCTOR_ALLOWED_HOSTS", "").split(",") if host.strip()]
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *_hosts]
 CSRF_TRUSTED_ORIGINS = [f"https://{host}" for host in _hosts]
+PUBLIC_URL = os.environ.get("CONDUCTOR_PUBLIC_URL", "").strip().rstrip("/").lower()
+if PUBLIC_URL:
+    if not (_public := re.fullmatch(r"(https?)://([\w.-]+|\[[\da-f:]+\])(:\d+)?", PUBLIC_URL)):
+        raise ImproperlyConfigured(
+            "CONDUCTOR_PUBLIC_URL must be the proxy's address with no path, such as https://conductor.example.com."
+        )
+    ALLOWED_HOSTS.append(_public[2])
+    CSRF_TRUSTED_ORIGINS.append(PUBLIC_URL)
+    if _public[1] == "https":
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
 # A host's cookies go to all of its ports, where the person's own Django projects may be running.
 SESSION_COOKIE_NAME = "conductor_session"
 CSRF_COOKIE_NAME = "conductor_csrf"

@@ -2,10 +2,29 @@ import itertools
 import shutil
 import subprocess
 
+import dj_database_url
 import pytest
+from django.db import connections
 
 from tests.support.relay import Relay
 from tests.support.server import CONDUCTOR, Server, clean_environment
+from tests.support.services import Postgres
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="run only the server-side tests, on PostgreSQL")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.postgresql:
+        config.hook.pytest_deselected(items=[item for item in items if not _is_server_side(item)])
+        items[:] = filter(_is_server_side, items)
+
+
+def _is_server_side(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    stores = "django_db" in marks or {"new_database", "db", "transactional_db"} & set(item.fixturenames)
+    return stores and not marks & {"browser", "sqlite"}
 
 
 @pytest.fixture(scope="session")
@@ -17,11 +36,44 @@ def installed_folder(tmp_path_factory):
     return folder
 
 
-def _server_factory(folder, installed_folder):
+@pytest.fixture(scope="session")
+def postgres():
+    service = Postgres().start()
+    yield service
+    service.remove()
+
+
+@pytest.fixture(scope="session")
+def installed_database(postgres, tmp_path_factory):
+    """The name of a PostgreSQL database that has been set up once, for others to be copied from."""
+    name = postgres.create()
+    environment = {"CONDUCTOR_HOME": str(tmp_path_factory.mktemp("migrating")), "DATABASE_URL": postgres.url(name)}
+    subprocess.run([CONDUCTOR, "token", "list"], env=clean_environment() | environment, check=True)
+    return name
+
+
+@pytest.fixture(scope="session")
+def new_database(request):
+    """Gives the environment for a new server's database: with --postgresql, a fresh one there."""
+    if not request.config.option.postgresql:
+        return dict
+    postgres, template = map(request.getfixturevalue, ["postgres", "installed_database"])
+    return lambda: {"DATABASE_URL": postgres.url(postgres.create(template))}
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request, django_db_modify_db_settings):
+    if request.config.option.postgresql:
+        database = dj_database_url.parse(request.getfixturevalue("postgres").url("postgres"))
+        connections.settings.update(connections.configure_settings({"default": database}))
+        connections["default"] = connections.create_connection("default")
+
+
+def _server_factory(folder, installed_folder, new_database):
     servers, numbers = [], itertools.count()
 
     def start(mode=None, env=None):
-        server = Server(folder / f"server{next(numbers)}", mode=mode, env=env)
+        server = Server(folder / f"server{next(numbers)}", mode=mode, env=new_database() | (env or {}))
         shutil.copytree(installed_folder, server.home)
         servers.append(server)
         return server.start()
@@ -34,9 +86,9 @@ def _server_factory(folder, installed_folder):
 
 
 @pytest.fixture
-def start_server(tmp_path, installed_folder):
+def start_server(tmp_path, installed_folder, new_database):
     """Starts servers of the test's own. A traceback in one's output fails the test."""
-    yield from _server_factory(tmp_path, installed_folder)
+    yield from _server_factory(tmp_path, installed_folder, new_database)
 
 
 @pytest.fixture
@@ -45,8 +97,8 @@ def server(start_server):
 
 
 @pytest.fixture(scope="session")
-def _start_shared_server(tmp_path_factory, installed_folder):
-    yield from _server_factory(tmp_path_factory.mktemp("shared"), installed_folder)
+def _start_shared_server(tmp_path_factory, installed_folder, new_database):
+    yield from _server_factory(tmp_path_factory.mktemp("shared"), installed_folder, new_database)
 
 
 @pytest.fixture(scope="session")

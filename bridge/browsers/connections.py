@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -57,14 +58,20 @@ def connect(secret: str, client_id: str, name: str, version: str, features: froz
 @atomic
 def disconnect(connection: Connection) -> None:
     newest = Browser.objects.filter(pk=connection.browser.pk, connection=connection.key)
-    if newest.update(process=None, seen_at=timezone.now()):
+    if newest.update(process=None, connection="", seen_at=timezone.now()):
         journal.record("browser.disconnected", connection.browser, actor=connection.actor)
         wakeups.announce(wakeups.ATTENTION)
 
 
 def check_still_paired(connection: Connection) -> None:
-    if not Browser.objects.filter(pk=connection.browser.pk, token__revoked_at=None).exists():
+    browser = Browser.objects.filter(pk=connection.browser.pk)
+    state = browser.filter(token__revoked_at=None).values_list("connection", "process").first()
+    if state is None:
         raise Unauthorized("unauthorized", "This browser's token has been revoked.")
+    if state == (connection.key, None) and settings.CLUSTER:
+        # The cluster gave this server up for a while, and took its browsers for gone.
+        me = processes.alive().filter(pk=processes.current_id() or 0).values("pk")
+        browser.filter(connection=connection.key).update(process=me)
 
 
 def note_presence(connection: Connection, conversation_id: int) -> bool:

@@ -1,23 +1,25 @@
 """Routes that steer a conversation. A browser's token may use them on its own conversations."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 
 from bridge.browsers.connections import check_ownership
 from bridge.relay.overview import BindingOut, OverviewOut, overview
 from conductor.access.auth import ANYONE, PEOPLE, SCRIPTS, actor_of, token_of
+from conductor.access.models import Scope
 from conductor.database import find
-from conductor.errors import Conflict
-from conductor.fields import Key, MaybeName
+from conductor.errors import Conflict, Forbidden
+from conductor.fields import Key, MaybeName, Name
 from conductor.rest import paged
 from instructions.conversations import holds
 from instructions.conversations.binding import bind, change_binding, unbind
 from instructions.conversations.finding import Chat, peek
 from instructions.conversations.models import Binding, Conversation
+from instructions.nodes.finding import check_targets
 from instructions.pipeline import api as messages_api
 from instructions.pipeline.cancelling import cancel_message
 from instructions.pipeline.primer import write_primer
@@ -30,17 +32,21 @@ from instructions.workspaces.models import Mode
 
 router = Router(tags=["conversations"])
 
+Nodes = Annotated[list[Name] | None, Field(max_length=200, description="The nodes and pools that the chat may reach.")]
+
 
 class BindingIn(ChatIn):
     workspace: MaybeName = None
     mode: Mode | None = None
     principal: MaybeName = None
+    nodes: Nodes = None
 
 
 class BindingChange(Schema):
     workspace: MaybeName = None
     mode: Mode | None = None
     strict: bool | None = None
+    nodes: Nodes = None
 
 
 class NewBindingOut(BindingOut):
@@ -74,6 +80,12 @@ def _own_conversation(request: HttpRequest, id: int) -> int:
     return id
 
 
+def _granted_nodes(request: HttpRequest, nodes: list[str] | None) -> list[str] | None:
+    if nodes and token_of(request).scope != Scope.OPERATOR:
+        raise Forbidden("wrong_scope", "Only an operator's token can let a chat reach other machines.")
+    return nodes and check_targets(nodes)
+
+
 @router.get("/overview", auth=PEOPLE, response=OverviewOut)
 def get_overview(
     request: HttpRequest, platform: MaybeName = None, conversation_id: MaybeName = None, page_key: MaybeName = None
@@ -101,6 +113,7 @@ def create_binding(request: HttpRequest, payload: BindingIn) -> Binding:
         find_workspace(payload.workspace),
         mode=payload.mode or "",
         principal=payload.principal or "",
+        nodes=_granted_nodes(request, payload.nodes),
         actor=actor_of(request),
     )
 
@@ -111,6 +124,8 @@ def update_binding(request: HttpRequest, id: Key, payload: BindingChange) -> Bin
     changes: dict[str, Any] = payload.model_dump(exclude_none=True)
     if "workspace" in changes:
         changes["workspace"] = find_workspace(payload.workspace)
+    if "nodes" in changes:
+        changes["nodes"] = _granted_nodes(request, payload.nodes)
     return change_binding(binding, actor=actor_of(request), **changes)
 
 

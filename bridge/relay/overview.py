@@ -38,6 +38,7 @@ class BindingOut(Schema):
     mode: str = Field(alias="effective_mode")
     identity: str
     strict: bool
+    nodes: list[str]
 
 
 class HoldOut(Schema):

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import sqlite3
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,24 +15,42 @@ from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from conductor import __version__, home
+from conductor.runtime import postgres
 
 BACKUPS = "backups"
 BACKUPS_KEPT = 3
-# Any number will do, as long as every process of a cluster uses the same.
+# Any numbers will do, as long as every process of a cluster uses the same.
 MIGRATION_LOCK = 8722
+SERVING_LOCK = 8723
 
 
 def install() -> None:
     """Make everything that is missing. Harmless to repeat, and from several processes at once."""
     make_data_folder()
+    postgres.leave_pool()
+    with alone_in_data_folder():
+        _store_secret_key()
+        with _plain_errors(), _alone_in_the_cluster():
+            _migrate()
+
+
+@contextlib.contextmanager
+def alone_in_data_folder() -> Iterator[None]:
+    """Wait until no other process is setting the data folder up."""
     with (settings.DATA_FOLDER / "install.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        _store_secret_key()
-        try:
-            with _alone_in_the_cluster():
-                _migrate()
-        except DatabaseError as error:
-            raise CommandError(f"The database cannot be opened: {str(error).splitlines()[0]}") from error
+        yield
+
+
+def data_folder_id() -> str:
+    """Tells this data folder from a cluster's others, whatever its path and its machine are called."""
+    path = settings.DATA_FOLDER / home.FOLDER_ID
+    # A lock of its own: the caller may be in a transaction that a process setting the folder up is waiting for.
+    with path.open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        if not path.read_text():
+            file.write(uuid.uuid4().hex)
+    return path.read_text().strip()[:32]
 
 
 def make_data_folder() -> None:
@@ -46,19 +65,40 @@ def make_data_folder() -> None:
 
 
 @contextlib.contextmanager
-def sole_server() -> Iterator[None]:
-    """Hold the data folder's lock, which the system frees however this process ends. A cluster's servers share it."""
+def sole_server(*, shared: bool = settings.CLUSTER) -> Iterator[None]:
+    """Hold the data folder's lock, which the system frees however this process ends. A cluster's processes share it."""
     make_data_folder()
     with (settings.DATA_FOLDER / "server.lock").open("w") as lock:
         try:
-            fcntl.flock(lock, (fcntl.LOCK_SH if settings.CLUSTER else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+            fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             url = home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", "this data folder")
             raise CommandError(
                 f"Conductor is already running on {url}. Use that one (`conductor workspace add DIR` adds a project), "
                 "stop it, or set CONDUCTOR_HOME to another data folder."
             ) from None
+        if settings.DATABASE_URL:
+            _lock_database(shared=shared)
         yield
+
+
+def _lock_database(*, shared: bool) -> None:
+    """A server without Redis takes every other process for dead, so it must have the database to itself."""
+    postgres.leave_pool()
+    with _plain_errors(), connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_try_advisory_lock{'_shared' if shared else ''}(%s)", [SERVING_LOCK])
+        if not cursor.fetchone()[0]:
+            raise CommandError(
+                "Another Conductor is using this database. To run several, set the same REDIS_URL for all of them."
+            )
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except DatabaseError as error:
+        raise CommandError(f"The database cannot be opened: {str(error).splitlines()[0]}") from error
 
 
 def _store_secret_key() -> None:
@@ -81,7 +121,7 @@ def _alone_in_the_cluster() -> Iterator[None]:
         yield
     finally:
         with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_unlock_all()")
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
 
 
 def _migrate() -> None:

@@ -20,6 +20,9 @@ def configure(config: dict[str, Any]) -> None:
         logger.propagate = True
     for name in ("celery", "kombu", "daphne", "httpx2", "mcp"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    # These report each failed attempt while PostgreSQL or Redis is away. The heartbeat and the fan-out say it once.
+    for name in ("psycopg.pool", "channels_redis"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     logging.getLogger("django.request").setLevel(logging.ERROR)
     # A refused request is no fault of ours, and needs no traceback.
     logging.getLogger("django.security").setLevel(logging.CRITICAL)

@@ -11,6 +11,7 @@ class Process(models.Model):
     pid = models.PositiveIntegerField()
     started_at = models.DateTimeField(default=timezone.now)
     beat_at = models.DateTimeField()
+    steady_since = models.DateTimeField(default=timezone.now, help_text="Since when it has missed no beat.")
 
     class Meta:
         verbose_name_plural = "processes"

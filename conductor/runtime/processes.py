@@ -1,19 +1,25 @@
-"""Which processes are alive. Embedded, the data folder's lock tells; in a cluster, heartbeats do."""
+"""Which processes are alive. Embedded, the data folder's lock tells; in a cluster, heartbeats do.
+
+Every time here is the database's, so that machines need not agree on the time.
+"""
 
 import os
 import socket
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Exists, Expression, F, Q, QuerySet, When
 from django.db.models.functions import Now
 
 from conductor.database import atomic
 from conductor.hooks import Hook
+from conductor.runtime import install
 from conductor.runtime.models import Process
 from conductor.runtime.tasks import SERVER_NODE
 
 MISSED_BEATS = 4
+GAP_BEATS = 2.5
+"""A longer pause between two beats of a process may have been the database's."""
 
 died: Hook[[list[int]], None] = Hook()
 """These processes are gone; their rows are deleted next."""
@@ -29,25 +35,34 @@ def current_node() -> str:
     return _current.node if _current else SERVER_NODE
 
 
+def current_data_folder() -> str:
+    return _current.data_folder if _current else ""
+
+
+def beats_ago(beats: float = MISSED_BEATS) -> Expression:
+    return Now() - timedelta(seconds=settings.HEARTBEAT_SECONDS * beats)
+
+
 def register(node: str) -> None:
+    """Make this process's row. It keeps its key if it has had one, since its threads may be about to use that."""
     global _current
-    _current = Process.objects.create(node=node, host=socket.gethostname(), pid=os.getpid(), beat_at=Now())
+    process = Process(
+        pk=current_id(), node=node, host=socket.gethostname(), data_folder=install.data_folder_id(), pid=os.getpid()
+    )
+    process.started_at = process.beat_at = process.steady_since = Now()
+    process.save()
+    _current = process
 
 
 def beat() -> bool:
-    """Show that this process lives. Return False when the others had given it up, and it had to join again."""
-    if _current is None or Process.objects.filter(pk=_current.pk).update(beat_at=Now()):
-        return True
-    register(_current.node)
-    return False
+    """Show that this process lives. Return False when the others have given it up."""
+    steady_since = Case(When(beat_at__gte=beats_ago(GAP_BEATS), then=F("steady_since")), default=Now())
+    return bool(Process.objects.filter(pk=current_id() or 0).update(beat_at=Now(), steady_since=steady_since))
 
 
 def _living() -> Q:
-    if not settings.CLUSTER:
-        return Q(pk=current_id() or 0)
-    # The database's clock, so that machines need not agree on the time.
-    recently = Now() - timedelta(seconds=settings.HEARTBEAT_SECONDS * MISSED_BEATS)
-    return Q(pk=current_id() or 0) | Q(beat_at__gte=recently)
+    me = Q(pk=current_id() or 0)
+    return me | Q(beat_at__gte=beats_ago()) if settings.CLUSTER else me
 
 
 def alive() -> QuerySet[Process]:
@@ -55,18 +70,25 @@ def alive() -> QuerySet[Process]:
 
 
 def bury_the_dead() -> None:
-    if dead := list(Process.objects.exclude(_living()).values_list("pk", flat=True)):
+    """Silence only counts while a witness kept beating: otherwise it may be the database that was away."""
+    dead = Process.objects.exclude(_living())
+    if settings.CLUSTER:
+        witnesses = Process.objects.filter(beat_at__gte=beats_ago(GAP_BEATS), steady_since__lte=beats_ago())
+        dead = dead.filter(Exists(witnesses))
+    if dead.exists():
         _bury(dead)
 
 
 def leave() -> None:
     global _current
     if _current:
-        _bury([_current.pk])
+        _bury(Process.objects.filter(pk=_current.pk))
         _current = None
 
 
 @atomic
-def _bury(process_ids: list[int]) -> None:
-    died(process_ids)
-    Process.objects.filter(pk__in=process_ids).delete()
+def _bury(rows: QuerySet[Process]) -> None:
+    # A row that is locked is beating after all, or being buried by another process.
+    if process_ids := list(rows.select_for_update(skip_locked=True).values_list("pk", flat=True)):
+        died(process_ids)
+        Process.objects.filter(pk__in=process_ids).delete()

@@ -6,7 +6,9 @@ from typing import Any
 
 from celery import Celery, Task
 from django.conf import settings
-from django.db import close_old_connections, transaction
+from django.db import OperationalError, close_old_connections, transaction
+
+from conductor.errors import storage_refusal
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +21,8 @@ class DatabaseTask(Task):  # type: ignore[type-arg]
         close_old_connections()
         try:
             self.run(*args, **kwargs)
+        except OperationalError as error:
+            logger.warning("%s", storage_refusal(error).message)
         finally:
             close_old_connections()
 
@@ -28,6 +32,8 @@ app: "Celery[Any]" = Celery("conductor", fixups=[], task_cls=DatabaseTask)
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport=None if settings.CLUSTER else "conductor.runtime.broker:Transport",
+    # The sweep sends lost tasks again, so Redis need not keep taken ones for redelivery.
+    broker_transport_options={"ack_emulation": False, **settings.REDIS_OPTIONS} if settings.CLUSTER else {},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     task_ignore_result=True,
@@ -37,17 +43,18 @@ app.conf.update(
 )
 
 
-def queue_of(node: str) -> str:
-    return f"node.{node}"
+def queue_of(node: str, data_folder: str = "") -> str:
+    """The queue of a node's processes, or of those among them that have this data folder."""
+    return f"node.{node}.{data_folder}".removesuffix(".")
 
 
-def send(task: Any, row_id: int | str, *, node: str = SERVER_NODE) -> None:
+def send(task: Any, row_id: int | str, *, node: str = SERVER_NODE, data_folder: str = "") -> None:
     """Send a task once the current transaction has committed. If the broker loses it, the sweep sends it again."""
-    transaction.on_commit(partial(_publish, task, row_id, node))
+    transaction.on_commit(partial(_publish, task, row_id, queue_of(node, data_folder)))
 
 
-def _publish(task: Any, row_id: int | str, node: str) -> None:
+def _publish(task: Any, row_id: int | str, queue: str) -> None:
     try:
-        task.apply_async((row_id,), queue=queue_of(node))
+        task.apply_async((row_id,), queue=queue)
     except Exception as error:
         logger.warning("The broker did not take a task (%s); the sweep will send it again.", type(error).__name__)

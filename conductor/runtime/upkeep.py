@@ -18,7 +18,9 @@ PRUNE_SECONDS = 600
 sweep: Hook[[], None] = Hook()
 """Finds work whose wake-up was lost, and things whose time has run out."""
 prune: Hook[[], None] = Hook()
-"""Deletes what is past retention."""
+"""Deletes the rows that are past retention. Only servers do, so that a worker's settings cannot shorten it."""
+tidy: Hook[[], None] = Hook()
+"""Frees what this process's data folder no longer needs."""
 stopping: Hook[[], None] = Hook()
 """The process is shutting down: end what would keep its threads busy."""
 

@@ -44,7 +44,9 @@ def publish_address(listener: socket.socket, host: str) -> str:
 
 
 def published_url() -> str:
-    return str(home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", f"http://127.0.0.1:{DEFAULT_PORT}"))
+    """Where people and their browsers reach the server."""
+    local = home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", f"http://127.0.0.1:{DEFAULT_PORT}")
+    return settings.PUBLIC_URL or str(local)
 
 
 def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:

@@ -7,16 +7,14 @@ from collections.abc import Iterator
 
 from celery.app.trace import setup_worker_optimizations
 from django.conf import settings
+from django.db import connection
 
-from conductor.hooks import Hook
-from conductor.runtime import broker, fanout, logs, processes, tasks, upkeep
+from conductor.runtime import broker, fanout, heartbeat, logs, processes, tasks, upkeep
 
 # Threads that slow steps can never take, so that quick ones keep moving.
 QUICK_THREADS = 8
 
 ready = threading.Event()
-given_up: Hook[[], None] = Hook()
-"""The cluster took this process for dead and has interrupted its steps, which must now really end."""
 
 
 @contextlib.contextmanager
@@ -30,7 +28,7 @@ def working(node: str) -> Iterator[None]:
     processes.bury_the_dead()
     if settings.CLUSTER:
         fanout.start()
-        upkeep.repeat("heartbeat", [_beat, processes.bury_the_dead], settings.HEARTBEAT_SECONDS, stop)
+        upkeep.repeat("bury", [processes.bury_the_dead], settings.HEARTBEAT_SECONDS, stop)
 
     app = tasks.app
     app.finalize()
@@ -40,7 +38,7 @@ def working(node: str) -> Iterator[None]:
         hostname=f"{node}@{processes.current_id()}",
         pool="threads",
         concurrency=settings.SLOW_STEPS + QUICK_THREADS,
-        queues=[tasks.queue_of(node)],
+        queues=[tasks.queue_of(node), tasks.queue_of(node, processes.current_data_folder())],
         use_eventloop=False,
         without_heartbeat=True,
         without_gossip=True,
@@ -49,18 +47,23 @@ def working(node: str) -> Iterator[None]:
     )
     threading.Thread(target=controller.start, name="worker", daemon=True).start()
     upkeep.repeat("sweep", upkeep.sweep, upkeep.SWEEP_SECONDS, stop)
-    upkeep.repeat("prune", upkeep.prune, upkeep.PRUNE_SECONDS, stop)
-    try:
-        yield
-    finally:
-        ready.clear()
-        stop.set()
-        upkeep.run_each(upkeep.stopping)
-        controller.stop()
-        broker.arrived.set()
-        upkeep.run_each([processes.leave])
+    pruning = [*(upkeep.prune if node == tasks.SERVER_NODE else ()), *upkeep.tidy]
+    upkeep.repeat("prune", pruning, upkeep.PRUNE_SECONDS, stop)
+    with contextlib.ExitStack() as stack:
+        stack.callback(_leave)
+        if settings.CLUSTER:
+            # It beats until the last step has been recorded, so that nobody buries a process that is only closing.
+            stack.enter_context(heartbeat.beating())
+        try:
+            yield
+        finally:
+            ready.clear()
+            stop.set()
+            upkeep.run_each(upkeep.stopping)
+            controller.stop()
+            broker.arrived.set()
 
 
-def _beat() -> None:
-    if not processes.beat():
-        given_up()
+def _leave() -> None:
+    connection.close()  # it has been idle since the start, and may not have outlived a restart of the database
+    upkeep.run_each([processes.leave])

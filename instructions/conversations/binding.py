@@ -19,14 +19,24 @@ unbound: Hook[[int, str], None] = Hook()
 
 
 @atomic
-def bind(chat: Chat, workspace: Workspace | None, *, mode: str = "", principal: str = "", actor: str) -> Binding:
-    """Bind a chat. Binding it again replaces its workspace, mode and account."""
+def bind(
+    chat: Chat,
+    workspace: Workspace | None,
+    *,
+    mode: str = "",
+    principal: str = "",
+    nodes: list[str] | None = None,
+    actor: str,
+) -> Binding:
+    """Bind a chat. Binding it again replaces its workspace, mode and account, and its nodes if they are given."""
     if not (chat.conversation_id or chat.page_key):
         raise Invalid("no_address", "Give a conversation_id or, for a chat that has none yet, a page_key.")
     conversation = locate_or_create(chat)
     binding = binding_of(conversation) or Binding.objects.create(conversation=conversation, workspace=workspace)
     verdict = Identity.MATCH if principal else Identity.UNKNOWN
-    return change_binding(binding, actor=actor, workspace=workspace, mode=mode, principal=principal, identity=verdict)
+    account = {"principal": principal, "identity": verdict}
+    nodes = binding.nodes if nodes is None else nodes
+    return change_binding(binding, actor=actor, workspace=workspace, mode=mode, nodes=nodes, **account)
 
 
 @atomic
@@ -44,6 +54,7 @@ def change_binding(binding: Binding, *, actor: str, **changes: Any) -> Binding:
         conversation=binding.conversation_id,
         workspace=binding.workspace_id,
         mode=binding.effective_mode,
+        nodes=len(binding.nodes),
     )
     if binding.workspace_id != workspace_before:
         left_workspace(binding.conversation_id, actor)

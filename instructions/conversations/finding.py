@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db import connection
+from django.db.models import Q, QuerySet
 
 from conductor.database import lock_name
 from conductor.journal import writer as journal
@@ -27,15 +28,16 @@ def lock(conversation_id: int) -> Conversation:
 
 def peek(chat: Chat) -> Conversation | None:
     """The row that `locate` would return, without locking or changing anything."""
-    by_id, by_page = _candidates(chat, Conversation.objects.select_related("binding__workspace"))
-    return _choose(by_id, by_page)
+    return _choose(*_candidates(chat))
 
 
 def locate(chat: Chat) -> Conversation | None:
     """Inside a transaction, lock a known chat's row. A new chat that now has an id takes its binding along."""
     lock_name("chat", chat.platform, chat.conversation_id or chat.page_key)
-    rows = Conversation.objects.select_for_update(of=["self"])
-    by_id, by_page = _candidates(chat, rows.select_related("binding__workspace"))
+    if connection.features.has_select_for_update:
+        # A query of its own: one that waits for a lock returns the rows joined to it as they were before the wait.
+        list(_rows_of(chat).select_for_update().order_by("pk").values_list("pk"))
+    by_id, by_page = _candidates(chat)
     chosen = _choose(by_id, by_page)
     if by_page and chat.conversation_id:
         if chosen is by_page:
@@ -55,11 +57,19 @@ def locate_or_create(chat: Chat) -> Conversation:
     )
 
 
-def _candidates(chat: Chat, rows: QuerySet[Conversation]) -> tuple[Conversation | None, Conversation | None]:
-    rows = rows.filter(platform=chat.platform)
-    by_id = rows.filter(site_id=chat.conversation_id).first() if chat.conversation_id else None
-    by_page = rows.filter(site_id="", page_key=chat.page_key).first() if chat.page_key else None
-    return by_id, by_page
+def _rows_of(chat: Chat) -> QuerySet[Conversation]:
+    """At most two: the one with the chat's id, and the one that has only its page key."""
+    named = Q(pk__in=[])
+    if chat.conversation_id:
+        named |= Q(platform=chat.platform, site_id=chat.conversation_id)
+    if chat.page_key:
+        named |= Q(platform=chat.platform, site_id="", page_key=chat.page_key)
+    return Conversation.objects.filter(named)
+
+
+def _candidates(chat: Chat) -> tuple[Conversation | None, Conversation | None]:
+    has_id = {bool(row.site_id): row for row in _rows_of(chat).select_related("binding__workspace")}
+    return has_id.get(True), has_id.get(False)
 
 
 def _choose(by_id: Conversation | None, by_page: Conversation | None) -> Conversation | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from conductor.consent import deciding
@@ -55,7 +56,7 @@ def end_unstarted(step: Instruction, state: str, error: str, conversation_id: in
 
 
 def dispatch(step: Instruction) -> None:
-    Instruction.objects.filter(pk=step.pk).update(dispatched_at=timezone.now())
+    Instruction.objects.filter(pk=step.pk).update(dispatched_at=Now())
     tasks.send(tasks.app.tasks[RUN_STEP], step.pk, node=step.node)
 
 

@@ -1,5 +1,6 @@
 """Policy's verdict on one call: at ingest, in a preview, and again at the claim."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from conductor.runtime import processes
@@ -7,7 +8,7 @@ from instructions.language import Call
 from instructions.pipeline.models import Message
 from instructions.policy.judging import decide
 from instructions.policy.rules import rules_for
-from instructions.policy.values import Action, Circumstances, Decision, Effect
+from instructions.policy.values import Action, Circumstances, Decision, Effect, Rule
 from instructions.sandbox.probe import probe
 from instructions.targets.base import Reach, Target
 from instructions.targets.registry import Targets
@@ -45,13 +46,20 @@ class Assessor:
     def __init__(self, reach: Reach, *, via: str = Message.Via.STREAM, rewound: bool = False) -> None:
         self.reach = reach
         self.targets = Targets(reach)
-        self.rules = rules_for(reach.workspace, reach.binding)
+        self._rules = {reach.workspace.pk: rules_for(reach.workspace, reach.binding)}
         self._caution = REWOUND if rewound else CAUTIONS.get(via, "")
+
+    def rules_at(self, target: Target) -> Sequence[Rule]:
+        """Those of the message's workspace and, on another node, those of that node's workspace too."""
+        if target.workspace.pk not in self._rules:
+            both = [*self._rules[self.reach.workspace.pk], *rules_for(target.workspace, self.reach.binding)]
+            self._rules[target.workspace.pk] = list(dict.fromkeys(both))
+        return target.rules(self._rules[target.workspace.pk])
 
     def assess(self, call: Call, workspace: Workspace | None = None, checkpoint_error: str = "") -> Assessment:
         """`workspace` is where the step was placed at ingest. Raises UnknownName when its target has gone."""
-        target = self.targets.find(call.target)
-        workspace = workspace or target.workspace
+        target = self.targets.find(call.target, workspace)
+        workspace = target.workspace
         folder = folder_of(workspace) if workspace.node == processes.current_node() else None
         mode = self.reach.mode
         if workspace.pk != self.reach.workspace.pk:
@@ -59,7 +67,7 @@ class Assessor:
         action = target.action(call, folder)
         sandboxed = action.command is None or folder is None or probe().available
         circumstances = Circumstances(mode, workspace.path, sandboxed, workspace.trust_unsandboxed)
-        decision = decide(action, self.rules, circumstances)
+        decision = decide(action, self.rules_at(target), circumstances)
         changes = action.changes and not decision.read_only
 
         if changes and target.uses_files and folder and not Store.available():

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from django.db import IntegrityError
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -53,7 +54,10 @@ def claim(step: Instruction, assessment: Assessment, reach: Reach) -> bool:
     if lapsed or (assessment.decision.effect == Effect.ASK and not granted):
         ask_again(step, questions.draft_question(assessment, reach, {}), expected=State.QUEUED)
         return False
-    return _take(step, assessment)
+    try:
+        return _take(step, assessment)
+    except IntegrityError:  # the cluster has given this process up; once it is back, the sweep sends the step again
+        return False
 
 
 @atomic

@@ -2,16 +2,17 @@
 
 from datetime import timedelta
 
-from django.utils import timezone
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models.functions import Now
 
 from conductor.database import atomic
 from conductor.journal.retention import delete_in_batches, past_retention
 from conductor.runtime import processes
-from instructions.conversations.models import Conversation
+from instructions.conversations.models import Conversation, Hold
 from instructions.pipeline import occupancy
 from instructions.pipeline.advancing import advance_conversation, dispatch
 from instructions.pipeline.finishing import UNKNOWN_OUTCOME, finish_step
-from instructions.pipeline.models import Instruction, Message
+from instructions.pipeline.models import UNFINISHED, Instruction, Message
 from instructions.tools.base import Result
 
 State = Instruction.State
@@ -20,18 +21,20 @@ RESEND_AT_ONCE = 200
 
 
 def interrupt_steps(process_ids: list[int]) -> None:
-    for step in Instruction.objects.filter(state=State.RUNNING, process__in=process_ids):
+    steps = Instruction.objects.filter(state=State.RUNNING, process__in=process_ids)
+    # The order in which every transaction that needs several conversations locks them.
+    for step in steps.order_by("message__conversation_id"):
         _interrupt(step, "Conductor stopped while it ran.")
 
 
 def sweep_steps() -> None:
     """Send again what the broker may have lost, and pass on a cancel whose wake-up may have been."""
     me = processes.alive().filter(pk=processes.current_id() or 0).values("started_at")
-    overdue = timezone.now() - timedelta(seconds=RESEND_SECONDS)
-    queued = Instruction.objects.filter(state=State.QUEUED).only("node").order_by("dispatched_at")
+    overdue = Now() - timedelta(seconds=RESEND_SECONDS)
+    queued = Instruction.objects.filter(state=State.QUEUED, node=processes.current_node())
     lost = queued.filter(dispatched_at__lt=overdue) | queued.filter(dispatched_at__lt=me)
-    if steps := list(lost[:RESEND_AT_ONCE]):
-        _dispatch_again(steps)
+    if lost.exists():
+        _dispatch_again(lost)
 
     running = Instruction.objects.filter(state=State.RUNNING, process=processes.current_id() or 0)
     mine = dict(running.values_list("pk", "cancelled"))
@@ -51,6 +54,16 @@ def advance_after_holds(conversation_id: int | None) -> None:
         advance_conversation(one)
 
 
+def sweep_released() -> None:
+    """Start what saw a hold that was being lifted: PostgreSQL shows neither transaction the other's rows."""
+    unfinished = Instruction.objects.filter(state__in=UNFINISHED).order_by()
+    firsts = unfinished.values("message__conversation").annotate(first=Min("pk")).values("first")
+    holds = Hold.objects.filter(Q(conversation=OuterRef("message__conversation")) | Q(conversation=None))
+    idle = Instruction.objects.filter(~Exists(holds), pk__in=firsts, state=State.QUEUED, dispatched_at=None)
+    for conversation_id in idle.values_list("message__conversation", flat=True):
+        advance_conversation(conversation_id)
+
+
 def prune_messages() -> None:
     """Artifacts and checkpoints go with their messages. Dedupe keys stay."""
     delete_in_batches(past_retention(Message.objects.only("pk")).exclude(settled_at=None))
@@ -58,8 +71,9 @@ def prune_messages() -> None:
 
 
 @atomic
-def _dispatch_again(steps: list[Instruction]) -> None:
-    for step in steps:
+def _dispatch_again(lost: QuerySet[Instruction]) -> None:
+    # Without their conversations' locks, waiting for a step's row could deadlock. A locked one is in good hands.
+    for step in lost.select_for_update(skip_locked=True).only("node").order_by("dispatched_at")[:RESEND_AT_ONCE]:
         dispatch(step)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from django.db import OperationalError, close_old_connections
 
+from conductor.database import release_connection
 from conductor.errors import storage_refusal
 from conductor.runtime import processes, tasks
 from instructions.language import UnknownName
@@ -31,8 +32,8 @@ CANCELLED = "The person stopped it, so it may be half done. Ask them how to go o
 
 @tasks.app.task(name=RUN_STEP)
 def run_step(step_id: int) -> None:
-    step = claiming.steps_with_context().filter(pk=step_id, state=State.QUEUED).exclude(dispatched_at=None).first()
-    if step is None:
+    mine = claiming.steps_with_context().filter(state=State.QUEUED, node=processes.current_node())
+    if (step := mine.filter(pk=step_id).exclude(dispatched_at=None).first()) is None:
         return
     try:
         assessor = claiming.assessor_of(step)
@@ -43,8 +44,8 @@ def run_step(step_id: int) -> None:
                 _carry_out(step, assessment, assessor, stop)
     except UnknownName as error:
         claiming.refuse(step, State.FAILED, error.message)
-    except OperationalError as error:
-        logger.warning("%s", storage_refusal(error).message)  # the sweep finds the step again
+    except OperationalError:
+        raise  # it is logged, and the sweep finds the step again
     except Exception:
         logger.exception("Step %s could not be run", step.pk)
         claiming.refuse(step, State.FAILED, BUG)
@@ -60,8 +61,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
     assert folder, "a step is only ever sent to its workspace's node"
     touches_files = assessment.changes and assessment.target.uses_files
     unchanged = _unchanged_files_of_later_steps(step, folder) if touches_files else []
-    # A long command should not keep one of a cluster's pooled connections.
-    close_old_connections()
+    release_connection()
     try:
         undoable = touches_files and not assessment.checkpoint_error
         recording = Recording(folder, assessment.action.paths) if undoable else None
@@ -80,7 +80,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         read_only=assessment.decision.read_only,
         page_characters=step.message.typed_characters - FRAME_ROOM,
         stop=stop,
-        withheld=partial(withholds, rules=assessor.rules),
+        withheld=partial(withholds, rules=assessor.rules_at(assessment.target), target=step.target),
     )
     result = Result("", ok=False) if stop.is_set() else _call(assessment, context)
     if result is None:

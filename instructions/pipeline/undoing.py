@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from django.utils import timezone
-
 from conductor.errors import Conflict
 from conductor.fields import storable
 from conductor.journal import writer as journal
 from conductor.runtime import processes, wakeups
 from instructions.pipeline.models import Message
+from instructions.undo import holders
 from instructions.undo.models import Checkpoint
 from instructions.undo.store import CheckpointError, Store
 from instructions.workspaces.guarded import folder_of
@@ -31,16 +30,16 @@ def undo_message(message: Message, *, actor: str) -> Undone:
     checkpoints = Checkpoint.objects.filter(instruction__message=message).select_related("instruction__workspace")
     restored: set[str] = set()
     kept: set[str] = set()
-    for checkpoint in checkpoints.filter(undone_at=None).order_by("-instruction__block_index"):
-        if checkpoint.instruction.workspace is None:
-            raise Conflict("undo_failed", "Its workspace has been removed.")
-        try:
-            outcome = Store(folder_of(checkpoint.instruction.workspace)).restore(checkpoint.before, checkpoint.after)
-        except CheckpointError as error:
-            raise Conflict("undo_failed", storable(str(error))) from error
-        restored.update(map(storable, outcome.restored))
-        kept.update(map(storable, outcome.kept))
-        Checkpoint.objects.filter(pk=checkpoint.pk).update(undone_at=timezone.now())
+    pending = list(checkpoints.filter(undone_at=None).order_by("-instruction__block_index"))
+    try:
+        # All of them first, so that a machine that is offline does not leave the message half undone.
+        for checkpoint in pending:
+            holders.check_reachable(checkpoint)
+        for outcome in map(holders.restore, pending):
+            restored.update(outcome.restored)
+            kept.update(outcome.kept)
+    except CheckpointError as error:
+        raise Conflict("undo_failed", storable(str(error))) from error
     counts = {"restored": len(restored), "kept": len(kept)}
     journal.record("message.undone", message, actor=actor, conversation=message.conversation_id, **counts)
     wakeups.announce(wakeups.ATTENTION)
@@ -51,7 +50,8 @@ def prune_stores() -> None:
     """Free the snapshots of pruned messages, and then the oldest ones while a store is too large."""
     for workspace in Workspace.objects.filter(node=processes.current_node()):
         store = Store(folder_of(workspace))
-        checkpoints = Checkpoint.objects.filter(instruction__workspace=workspace).order_by("pk")
+        # By path, as the store is: two nodes may share this data folder and that workspace.
+        checkpoints = holders.held_here().filter(instruction__workspace__path=workspace.path).order_by("pk")
         while store.size_bytes():
             rows = list(checkpoints.values_list("pk", "before", "after"))
             store.prune({snapshot for _, *snapshots in rows for snapshot in snapshots})

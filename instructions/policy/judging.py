@@ -40,11 +40,11 @@ def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) 
     return _by_mode(action, circumstances)
 
 
-def withholds(path: str, rules: Sequence[Rule]) -> bool:
+def withholds(path: str, rules: Sequence[Rule], target: str = "conductor") -> bool:
     """Whether a tool that reads many files must skip this one's content."""
     return is_likely_secret(path) or any(
         rule.effect != Effect.ALLOW
-        and is_for(rule, "conductor", READ)
+        and is_for(rule, target, READ)
         and (not rule.pattern or globs.resembles(rule.pattern, path))
         for rule in rules
     )

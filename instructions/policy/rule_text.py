@@ -13,7 +13,11 @@ _COMMAND_TOOLS = (EXEC, "jobs/start")
 
 
 def is_for(rule: Rule, target: str, tool: str) -> bool:
-    return fnmatchcase(tool, rule.tool) and fnmatchcase(target, rule.target)
+    return fnmatchcase(tool, rule.tool) and is_for_target(rule, target)
+
+
+def is_for_target(rule: Rule, target: str) -> bool:
+    return target == rule.extends_to or fnmatchcase(target, rule.target)
 
 
 def describe_rule(rule: Rule) -> str:

@@ -42,6 +42,8 @@ class Rule:
     network: bool = False
     unsandboxed: bool = False
     id: int | None = None
+    extends_to: str = ""
+    """A target that it holds for as well, such as a node under another of its names."""
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,8 @@ def program(name: str) -> str | None:
 def inherited() -> dict[str, str]:
     """Return the server's environment, less our settings and our own virtual environment."""
     env = {name: value for name, value in os.environ.items() if name not in WITHHELD and not name.startswith(OURS)}
+    if os.environ.get("DATABASE_URL"):  # libpq completes that address from these: PGPASSWORD, PGSSLKEY and others
+        env = {name: value for name, value in env.items() if not name.startswith("PG")}
     entries = env.get("PATH", os.defpath).split(os.pathsep)
     if sys.prefix != sys.base_prefix:
         ours = os.path.realpath(sys.prefix)

@@ -1,11 +1,12 @@
 """What a target is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from instructions.conversations.models import Binding
 from instructions.language import Call, Signature
-from instructions.policy.values import Action
+from instructions.policy.values import Action, Rule
 from instructions.tools.base import Pending, Preview, Result, StepContext
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.models import Workspace
@@ -50,6 +51,14 @@ class Target(ABC):
 
     def preview(self, call: Call, folder: Folder, pending: Pending) -> Preview | None:
         return None
+
+    def place(self, preferred: Sequence[Workspace]) -> "Target":
+        """A target that stands for several machines settles on one: the first of `preferred` that it has."""
+        return self
+
+    def rules(self, stored: Sequence[Rule]) -> Sequence[Rule]:
+        """The rules as they hold for this target."""
+        return stored
 
     def is_slow(self, tool: str) -> bool:
         return False

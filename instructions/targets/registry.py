@@ -26,13 +26,16 @@ class Targets:
         for provider in providers:
             yield from provider(self._reach)
 
-    def find(self, name: str) -> Target:
+    def find(self, name: str, placed: Workspace | None = None) -> Target:
+        """`placed` is where an earlier look put the step. Raises UnknownName when the name no longer leads there."""
         if name not in self._found:
             target = next((target for target in self if target.name == name), None)
             if target is None:
                 known = ", ".join(f"@{target.name}" for target in self)
                 raise UnknownName("unknown_target", f"There is no target @{name[:80]} in reach. Use one of: {known}.")
-            self._found[name] = target
+            self._found[name] = target.place([placed] if placed else [one.workspace for one in self._found.values()])
+        if placed and self._found[name].workspace != placed:
+            raise UnknownName("target_moved", f"@{name} no longer leads to {placed}, where this step was to run.")
         return self._found[name]
 
     def signature(self, target: str, tool: str) -> Signature:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from conductor.fields import storable
+from conductor.runtime import processes
 from instructions.undo.models import Checkpoint
 from instructions.undo.store import CheckpointError, Store
 from instructions.workspaces.folder import Folder
@@ -36,4 +37,5 @@ class Recording:
             after=after,
             changes=[{"path": storable(change.path), "kind": change.kind} for change in changes[:CHANGES_SHOWN]],
             change_count=len(changes),
+            data_folder=processes.current_data_folder(),
         )

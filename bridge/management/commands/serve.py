@@ -35,10 +35,11 @@ class Command(PlainCommand):
             os.chdir(settings.DATA_FOLDER)
             install.install()
             workspace = add_workspace(folder, options["mode"], actor=ACTOR, default=True)
-            for scope in Scope:
-                local_token(scope)
-            url = web.publish_address(listener, options["host"])
-            greeting = self.greeting(url, workspace)
+            with install.alone_in_data_folder():
+                for scope in Scope:
+                    local_token(scope)
+                url = web.publish_address(listener, options["host"])
+                greeting = self.greeting(settings.PUBLIC_URL or url, workspace)
             with worker.working(SERVER_NODE):
 
                 def on_ready() -> None:

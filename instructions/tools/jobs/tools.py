@@ -7,6 +7,7 @@ from collections.abc import Callable
 from django.db.models import QuerySet
 from pydantic import Field
 
+from conductor.database import release_connection
 from instructions.sandbox import commands
 from instructions.sandbox.processes import CannotRun
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
@@ -111,6 +112,7 @@ def _wait(job: Job, step: StepContext, seconds: float, enough: Callable[[], bool
     """Keep `job` up to date until it has ended, the time is up, or there is enough to show."""
     started = time.monotonic()
     while not job.ended_at and (waited := time.monotonic() - started) < seconds and not enough():
+        release_connection()
         # The longer the wait has been, the less a moment more matters.
         if step.stop.wait(min(LOOK_SECONDS + waited / 10, 1, seconds - waited)):
             return
