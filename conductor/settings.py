@@ -163,14 +163,25 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
+            # Not in `templatetags` packages: Unfold loads those while its own admin is still being imported.
+            "libraries": {"console": "conductor.console.tags", "timeline": "bridge.console.tags"},
         },
     }
 ]
 STATIC_URL = "/static/"
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_ALLOW_ALL_ORIGINS = False
-UNFOLD = {"SITE_TITLE": "Conductor", "SITE_HEADER": "Conductor", "SITE_URL": None}
+_INDIGO = "#eef2ff #e0e7ff #c7d2fe #a5b4fc #818cf8 #747df6 #4f46e5 #4338ca #3730a3 #312e81 #1e1b4b"
+UNFOLD = {
+    "SITE_TITLE": "Conductor",
+    "SITE_HEADER": "Conductor",
+    "SITE_URL": None,
+    "SITE_ICON": f"{STATIC_URL}conductor/icon.svg",
+    "SHOW_HISTORY": False,
+    "COLORS": {"primary": dict(zip(map(str, (50, *range(100, 1000, 100), 950)), _INDIGO.split(), strict=True))},
+    "SIDEBAR": {"navigation": "bridge.console.pages.sidebar"},
+}
 
 LOGGING_CONFIG = "conductor.runtime.logs.configure"
 LOGGING = {"level": "INFO"}

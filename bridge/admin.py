@@ -1,0 +1,4 @@
+"""Where Django finds the admins of this app's subjects."""
+
+import bridge.browsers.admin
+import bridge.deliveries.admin  # noqa: F401

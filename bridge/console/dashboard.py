@@ -1,0 +1,65 @@
+"""The first page: what needs a person, what is at work, and how the parts are doing."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+
+from bridge.browsers import connections, export, sites
+from bridge.browsers.models import Browser
+from bridge.console import attention, chart
+from bridge.console.pages import show
+from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
+from conductor.runtime import processes
+from instructions.conversations import holds
+from instructions.conversations.models import Binding
+from instructions.pipeline.models import Instruction, Message
+from instructions.sandbox.probe import probe
+from instructions.tools.jobs.models import Job
+
+CARDS = 3
+ROWS = 8
+
+
+def dashboard(request: HttpRequest) -> HttpResponse:
+    may = request.user.has_perm
+    context = attention.needs(request, most_cards=CARDS) | {
+        "paused": holds.everything_is_paused(),
+        "workers": processes.alive().order_by("node", "pk"),
+        "sandbox": probe(),
+        "sites": sites.all_sites(),
+    }
+    if may("bridge.view_browser"):
+        context |= {"browsers": connections.connected().order_by("pk"), "start": _first_steps()}
+    if may("instructions.view_conversation"):
+        context |= _work() | {"chart": chart.runs_by_outcome()}
+    return show(request, "dashboard", "Dashboard", **context)
+
+
+def pause_everything(request: HttpRequest, resume: bool) -> HttpResponse:
+    require(request, STEER)
+    with showing_refusals(request):
+        (holds.resume if resume else holds.pause)(None, actor=actor_of(request))
+        messages.success(request, "Resumed." if resume else "Paused. Steps that are running run to their end.")
+    return go_back(request)
+
+
+def _first_steps() -> dict[str, Any] | None:
+    """A newcomer's three steps, until all are done."""
+    done = {
+        "browser": Browser.objects.exists(),
+        "binding": Binding.objects.exists(),
+        "run": Instruction.objects.filter(state=Instruction.State.SUCCEEDED).exists(),
+    }
+    return None if all(done.values()) else done | {"done": sum(done.values()), "folder": export.stable_folder()}
+
+
+def _work() -> dict[str, Any]:
+    listed = Message.objects.select_related("conversation", "workspace").defer("raw_text", "reply", "errors")
+    steps = Instruction.objects.select_related("message__conversation")
+    finished = steps.exclude(finished_at=None).defer("result", "error", "message__raw_text", "message__reply")
+    return {
+        "under_way": listed.filter(settled_at=None).order_by("conversation", "pk")[:ROWS],
+        "jobs": Job.objects.filter(state=Job.State.RUNNING).select_related("conversation").defer("tail")[:ROWS],
+        "latest": finished.order_by("-pk")[:ROWS],
+    }

@@ -1,0 +1,75 @@
+"""Paste a message from any chat, see what it would do, run it, and copy the reply back."""
+
+import uuid
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+
+from bridge.console import attention
+from bridge.console.pages import show
+from bridge.console.timeline import messages_in_full
+from conductor.console.actions import STEER, actor_of, require, showing_refusals
+from conductor.runtime.tasks import SERVER_NODE
+from instructions.conversations.finding import Chat
+from instructions.pipeline import planning
+from instructions.pipeline.ingest import ingest
+from instructions.pipeline.models import Message
+from instructions.pipeline.primer import write_primer
+from instructions.targets.base import Reach
+from instructions.workspaces.models import Workspace
+
+PLATFORM = "playground"
+EXAMPLE = "Let me look around.\n\n```baa\n@conductor::status\n```"
+
+
+class PastedForm(forms.Form):
+    workspace = forms.ModelChoiceField(
+        Workspace.objects.filter(node=SERVER_NODE).order_by("-is_default", "name"), empty_label=None
+    )
+    text = forms.CharField(
+        label="Message",
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 9, "spellcheck": "false", "placeholder": EXAMPLE}),
+    )
+    # The message's id, so that a form that is sent twice runs once.
+    key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid.uuid4)
+
+    def clean_text(self) -> str:
+        if not self.cleaned_data["text"].strip() and self.data.get("do") != "primer":
+            raise forms.ValidationError("Paste the assistant's message first.")
+        # A browser sends every line end as CRLF, which would end up in the files that the message writes.
+        return str(self.cleaned_data["text"]).replace("\r\n", "\n")
+
+
+def playground(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    require(request, STEER)
+    context: dict[str, Any] = {}
+    form = PastedForm(request.POST) if request.method == "POST" else PastedForm()
+    if form.is_valid():
+        text, workspace = form.cleaned_data["text"], form.cleaned_data["workspace"]
+        with showing_refusals(request):
+            match request.POST.get("do"):
+                case "run":
+                    message_id = _run(request, text, workspace, form.cleaned_data["key"])
+                    return redirect("console:played", message_id)
+                case "primer":
+                    context["primer"] = write_primer(Reach(workspace))
+                case _:
+                    context["assessments"], context["problems"] = planning.preview(text, workspace.name)
+                    context["previewed"] = True
+    elif pk:
+        message = get_object_or_404(messages_in_full().defer(None), pk=pk, conversation__platform=PLATFORM)
+        form.initial["workspace"] = message.workspace_id
+        context = {"played": message} | attention.needs(request, message.conversation_id)
+    return show(request, "playground", "Playground", form=form, **context)
+
+
+def _run(request: HttpRequest, text: str, workspace: Workspace, key: uuid.UUID) -> int:
+    chat = Chat(PLATFORM, page_key=f"user {request.user.pk} in workspace {workspace.pk}")
+    submission = planning.Submission(
+        chat, key.hex, text, Message.Source.API, actor_of(request), workspace=workspace.name
+    )
+    return ingest(submission).message_id

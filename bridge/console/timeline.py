@@ -1,0 +1,108 @@
+"""A conversation's timeline: all that happened in it, newest first, a page at a time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.db.models import Prefetch, QuerySet
+from django.db.models.functions import Left
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+
+from bridge.console import attention
+from bridge.console.pages import show
+from bridge.deliveries.models import Delivery
+from conductor.console.actions import require
+from conductor.console.markup import SHOWN_CHARACTERS
+from conductor.journal.models import JournalEntry
+from instructions.conversations import holds
+from instructions.conversations.admin import timeline_url
+from instructions.conversations.finding import binding_of
+from instructions.conversations.models import Conversation
+from instructions.pipeline.models import Instruction, Message
+from instructions.tools.jobs.models import Job
+
+PAGE = 15
+EVENTS = {
+    "binding.set": "Its binding was set",
+    "binding.removed": "It was disconnected",
+    "hold.placed": "It was put on hold",
+    "hold.lifted": "A hold was lifted",
+    "identity.checked": "The account was checked",
+    "turn.taken": "The person took a turn",
+    "message.cancelled": "A message was cancelled",
+    "message.undone": "A message was undone",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    time: datetime
+    kind: str
+    """Names its template in `parts/`."""
+    row: Any
+
+    @property
+    def template(self) -> str:
+        return f"console/parts/{self.kind}.html"
+
+    @property
+    def sentence(self) -> str:
+        return EVENTS[self.row.event]
+
+
+def heads(rows: QuerySet[Any], *fields: str) -> QuerySet[Any]:
+    """Read only as much of each text as a page shows, and one character more, as `<field>_head`."""
+    heads = {f"{field}_head": Left(field, SHOWN_CHARACTERS + 1) for field in fields}
+    clipped: QuerySet[Any] = rows.defer(*fields).annotate(**heads)
+    return clipped
+
+
+def messages_in_full() -> QuerySet[Message]:
+    """With all that `parts/message.html` shows."""
+    steps = heads(Instruction.objects.select_related("checkpoint", "consent").defer("consent__detail"), "result")
+    deliveries = Delivery.objects.defer("text_only_body").order_by("pk")
+    messages = heads(Message.objects.select_related("conversation"), "raw_text", "reply")
+    return messages.prefetch_related(Prefetch("steps", steps), Prefetch("delivery_set", deliveries))
+
+
+def timeline(request: HttpRequest, pk: int) -> HttpResponse:
+    require(request, "instructions.view_conversation")
+    conversation = get_object_or_404(Conversation.objects.select_related("binding__workspace"), pk=pk)
+    entries = _entries(pk, _until(request))
+    return show(
+        request,
+        "timeline",
+        str(conversation),
+        conversation=conversation,
+        binding=binding_of(conversation),
+        paused=holds.everything_is_paused(),
+        entries=entries[:PAGE],
+        older=timeline_url(pk, entries[PAGE].time) if entries[PAGE:] else None,
+        **attention.needs(request, pk),
+    )
+
+
+def _until(request: HttpRequest) -> datetime | None:
+    if "until" not in request.GET:
+        return None
+    try:
+        return datetime.fromisoformat(request.GET["until"]).astimezone(timezone.get_default_timezone())
+    except (ValueError, OverflowError):
+        raise BadRequest("`until` must be a time in ISO 8601.") from None
+
+
+def _entries(conversation_id: int, until: datetime | None) -> list[Entry]:
+    sources: list[tuple[str, str, QuerySet[Any]]] = [
+        ("message", "created_at", messages_in_full()),
+        ("job", "started_at", Job.objects.all()),
+        ("turn", "created_at", Delivery.objects.filter(message=None).defer("text_only_body")),
+        ("event", "created_at", JournalEntry.objects.filter(event__in=EVENTS)),
+    ]
+    entries = []
+    for kind, time, rows in sources:
+        rows = rows.filter(conversation=conversation_id, **({f"{time}__lte": until} if until else {}))
+        entries += [Entry(getattr(row, time), kind, row) for row in rows.order_by("-pk")[: PAGE + 1]]
+    return sorted(entries, key=lambda entry: entry.time, reverse=True)

@@ -1,0 +1,5 @@
+"""Where Django finds the admins of this app's subjects."""
+
+import conductor.access.admin
+import conductor.consent.admin
+import conductor.journal.admin  # noqa: F401

@@ -1,0 +1,50 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+
+from conductor.consent import deciding
+from conductor.consent.models import Consent
+from conductor.console import markup
+from conductor.console.actions import DECIDE, actor_of, row_action
+from conductor.console.bases import RecordAdmin
+from conductor.errors import Invalid
+from conductor.fields import storable
+
+REASON_CHARACTERS = 2000
+
+
+@admin.register(Consent)
+class ConsentAdmin(RecordAdmin):
+    about = "Every question that was put to a person, and its answer."
+    when_empty = "Nothing has asked for your approval yet."
+    list_display = ["action", "origin", "answer", "decided_by", "asked"]
+    list_filter = ["state"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Consent]:
+        return Consent.objects.defer("detail")
+
+    def page_of(self, row: Consent) -> str:
+        return reverse("console:approval", args=[row.pk])
+
+    def action(self, consent: Consent) -> str:
+        return markup.code(consent.title)
+
+    def answer(self, consent: Consent) -> str:
+        return markup.pill(consent.state)
+
+    def asked(self, consent: Consent) -> str:
+        return markup.moment(consent.created_at)
+
+    @row_action(DECIDE)
+    def grant(self, request: HttpRequest, consent: Consent) -> str:
+        deciding.grant(consent, request.POST.get("choice", ""), actor=actor_of(request))
+        return "Approved."
+
+    @row_action(DECIDE)
+    def deny(self, request: HttpRequest, consent: Consent) -> str:
+        reason = storable(request.POST.get("reason", "").strip())
+        if len(reason) > REASON_CHARACTERS:
+            raise Invalid("invalid", f"A reason may have {REASON_CHARACTERS:,} characters at most.")
+        deciding.deny(consent, reason, actor=actor_of(request))
+        return "Denied."

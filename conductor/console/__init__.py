@@ -1,0 +1,1 @@
+"""What every page of the operator's console is built from."""

@@ -1,0 +1,137 @@
+"""The two kinds of admin: settings that a person edits, and records that only actions change."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
+from django.db import models
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST, require_safe
+from unfold.admin import ModelAdmin
+
+from conductor.console.actions import actor_of, go_back, require, showing_refusals
+from conductor.database import find
+from conductor.journal import writer as journal
+
+
+class ConsoleAdmin(ModelAdmin):
+    """Edits are journalled, and kept out of Django's own log, which would store each row's text."""
+
+    about = ""
+    """A sentence or two above the list."""
+    when_empty = ""
+    """What the list says while it has no rows."""
+    journalled_by_use_cases = False
+    """Set when `save_model` and `delete_model` call use cases, which write their own entries."""
+    empty_labels: dict[str, str] = {}
+    """What choosing nothing means, by field."""
+    plain_texts: tuple[str, ...] = ()
+    """The row's attributes, or this admin's methods, that are served whole at `<pk>/<name>.txt`."""
+
+    actions = None
+    empty_value_display = "–"
+    list_per_page = 50
+    show_full_result_count = False
+
+    def get_urls(self) -> list[URLPattern]:
+        prefix, guard = f"{self.opts.app_label}_{self.opts.model_name}", self.admin_site.admin_view
+        actions = [name for name in dir(type(self)) if hasattr(getattr(type(self), name), "permission")]
+        return [
+            *(
+                path(f"<int:pk>/{name}/", guard(require_POST(partial(self._act, name=name))), name=f"{prefix}_{name}")
+                for name in actions
+            ),
+            *(
+                path(f"<int:pk>/{name}.txt", guard(require_safe(self._text)), {"name": name}, f"{prefix}_{name}")
+                for name in self.plain_texts
+            ),
+            *super().get_urls(),
+        ]
+
+    def _act(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
+        action = getattr(self, name)
+        require(request, action.permission)
+        with showing_refusals(request):
+            messages.success(request, action(request, find(self.model._default_manager.all(), pk=pk)))
+        return go_back(request)
+
+    def _text(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
+        require(request, f"{self.opts.app_label}.view_{self.opts.model_name}")
+        row = get_object_or_404(self.model, pk=pk)
+        text = getattr(self, name)(row) if hasattr(self, name) else getattr(row, name)
+        return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        with showing_refusals(request):
+            return super().changeform_view(request, *args, **kwargs)
+        return redirect(request.get_full_path())
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        with showing_refusals(request):
+            return super().delete_view(request, *args, **kwargs)
+        return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Records go with what they belong to, though nobody may delete one by itself."""
+        deleted, counts, forbidden, protected = super().get_deleted_objects(objs, request)
+        registry = self.admin_site._registry.values()
+        records = {one.opts.verbose_name for one in registry if isinstance(one, RecordAdmin)}
+        return deleted, counts, forbidden - records, protected
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        field = super().formfield_for_dbfield(db_field, request, **kwargs)
+        if field and isinstance(field.widget, RelatedFieldWidgetWrapper):
+            field.widget = field.widget.widget
+        if field and (label := self.empty_labels.get(db_field.name)):
+            if db_field.is_relation:
+                field.empty_label = label
+            else:
+                field.choices = db_field.get_choices(blank_choice=[("", label)])
+        if field and isinstance(db_field, models.TextField | models.JSONField):
+            field.widget.attrs |= {"rows": 3, "spellcheck": "false"}
+        return field
+
+    def log_addition(self, request: HttpRequest, obj: models.Model, message: object) -> None:
+        self._journal(request, obj, "added")
+
+    def log_change(self, request: HttpRequest, obj: models.Model, message: object) -> None:
+        self._journal(request, obj, "changed")
+
+    def log_deletions(self, request: HttpRequest, queryset: Iterable[models.Model]) -> None:
+        for row in queryset:
+            self._journal(request, row, "removed")
+
+    def _journal(self, request: HttpRequest, row: models.Model, verb: str) -> None:
+        if not self.journalled_by_use_cases:
+            journal.record(f"{self.opts.model_name}.{verb}", row, actor=actor_of(request))
+
+
+class RecordAdmin(ConsoleAdmin):
+    """Nobody adds, edits or deletes these rows by hand."""
+
+    ordering = ["-pk"]
+    sortable_by = ()
+
+    def page_of(self, row: Any) -> str | None:
+        """The console page that shows the row better than a form would."""
+        return None
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        if request.method == "GET" and self.has_view_permission(request):
+            row = self.get_object(request, object_id)
+            if row and (page := self.page_of(row)):
+                return redirect(page)
+        return super().change_view(request, object_id, *args, **kwargs)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        return False

@@ -1,0 +1,35 @@
+"""Tags and filters for the console's templates."""
+
+from typing import Any
+
+from django import template
+from django.contrib import admin
+from django.db import models
+from django.utils.html import format_html
+
+from conductor.console import markup
+
+register = template.Library()
+
+for piece in (markup.visible, markup.code, markup.pill, markup.moment, markup.diff, markup.row_url):
+    register.filter(piece)
+
+
+@register.simple_tag
+def excerpt(text: str, row: models.Model | None = None, name: str = "") -> str:
+    """`name` is the one of the row's `plain_texts` that holds all of it."""
+    return markup.excerpt(text, markup.row_url(row, name) if row else "")
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag(takes_context=True)
+def button(context: Any, row: models.Model, action: str, label: str, confirm: str = "") -> str:
+    """A button for a `row_action`, or nothing for a user who lacks its permission."""
+    if not context["request"].user.has_perm(getattr(admin.site.get_model_admin(type(row)), action).permission):
+        return ""
+    html = '<button class="c-button" form="act" formaction="{}" data-confirm="{}">{}</button>'
+    return format_html(html, markup.row_url(row, action), confirm, label)

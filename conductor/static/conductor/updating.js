@@ -1,0 +1,97 @@
+// Bringing the page in line with a fresh copy of itself, without disturbing the person who is using it.
+
+const HOLD_MS = 1000;
+/** @type {WeakMap<Element, number>} */
+const timers = new WeakMap();
+
+/**
+ * Keep a button from being pressed until the person has had time to see what it now stands for.
+ * @param {Element} button
+ */
+export function holdBack(button) {
+  button.setAttribute("disabled", "");
+  clearTimeout(timers.get(button));
+  const release = () => button.closest(".c-gone") || button.removeAttribute("disabled");
+  timers.set(button, setTimeout(release, HOLD_MS));
+}
+
+/** @param {Document} fresh */
+export function update(fresh) {
+  const buttons = () => [...document.querySelectorAll("[data-grants]")];
+  const places = new Map(buttons().map((button) => [button, button.getBoundingClientRect().top]));
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const copy = fresh.getElementById(region.id);
+    if (copy) morph(region, copy);
+  }
+  for (const button of buttons()) {
+    if (Math.abs(button.getBoundingClientRect().top - (places.get(button) ?? Infinity)) > 4) holdBack(button);
+  }
+}
+
+/**
+ * An element with an id is only ever updated from the one with the same id, so a consent's buttons stay its own.
+ * @param {Element} old
+ * @param {Element} fresh
+ */
+function morph(old, fresh) {
+  // A pending consent never changes, and holds what the person is typing.
+  if (old.hasAttribute("data-stays") || old.matches("input")) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || name === "disabled" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  if (old.id === "consents") return morphConsents(old, fresh);
+
+  // What is kept is never moved, since that would take the focus from it.
+  const kinds = new Set([...fresh.childNodes].map(kindOf));
+  [...old.childNodes].filter((node) => !kinds.has(kindOf(node))).forEach((node) => node.remove());
+  let next = old.firstChild;
+  for (const node of [...fresh.childNodes]) {
+    const twin = node instanceof Element && node.id && [...old.children].find((child) => child.id === node.id);
+    while (twin && next && twin.compareDocumentPosition(next) & Node.DOCUMENT_POSITION_PRECEDING) next = drop(next);
+    if (!next || kindOf(next) !== kindOf(node)) {
+      old.insertBefore(node, next);
+      continue;
+    }
+    if (next instanceof Element) morph(next, /** @type {Element} */ (node));
+    else if (next.nodeValue !== node.nodeValue) next.nodeValue = node.nodeValue;
+    next = next.nextSibling;
+  }
+  while (next) next = drop(next);
+}
+
+/**
+ * Remove a node, and return the one after it.
+ * @param {ChildNode} node
+ */
+function drop(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+/** @param {Node} node */
+const kindOf = (node) => (node instanceof Element ? `${node.nodeName}#${node.id}` : node.nodeName);
+
+/**
+ * New consents join at the end. One that was decided elsewhere keeps its place, greyed out, while the pointer is
+ * over the list or its reason is half typed.
+ * @param {Element} list
+ * @param {Element} fresh
+ */
+function morphConsents(list, fresh) {
+  const arriving = new Map([...fresh.children].map((card) => [card.id, card]));
+  const pointedAt = list.matches(":hover");
+  for (const card of [...list.children]) {
+    const copy = arriving.get(card.id);
+    arriving.delete(card.id);
+    if (copy) morph(card, copy);
+    else if (pointedAt || /** @type {HTMLInputElement | null} */ (card.querySelector("[name=reason]"))?.value) {
+      card.classList.add("c-gone");
+      card.querySelectorAll("button").forEach((button) => (button.disabled = true));
+    } else card.remove();
+  }
+  list.append(...arriving.values());
+}

@@ -1,0 +1,136 @@
+from datetime import datetime
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.http import urlencode
+
+from conductor.console import markup
+from conductor.console.actions import STEER, actor_of, row_action
+from conductor.console.bases import ConsoleAdmin, RecordAdmin
+from instructions.conversations import holds
+from instructions.conversations.binding import bind, change_binding, unbind
+from instructions.conversations.finding import Chat, binding_of
+from instructions.conversations.models import Binding, Conversation, Hold
+
+CHATS_OFFERED = 200
+
+
+def timeline_url(conversation_id: int, until: datetime | None = None) -> str:
+    """With `until`, the page of the timeline that starts with what happened then."""
+    page = reverse("console:timeline", args=[conversation_id])
+    return f"{page}?{urlencode({'until': until.isoformat()})}" if until else page
+
+
+def link_to(conversation: Conversation) -> str:
+    return format_html(
+        '<a class="c-link" href="{}">{}</a>', timeline_url(conversation.pk), markup.visible(conversation)
+    )
+
+
+@admin.register(Conversation)
+class ConversationAdmin(RecordAdmin):
+    about = "Every chat that a browser has reported or a script has written to. Open one for its timeline."
+    when_empty = "No conversations yet. Open a chat in a browser that has the extension, or try the playground."
+    list_display = ["chat", "workspace", "state", "last_active"]
+    list_filter = ["platform", ("binding", admin.EmptyFieldListFilter)]
+    search_fields = ["platform", "site_id", "binding__workspace__name"]
+    ordering = None  # type: ignore[assignment]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
+        messages = Conversation.message_set.field.model._default_manager.filter(conversation=OuterRef("pk"))
+        return (
+            Conversation.objects.select_related("binding__workspace")
+            .annotate(
+                active_at=Coalesce(Subquery(messages.order_by("-pk").values("created_at")[:1]), "created_at"),
+                at_work=Exists(messages.filter(settled_at=None)),
+                held=Exists(Hold.objects.filter(conversation=OuterRef("pk"))),
+            )
+            .order_by("-active_at")
+        )
+
+    def page_of(self, row: Conversation) -> str:
+        return timeline_url(row.pk)
+
+    @admin.display(description="conversation")
+    def chat(self, conversation: Conversation) -> str:
+        return markup.visible(conversation)
+
+    def workspace(self, conversation: Conversation) -> str:
+        if not (binding := binding_of(conversation)):
+            return "not connected"
+        return format_html("{} {}", binding.workspace or "no workspace", markup.pill(binding.effective_mode))
+
+    def state(self, conversation: Any) -> str:
+        return markup.pill("held" if conversation.held else "running" if conversation.at_work else "idle")
+
+    def last_active(self, conversation: Any) -> str:
+        return markup.moment(conversation.active_at)
+
+    @row_action(STEER)
+    def pause(self, request: HttpRequest, conversation: Conversation) -> str:
+        holds.pause(conversation.pk, actor=actor_of(request))
+        return "Paused. A step that is running runs to its end."
+
+    @row_action(STEER)
+    def resume(self, request: HttpRequest, conversation: Conversation) -> str:
+        holds.resume(conversation.pk, actor=actor_of(request))
+        left = holds.holds_on(conversation.pk).first()
+        return f"Resumed, but it is still held: {left.text}" if left else "Resumed."
+
+
+@admin.register(Binding)
+class BindingAdmin(ConsoleAdmin):
+    about = "A binding says what a chat may do. Nothing runs for a chat that has none."
+    when_empty = "No chat is connected yet. Open one, click Conductor's icon and choose “Connect this chat”."
+    journalled_by_use_cases = True
+    empty_labels = {"conversation": "Choose a chat", "workspace": "None", "mode": "As the workspace"}
+    list_display = ["chat", "workspace", "working_mode", "account", "strict", "connected"]
+    list_select_related = ["conversation", "workspace"]
+    ordering = ["-pk"]
+    add_fieldsets = [(None, {"fields": ["conversation", "workspace", "mode", "strict"]})]
+    fields = ["timeline", "workspace", "mode", "account", "strict"]
+    readonly_fields = ["timeline", "account"]
+
+    @admin.display(description="conversation")
+    def chat(self, binding: Binding) -> str:
+        return markup.visible(binding)
+
+    @admin.display(description="conversation")
+    def timeline(self, binding: Binding) -> str:
+        return link_to(binding.conversation)
+
+    @admin.display(description="mode")
+    def working_mode(self, binding: Binding) -> str:
+        return markup.pill(binding.effective_mode)
+
+    def account(self, binding: Binding) -> str:
+        return markup.pill(binding.identity)
+
+    def connected(self, binding: Binding) -> str:
+        return markup.moment(binding.created_at)
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if db_field.name == "conversation":
+            free = Conversation.objects.filter(binding=None).exclude(site_id="", page_key="").order_by("-pk")
+            asked_for = (request.POST or request.GET).get("conversation", "")
+            offered = [*free.values_list("pk", flat=True)[:CHATS_OFFERED], *filter(str.isdecimal, [asked_for[:18]])]
+            kwargs |= {"queryset": free.filter(pk__in=offered), "help_text": "The newest chats that have no binding."}
+        return super().formfield_for_foreignkey(db_field, request, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Binding, form: Any, change: bool) -> None:
+        actor, changed = actor_of(request), set(form.changed_data)
+        if not change:
+            chat = Chat(obj.conversation.platform, obj.conversation.site_id, obj.conversation.page_key)
+            obj.pk = bind(chat, obj.workspace, mode=obj.mode, actor=actor).pk
+            obj._state.adding = False
+            changed -= {"conversation", "workspace", "mode"}
+        if changed:
+            change_binding(obj, actor=actor, **{name: form.cleaned_data[name] for name in changed})
+
+    def delete_model(self, request: HttpRequest, obj: Binding) -> None:
+        unbind(obj, actor=actor_of(request))

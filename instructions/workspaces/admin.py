@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest
+
+from conductor.console import markup
+from conductor.console.actions import actor_of
+from conductor.console.bases import ConsoleAdmin
+from conductor.database import lock_name
+from conductor.errors import Conflict, Refusal
+from conductor.journal import writer as journal
+from conductor.runtime import wakeups
+from conductor.runtime.tasks import SERVER_NODE
+from instructions.workspaces.adding import add_workspace, check_folder
+from instructions.workspaces.models import Workspace
+
+
+class WorkspaceForm(forms.ModelForm[Workspace]):
+    def clean_path(self) -> str:
+        try:
+            folder = str(check_folder(_absolute(self.cleaned_data["path"])))
+        except Refusal as refusal:
+            raise forms.ValidationError(refusal.message) from None
+        except OSError as error:
+            raise forms.ValidationError(f"That folder cannot be opened: {error.strerror}.") from None
+        if known := Workspace.objects.filter(node=SERVER_NODE, path=folder).first():
+            raise forms.ValidationError(f"That folder is already the workspace {known}.")
+        return folder
+
+    def clean_readable_folders(self) -> str:
+        lines = filter(None, map(str.strip, self.cleaned_data["readable_folders"].splitlines()))
+        return "\n".join(str(_absolute(line)) for line in lines)
+
+
+def _absolute(text: str) -> Path:
+    path = Path.home() / text[2:] if text == "~" or text.startswith("~/") else Path(text)
+    if not path.is_absolute():
+        raise forms.ValidationError(f"{text} is not an absolute path. Start it with / or ~/.")
+    return path
+
+
+@admin.register(Workspace)
+class WorkspaceAdmin(ConsoleAdmin):
+    about = "A workspace is a folder that chats can work in. Removing one never touches its files."
+    when_empty = "No workspaces yet."
+    journalled_by_use_cases = True
+    form = WorkspaceForm
+    list_display = ["name", "folder", "working_mode", "node", "is_default"]
+    ordering = ["-is_default", "name"]
+    radio_fields = {"mode": admin.VERTICAL}
+    add_fieldsets = [(None, {"fields": ["path", "mode"]})]
+    fieldsets = [
+        (None, {"fields": ["name", "folder", "node", "mode"]}),
+        ("Sandbox", {"fields": ["readable_folders", "trust_unsandboxed"]}),
+    ]
+    readonly_fields = ["folder", "node"]
+
+    def folder(self, workspace: Workspace) -> str:
+        return markup.code(workspace.path, 400)
+
+    @admin.display(description="mode")
+    def working_mode(self, workspace: Workspace) -> str:
+        return markup.pill(workspace.mode)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Workspace | None = None) -> bool:
+        return bool(super().has_delete_permission(request, obj)) and not (obj and obj.is_default)
+
+    def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
+        if not change:
+            obj.pk = add_workspace(obj.path, obj.mode, actor=actor_of(request)).pk
+            obj.refresh_from_db()
+            return
+        obj.save(update_fields=form.changed_data)
+        changed = ",".join(form.changed_data)
+        journal.record("workspace.set", obj, actor=actor_of(request), mode=obj.mode, changed=changed)
+        wakeups.announce(wakeups.ATTENTION)
+
+    def delete_model(self, request: HttpRequest, obj: Workspace) -> None:
+        lock_name("workspaces")
+        if obj.instruction_set.filter(message__settled_at=None).exists() or obj.jobs.filter(ended_at=None).exists():
+            raise Conflict("in_use", "Steps or jobs are still under way in this workspace. Cancel or stop them first.")
+        journal.record("workspace.removed", obj, actor=actor_of(request))
+        obj.delete()
+        wakeups.announce(wakeups.ATTENTION)
