@@ -15,6 +15,71 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="McpServer",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "name",
+                    models.CharField(
+                        help_text="Chats call it as @mcp.NAME. Rules refer to it by this name, so it cannot be changed later.",
+                        max_length=60,
+                        unique=True,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A[a-z0-9][a-z0-9_-]*\\Z", "A name has lower-case letters, digits, - and _."
+                            )
+                        ],
+                    ),
+                ),
+                ("enabled", models.BooleanField(default=True, help_text="A server that is off is hidden from chats.")),
+                (
+                    "command",
+                    models.TextField(
+                        blank=True, help_text="The program alone, such as npx. It runs outside the sandbox."
+                    ),
+                ),
+                ("args", models.JSONField(blank=True, default=list, verbose_name="arguments")),
+                ("env", models.JSONField(blank=True, default=dict, verbose_name="environment")),
+                (
+                    "cwd",
+                    models.TextField(
+                        blank=True,
+                        help_text="Where it starts. Without one, in your home folder.",
+                        verbose_name="folder",
+                    ),
+                ),
+                (
+                    "url",
+                    models.TextField(
+                        blank=True,
+                        help_text="Its Streamable HTTP address, which often ends in /mcp.",
+                        verbose_name="URL",
+                    ),
+                ),
+                ("headers", models.JSONField(blank=True, default=dict)),
+                (
+                    "timeout_seconds",
+                    models.PositiveIntegerField(
+                        default=120,
+                        help_text="Seconds that one call may take, up to 3,600.",
+                        validators=[
+                            django.core.validators.MinValueValidator(1),
+                            django.core.validators.MaxValueValidator(3600),
+                        ],
+                        verbose_name="time limit",
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField(default=0, editable=False)),
+                ("tools", models.JSONField(blank=True, editable=False, null=True)),
+                ("problem", models.TextField(blank=True, editable=False)),
+                ("last_output", models.TextField(blank=True, editable=False)),
+                ("checked_at", models.DateTimeField(blank=True, editable=False, null=True)),
+            ],
+            options={
+                "verbose_name": "MCP server",
+            },
+        ),
+        migrations.CreateModel(
             name="Conversation",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
