@@ -1,6 +1,5 @@
 from django.contrib import admin
-from django.urls import include, path, re_path
-from django.views.decorators.csrf import csrf_exempt
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 import bridge.browsers.api
@@ -12,13 +11,15 @@ import conductor.journal.api
 import conductor.runtime.api
 import instructions.pipeline.api
 import instructions.policy.api
+import instructions.targets.mcp.api
 from conductor.access.views import sign_in
-from conductor.rest import make_api, no_such_route
+from conductor.rest import make_api
 
 api = make_api()
 for subject in (
     instructions.pipeline.api,
     instructions.policy.api,
+    instructions.targets.mcp.api,
     bridge.relay.api,
     bridge.deliveries.api,
     bridge.browsers.api,
@@ -36,5 +37,4 @@ urlpatterns = [
     path("admin/", include("bridge.console.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
-    re_path(r"^api/", csrf_exempt(no_such_route)),
 ]

@@ -14,6 +14,8 @@ class InstructionsConfig(AppConfig):
         from instructions.pipeline import answers, cancelling, occupancy, questions, recovery, undoing
         from instructions.pipeline.status import section
         from instructions.pipeline.stranding import sweep_stranded
+        from instructions.targets.mcp import connections
+        from instructions.targets.mcp.target import mcp_targets
         from instructions.targets.nodes import node_targets
         from instructions.targets.registry import describe_targets, providers
         from instructions.tools import describe
@@ -22,6 +24,7 @@ class InstructionsConfig(AppConfig):
 
         deciding.kinds[questions.KIND] = answers.STEP_CONSENT
         describe.targets.add(describe_targets)
+        providers.add(mcp_targets)
         holds.changed.add(recovery.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
         processes.died.add(recovery.interrupt_steps)
@@ -36,8 +39,10 @@ class InstructionsConfig(AppConfig):
             upkeep.sweep.add(sweep_stranded)
             status.sections.add(nodes_section)
         upkeep.sweep.add(jobs.end_unwanted_jobs)
+        upkeep.sweep.add(connections.close_unwanted)
         upkeep.prune.add(recovery.prune_messages)
         upkeep.tidy.add(undoing.prune_stores)
         upkeep.stopping.add(occupancy.close)
+        upkeep.stopping.add(connections.close_all)
         upkeep.stopping.add(jobs.shutdown)
         status.sections.add(section)

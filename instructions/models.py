@@ -5,6 +5,7 @@ from instructions.conversations.models import Binding, Conversation, Hold
 from instructions.nodes.models import Node
 from instructions.pipeline.models import DedupeKey, Instruction, Message
 from instructions.policy.models import PolicyRule
+from instructions.targets.mcp.models import McpServer
 from instructions.tools.jobs.models import Job
 from instructions.undo.models import Checkpoint, UndoRequest
 from instructions.workspaces.models import Workspace
@@ -18,6 +19,7 @@ __all__ = [
     "Hold",
     "Instruction",
     "Job",
+    "McpServer",
     "Message",
     "Node",
     "PolicyRule",

@@ -8,6 +8,7 @@ from instructions.conversations.models import Binding
 from instructions.language import Call, Signature
 from instructions.policy.values import Action, Rule
 from instructions.tools.base import Pending, Preview, Result, StepContext
+from instructions.tools.describe import explain_schema
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.models import Workspace
 
@@ -40,6 +41,11 @@ class Target(ABC):
     @abstractmethod
     def describe(self) -> str:
         """Its tools, for a model."""
+
+    def describe_tool(self, tool: str) -> str:
+        """One of its tools in full. Raises UnknownName."""
+        signature = self.signature(tool.lower())
+        return f"{explain_schema(signature.schema, {})}\n\nExample:\n{signature.example}"
 
     @abstractmethod
     def action(self, call: Call, folder: Folder | None) -> Action:

@@ -49,7 +49,9 @@ def describe_targets(step: StepContext, name: str) -> str:
     if not name:
         lines = "\n".join(f"- @{target.name}: {target.summary}" for target in targets)
         return f"Targets:\n{lines}\n\n@conductor::describe::NAME explains one tool, or one @target."
+    name, _, tool = (part.strip() for part in name.partition("::"))
     try:
-        return targets.find(name.lower()).describe()
+        target = targets.find(name.lower())
+        return target.describe_tool(tool) if tool else target.describe()
     except UnknownName as error:
         raise ToolError(error.message) from None

@@ -1,0 +1,91 @@
+"""An MCP server as the target `@mcp.NAME`."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from instructions.language import Call, Signature, UnknownName
+from instructions.policy.values import Action
+from instructions.targets.base import Reach, Target
+from instructions.targets.mcp import connections, schemas, servers
+from instructions.targets.mcp.models import McpServer
+from instructions.targets.mcp.values import PREFIX, Failure, Offer
+from instructions.targets.registry import Targets
+from instructions.tools.base import Result, StepContext, ToolError
+from instructions.workspaces.folder import Folder
+
+PARSE_SECONDS = 5
+RETRY_AFTER = timedelta(seconds=5)
+
+
+class McpTarget(Target):
+    def __init__(self, server: McpServer, reach: Reach) -> None:
+        self.name = PREFIX + server.name
+        self.workspace = reach.workspace
+        self.summary = f"an MCP server{', offline when last tried' * bool(server.problem)}"
+        self._server = server
+        self._reach = reach
+        self._asked = False
+
+    def signature(self, tool: str) -> Signature:
+        return schemas.signature_of(f"@{self.name}::{tool}", self._offer(tool))
+
+    def describe(self) -> str:
+        self._ask_server()
+        lines = "\n".join(schemas.brief_line(tool, offer) for tool, offer in sorted(self._offers().items()))
+        return (
+            f"Tools of @{self.name}, called as @{self.name}::TOOL::{{JSON}}:\n{lines or 'It has none.'}\n\n"
+            f"@conductor::describe::@{self.name}::TOOL explains one in full."
+        )
+
+    def describe_tool(self, tool: str) -> str:
+        return schemas.explain_offer(f"@{self.name}::{tool}", self._offer(tool))
+
+    def action(self, call: Call, folder: Folder | None) -> Action:
+        offer = (self._server.tools or {}).get(call.tool)
+        return Action(call.target, call.tool, changes=not (offer and offer["read_only"]), external=True)
+
+    def run(self, call: Call, step: StepContext) -> Result:
+        server = self._server
+        try:
+            return connections.call(server.endpoint, call.tool, call.params, server.timeout_seconds, step.stop)
+        except Failure as failure:
+            raise ToolError(f"@{self.name} {failure}.") from None
+
+    def is_slow(self, tool: str) -> bool:
+        return True
+
+    def _offer(self, tool: str) -> Offer:
+        if self._server.problem or tool not in (self._server.tools or ()):
+            self._ask_server()
+        offers = self._offers()
+        if tool not in offers:
+            names = ", ".join(sorted(offers, key=lambda name: (name.lower() != tool.lower(), name))) or "none"
+            raise UnknownName("unknown_tool", f"@{self.name} has no tool {tool[:80]}. Case matters. It has: {names}.")
+        return offers[tool]
+
+    def _offers(self) -> dict[str, Offer]:
+        server = self._server
+        if server.state == "ready":
+            return dict(server.tools or {})
+        others = [one for one in Targets(self._reach) if not isinstance(one, McpTarget) or not one._server.problem]
+        known = ", ".join(f"@{one.name}" for one in others if one.name != self.name)
+        why = server.problem or "is still starting"
+        raise UnknownName("target_offline", f"@{self.name} is offline: it {why}. Try later, or use one of: {known}.")
+
+    def _ask_server(self) -> None:
+        """Once a message at most, not while a failure is fresh, and with no wait while a transaction is open."""
+        server = self._server
+        just_failed = server.problem and server.checked_at and timezone.now() - server.checked_at < RETRY_AFTER
+        if not (self._asked or just_failed):
+            self._asked = True
+            self._server = servers.check(server, 0 if connection.in_atomic_block else PARSE_SECONDS)
+
+
+def mcp_targets(reach: Reach) -> Iterator[Target]:
+    """An unbound chat has no workspace, and must not be able to start a server."""
+    if reach.workspace.pk:
+        for server in McpServer.objects.filter(enabled=True).order_by("name"):
+            yield McpTarget(server, reach)
