@@ -1,17 +1,20 @@
 """What every REST route shares: the API object with its error format, paging and waiting."""
 
 import logging
+from http import HTTPStatus
 from typing import Annotated, Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.decorators import async_only_middleware
 from ninja import NinjaAPI, Schema
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.pagination import LimitOffsetPagination, paginate
 from pydantic import Field
 
 from conductor import __version__
+from conductor.access.cors import Handler
 from conductor.errors import Invalid, NotFound, Refusal, TooLarge, Unauthorized, storage_refusal
 from conductor.fields import explain
 
@@ -55,8 +58,20 @@ def _answer_error(request: HttpRequest, error: Any) -> HttpResponse:
     return JsonResponse({"code": "internal", "message": "Conductor hit a bug. Its log has the traceback."}, status=500)
 
 
-def no_such_route(request: HttpRequest) -> HttpResponse:
-    return refuse(NotFound("route"))
+@async_only_middleware
+def json_routing_errors(get_response: Handler) -> Handler:
+    """A wrong route or method never reaches the API's own handlers, and Django would answer it in HTML."""
+
+    async def middleware(request: HttpRequest) -> HttpResponse:
+        response = await get_response(request)
+        if not request.path.startswith("/api/") or isinstance(response, JsonResponse):
+            return response
+        if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+            error = {"code": "wrong_method", "message": f"This route takes {response['Allow']}."}
+            return JsonResponse(error, status=response.status_code, headers={"Allow": response["Allow"]})
+        return refuse(NotFound("route")) if response.status_code == HTTPStatus.NOT_FOUND else response
+
+    return middleware
 
 
 def make_api() -> NinjaAPI:

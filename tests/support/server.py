@@ -48,6 +48,8 @@ class Server:
         self.mode = mode
         self.env = clean_environment() | {"CONDUCTOR_HOME": str(self.home)} | (env or {})
         self.output_file = folder / "serve.out"
+        self.program = CONDUCTOR
+        self.wrapper = []
         self.process = None
         self.session = requests.Session()
         self.session.trust_env = False
@@ -60,7 +62,7 @@ class Server:
         arguments = ["serve", "--port", str(self.port), "--workspace", str(self.workspace)]
         with self.output_file.open("a") as output:
             self.process = subprocess.Popen(
-                [CONDUCTOR, *arguments, *(["--mode", self.mode] if self.mode else [])],
+                [*self.wrapper, self.program, *arguments, *(["--mode", self.mode] if self.mode else [])],
                 cwd=self.workspace,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -108,7 +110,7 @@ class Server:
 
     def cli(self, *arguments, input=None, env=None, cwd=None):
         return subprocess.run(
-            [CONDUCTOR, *map(str, arguments)],
+            [self.program, *map(str, arguments)],
             input=input or "",
             env=self.env | (env or {}),
             cwd=cwd or self.workspace,

@@ -1,0 +1,177 @@
+"""The embedded server's speed. Each benchmark prints its figures beside their targets, and asserts only results."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+from websockets.sync.client import connect
+
+from tests.support.figures import megabytes, percentile, report, timed
+from tests.support.history import seed_history
+from tests.support.server import block, free_port
+from tests.support.waiting import wait_until
+from tests.support.worst_markdown import SHAPES
+
+STATUS = block("status")
+NO_TURN_LIMIT = {"CONDUCTOR_TURN_LIMIT": "1000000"}
+
+
+def round_trip(chat, text=STATUS):
+    """Milliseconds from the frame in to the `browser.deliver` frame out."""
+    started = time.perf_counter()
+    chat.say(text)
+    delivery = chat.delivery()
+    elapsed = (time.perf_counter() - started) * 1000
+    assert "succeeded" in delivery["text"]
+    chat.receipt(delivery)
+    chat.relay.ask("ping")
+    return elapsed
+
+
+def in_turns(*measures, count=1000):
+    """Take turns, so that the machine's moods fall on each alike. The first 50 warm up."""
+    samples = [[measure() for measure in measures] for _ in range(count + 50)]
+    return zip(*samples[50:], strict=True)
+
+
+@pytest.fixture
+def open_chat(start_server, connect_relay):
+    def open_chat(server=None):
+        return connect_relay(server or start_server("auto", NO_TURN_LIMIT)).chat().bind()
+
+    return open_chat
+
+
+@pytest.fixture
+def bare_round_trip(tmp_path):
+    port = free_port()
+    with subprocess.Popen([sys.executable, Path(__file__).with_name("bare.py"), tmp_path, str(port)]) as process:
+        try:
+            wait_until(lambda: psutil.Process(process.pid).net_connections())
+            with connect(f"ws://127.0.0.1:{port}/", proxy=None) as socket:
+                yield lambda: timed(lambda: (socket.send(json.dumps({"raw_text": STATUS})), socket.recv(30)))
+        finally:
+            process.kill()
+
+
+def test_status_beside_the_bare_round_trip(open_chat, bare_round_trip):
+    chat = open_chat()
+    ours, bare = in_turns(lambda: round_trip(chat), bare_round_trip)
+    yardstick = statistics.median(bare)
+    report("bare round trip, median", yardstick, "ms")
+    report("status, median", statistics.median(ours), "ms", at_most=3 * yardstick)
+    report("status, p99", percentile(ours, 99), "ms", at_most=10 * yardstick)
+
+
+def test_status_with_100_000_instructions_stored(open_chat):
+    empty, full = open_chat(), open_chat()
+    server = full.relay.server
+    server.stop()
+    seed_history(server.home)
+    server.start()
+    full.relay.reconnect()
+    before, after = map(statistics.median, in_turns(lambda: round_trip(empty), lambda: round_trip(full), count=500))
+    report("status, median, empty", before, "ms")
+    report("status, median, 100,000 stored", after, "ms", at_most=1.2 * before)
+
+
+def test_200_conversations_at_once(start_server, open_chat):
+    server = start_server("auto")
+    chats = [open_chat(server) for _ in range(200)]
+
+    def converse(chat):
+        return [chat.exchange(STATUS) for _ in range(10)]
+
+    with ThreadPoolExecutor(len(chats)) as pool:
+        started = time.perf_counter()
+        replies = [reply for replies in pool.map(converse, chats) for reply in replies]
+        seconds = time.perf_counter() - started
+    assert sum("succeeded" in reply for reply in replies) == 2000
+    report("200 conversations at once", 2000 / seconds, "messages/s", at_least=50)
+
+
+def test_status_while_20_slow_commands_run_and_100_requests_wait(open_chat):
+    chat = open_chat()
+    server = chat.relay.server
+    slow = [server.submit(block("exec::echo x >> begun; sleep 600"), wait=0) for _ in range(20)]
+    wait_until(lambda: (begun := server.workspace / "begun").exists() and len(begun.read_text().split()) == 20)
+    with ThreadPoolExecutor(100) as pool:
+        waiting = [pool.submit(server.call, "GET", f"/messages/{one['id']}?wait=100") for one in slow * 5]
+        wait_until(lambda: len(psutil.Process(server.process.pid).net_connections()) > 100)
+        (samples,) = in_turns(lambda: round_trip(chat), count=300)
+        for message in slow:
+            server.call("POST", f"/messages/{message['id']}/cancel")
+        assert {future.result()["state"] for future in waiting} == {"done"}
+    report("status under load, median", statistics.median(samples), "ms", at_most=100)
+
+
+def test_parsing_the_worst_markdown_while_another_conversation_goes_on(start_server, open_chat):
+    server = start_server("ask", NO_TURN_LIMIT)
+    other, process = open_chat(server), psutil.Process(server.process.pid)
+    round_trip(other)
+    seconds, growth, beside = {}, {}, []
+    with ThreadPoolExecutor(1) as pool:
+        for name, make in SHAPES.items():
+            chat, text = open_chat(server), make()
+            Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # starts the peak afresh
+            before = megabytes(process, "VmRSS")
+            answer = pool.submit(lambda chat=chat, text=text: timed(lambda: chat.say(text)))
+            while not answer.done():
+                beside.append(round_trip(other))
+            seconds[name], growth[name] = answer.result() / 1000, megabytes(process, "VmHWM") - before
+            chat.turn("person")
+    slowest, largest = max(seconds, key=seconds.get), max(growth, key=growth.get)
+    report(f"slowest of {len(SHAPES)} shapes, frame to ack ({slowest})", seconds[slowest], "s", at_most=2)
+    report(f"most added memory ({largest})", growth[largest], "MB", at_most=200)
+    report("status meanwhile, median", statistics.median(beside), "ms")
+    report("status meanwhile, worst", max(beside), "ms")
+
+
+def test_idle_and_after_10_000_messages(open_chat):
+    chat = open_chat()
+    process = psutil.Process(chat.relay.server.process.pid)
+
+    def memory():
+        return sum(megabytes(one, "VmRSS") for one in (process, *process.children(recursive=True)))
+
+    chat.exchange(block("exec::true"))
+    report("idle CPU, one browser connected", process.cpu_percent(30), "%", at_most=1)
+    report("idle memory", memory(), "MB", at_most=150)
+    for count in range(1, 10_001):
+        chat.exchange(STATUS)
+        if count in (1000, 5000, 10_000):
+            report(f"memory after {count:,} messages", memory(), "MB", at_most=150)
+
+
+def test_warm_start_and_a_client_command(server):
+    starts = []
+    for _ in range(5):
+        server.stop()
+        starts.append(timed(server.start) / 1000)
+    commands = [timed(lambda: server.cli("status").check_returncode()) / 1000 for _ in range(10)]
+    report("warm start to /healthz, median", statistics.median(starts), "s", at_most=3)
+    report("conductor status, median", statistics.median(commands), "s", at_most=1)
+
+
+def test_what_sandbox_and_checkpoint_add_to_a_command(open_chat):
+    chat = open_chat()
+    workspace = chat.relay.server.workspace
+    for number in range(10_000):
+        (folder := workspace / f"package{number // 100}").mkdir(exist_ok=True)
+        (folder / f"module{number}.py").write_text(f"VALUE = {number}\n" * 20)
+    command = "echo $RANDOM >> package0/module0.py"
+
+    def plain():
+        round_trip_ms = round_trip(chat)
+        return round_trip_ms + timed(lambda: subprocess.run(["bash", "-c", command], cwd=workspace, check=True))
+
+    guarded, unguarded = in_turns(lambda: round_trip(chat, block(f"exec::{command}")), plain, count=100)
+    added = statistics.median(guarded) - statistics.median(unguarded)
+    report("a changing command in 10,000 files, median", statistics.median(guarded), "ms")
+    report("of which sandbox and checkpoint", added, "ms", at_most=150)

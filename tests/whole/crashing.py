@@ -1,0 +1,114 @@
+"""A seeded harness: chats and a local agent keep a real server busy while it is killed over and over.
+
+The browser here behaves as the protocol asks and no better: it resends until it is acknowledged, and types a first
+offer without looking.
+"""
+
+import contextlib
+import random
+import re
+import threading
+import time
+from collections import Counter
+
+import requests
+from websockets.exceptions import WebSocketException
+
+from tests.support.relay import Relay
+from tests.support.server import blocks
+
+OUTAGE = (OSError, WebSocketException, requests.RequestException)
+PATIENCE_SECONDS = 120
+LINGERER = "sleep 6543"
+
+
+def persistently(action, recover=lambda: None):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return action()
+        except OUTAGE as error:
+            assert time.monotonic() < deadline, f"stuck: {error!r}"
+            time.sleep(0.05)
+            with contextlib.suppress(*OUTAGE):
+                recover()
+
+
+class Tab:
+    """One conversation: its browser, which is unreliable, and the turns that the site has taken."""
+
+    def __init__(self, server, seed, **binding):
+        self.random = random.Random(seed)
+        self.chat = Relay(server).chat().bind(**binding)
+        self.transcript = []
+
+    def do(self, action):
+        if self.random.random() < 0.1:
+            self.chat.relay.close()
+        return persistently(action, self.chat.relay.reconnect)
+
+    def say(self, text, id):
+        if self.random.random() < 0.2:  # the socket drops before the acknowledgement
+            frame = self.chat.address | {"assistant_message_id": id, "raw_text": text, "observed_at": 1}
+            self.do(lambda: self.chat.relay.send("browser.final_message", **frame))
+            self.chat.relay.close()
+        assert self.do(lambda: self.chat.say(text, id))["type"] == "ack"
+        if self.random.random() < 0.2:
+            assert self.do(lambda: self.chat.say(text, id))["duplicate"], "an acknowledged message was lost"
+
+    def take_turn(self):
+        while True:
+            delivery = self.do(self.chat.delivery)
+            fresh = delivery["attempt"] == 1 or delivery["text"] not in self.transcript
+            if fresh:
+                self.transcript.append(delivery["text"])
+            assert self.do(lambda sent=delivery: self.chat.receipt(sent))["type"] == "receipt_ack"
+            if fresh:
+                return delivery["text"]
+
+
+def run_commands(tab, name, finished):
+    """Return how each step ended, by the word that it appends to ran.log."""
+    outcomes, number = {}, 0
+    while not finished.is_set():
+        words = [f"{name}-{(number := number + 1)}-{step}" for step in "ab"]
+        pause = tab.random.choice([0, 0, 0.05, 0.3])
+        tab.say(blocks(*(f"exec::echo {word} >> ran.log; {LINGERER} & sleep {pause}" for word in words)), words[0])
+        states = dict(re.findall(r"\(echo (\S+) .*\): (\w+)", tab.take_turn()))
+        assert list(states) == words, "a reply was repeated, lost or out of order"
+        outcomes |= states
+    return outcomes
+
+
+def run_rounds(server, tab, thread, finished):
+    """Ask and answer by turns, and return the tasks."""
+    tasks = []
+    while not finished.is_set():
+        tasks.append(task := f"{thread}-task-{len(tasks)}.")
+        body = {"task": task, "thread": thread, "idempotency_key": task}
+        asked = persistently(lambda body=body: server.call("POST", "/rounds", body, scope="api"))
+        assert task in tab.take_turn(), "a task was repeated, lost or out of order"
+        tab.say(f"The answer to {task}", task)
+        path = f"/rounds/{asked['id']}?wait=30&through_consent=true"
+        while (state := persistently(lambda path=path: server.call("GET", path)))["state"] == "sent":
+            pass
+        assert (state["state"], state["reply"]) == ("answered", f"The answer to {task}")
+    return tasks
+
+
+def kill_repeatedly(server, seed, kills, futures):
+    chance = random.Random(seed)
+    for _ in range(kills):
+        if any(future.done() for future in futures):
+            return
+        threading.Event().wait(chance.uniform(0.05, 1.2))
+        server.kill()
+        if chance.random() < 0.15:  # and once more while it starts and recovers
+            server.launch()
+            threading.Event().wait(chance.uniform(0.5, 2))
+            server.kill()
+        server.start()
+
+
+def times_run(server):
+    return Counter((server.workspace / "ran.log").read_text().split())
