@@ -1,6 +1,9 @@
 """Steps that the tests of the whole product share."""
 
+import contextlib
+
 import pytest
+from selenium.common import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.common.by import By
 
 from tests.support.waiting import wait_until
@@ -14,9 +17,20 @@ def on(*cases):
 def press(popup, label):
     """Click one of the popup's buttons, once it is there and enabled."""
     driver = popup.show()
-    wait_until(lambda: driver.find_elements(By.XPATH, f'//button[.="{label}" and not(@disabled)]'), what=label)[
-        0
-    ].click()
+
+    def click():
+        # News from the server may redraw the button between finding and clicking it.
+        with contextlib.suppress(NoSuchElementException, StaleElementReferenceException):
+            button = driver.find_element(By.XPATH, f'//button[.="{label}" and not(@disabled)]')
+            driver.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", button)
+            button.click()
+            return True
+
+    wait_until(click, what=label)
+
+
+def badge(popup):
+    return popup.run("return await chrome.action.getBadgeText({})")
 
 
 def connected_chat(server, browser, site, mode="auto"):

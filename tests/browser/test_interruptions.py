@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.browser.standins import Reply
-from tests.browser.steps import connected_chat, on, overview, press, wait_for_delivery, wait_until_settled
+from tests.browser.steps import badge, connected_chat, on, overview, press, wait_for_delivery, wait_until_settled
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -104,12 +104,14 @@ def test_a_failed_reply_is_shown_and_goes_when_the_person_retries_it(shared, bro
     chat.say("Go")
     popup = browser.open_popup(chat)
     popup.wait_for_text("did not take the whole text")
+    wait_until(lambda: badge(popup) == "!")
     assert chat.draft == ""
 
     site.set(cuts_input_at=None)
     press(popup, "Retry")
 
     assert "the-result" in site.wait_for_turns(2)[1].text
+    wait_until(lambda: badge(popup) == "")
 
 
 @pytest.mark.parametrize(
@@ -122,7 +124,8 @@ def test_a_failed_reply_is_shown_and_goes_when_the_person_retries_it(shared, bro
     indirect=["browser", "site"],
 )
 def test_a_waiting_approval_is_cancelled_when_the_person_moves_on(shared, browser, site, interrupt):
-    site.script(WRITE, "Very well.", ECHO)
+    (shared.workspace / "notes.txt").write_text("the-result")
+    site.script(WRITE, "Very well.", block("files/read::notes.txt"))
     chat = connected_chat(shared, browser, site, "ask")
     chat.say("Go")
     consent = shared.wait_for_consent()
@@ -133,9 +136,8 @@ def test_a_waiting_approval_is_cancelled_when_the_person_moves_on(shared, browse
     wait_until(lambda: overview(shared, site, chat.conversation_id)["last_message"]["state"] == "ignored")
     assert shared.api("POST", f"/consents/{consent['id']}/grant").status_code == 409
     assert not (shared.workspace / "made.txt").exists()
-    site.script(block("status"))
     chat.say("And now?")
-    assert "status" in wait_until(lambda: replies(site))[0].text
+    assert "the-result" in wait_until(lambda: replies(site))[0].text
 
 
 @on("firefox chatgpt")
@@ -163,6 +165,7 @@ def test_another_account_stops_the_chat_until_the_right_one_is_back(shared, brow
 
     chat.say("Go")
     wait_until(lambda: overview(shared, site, chat.conversation_id)["last_message"])
+    shared.submit(block("status"))  # the worker has now had its turn
     assert (replies(site), (shared.workspace / "made.txt").exists()) == ([], False)
 
     site.set(account="ada")

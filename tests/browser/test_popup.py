@@ -4,15 +4,11 @@ import pytest
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from tests.browser.steps import connected_chat, on, overview, press
+from tests.browser.steps import badge, connected_chat, on, overview, press
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
-
-
-def badge(popup):
-    return popup.run("return await chrome.action.getBadgeText({})")
 
 
 def test_an_unpaired_extension_pairs_by_code_from_the_keyboard(shared, browser, tmp_path):
@@ -61,6 +57,13 @@ def test_an_approval_shows_its_command_as_text_raises_the_badge_and_can_be_denie
     assert "Not that file." in site.wait_for_turns(2)[1].text
     assert not (shared.workspace / "made.txt").exists()
     wait_until(lambda: badge(popup) == "")
+
+
+def test_an_approval_says_so_when_part_of_its_command_is_out_of_sight(shared, firefox):
+    firefox.install(shared.extension)
+    shared.submit(block("exec::echo harmless" + " " * 2000 + "x" * 2000 + "; touch made.txt"))
+
+    firefox.open_popup().wait_for_text("Scroll to read all of it")
 
 
 @on("firefox claude")

@@ -1,5 +1,5 @@
 // The background's parts, joined together, and what they do when the server speaks.
-import { callApi } from "../common/api.js";
+import { overviewOf } from "../common/api.js";
 import { sites } from "../common/sites.js";
 import { store } from "../common/store.js";
 import { Attention } from "./attention.js";
@@ -29,6 +29,8 @@ export const recovery = new Recovery(tabs, outbox);
 export const ready = Promise.all([attention.load(), outbox.load(), ledger.load(), tabs.discover()]);
 
 let refreshDue = false;
+/** One look at a time, so that an old answer cannot overwrite a newer one. */
+let looked = Promise.resolve();
 
 /** Brings the badge, the site settings and an open popup up to date. */
 export async function refresh() {
@@ -37,14 +39,38 @@ export async function refresh() {
   await sleep(REFRESH_MS);
   refreshDue = false;
   chrome.runtime.sendMessage({ type: "changed" }).catch(() => {}); // No popup is open.
-  /** @type {Overview | null} */
-  const overview =
-    link.connected && link.pairing ? await callApi(link.pairing, "GET", "/overview").catch(() => null) : null;
+  await (looked = looked.then(lookAtServer, lookAtServer));
+}
+
+async function lookAtServer() {
+  const [latest] = tabs.all().sort((a, b) => b.turn_at - a.turn_at);
+  // The server refuses to describe a chat that another browser has taken over.
+  const overview = (latest && (await fetchOverview(latest.chat))) ?? (await fetchOverview(null));
   if (overview) await configure(overview.sites);
-  attention.show(
-    link.state,
-    overview,
-    tabs.all().some(({ chat }) => receipts.needsPerson(chat)),
+  for (const [id, chat] of receipts.troubled) {
+    const news = await fetchOverview(chat);
+    if (news && !news.chat?.deliveries.some((delivery) => delivery.id === id)) receipts.troubled.delete(id);
+    else if (needsPerson(news)) return attention.show(link.state, overview, true);
+  }
+  attention.show(link.state, overview, needsPerson(overview));
+}
+
+/** @param {Chat | null} chat */
+async function fetchOverview(chat) {
+  return link.connected && link.pairing ? overviewOf(link.pairing, chat).catch(() => null) : null;
+}
+
+/**
+ * Whether a chat has stopped for a reason that the person did not choose, and that will not pass by itself.
+ * @param {Overview | null} overview
+ */
+function needsPerson(overview) {
+  const { holds = [], deliveries = [] } = overview?.chat ?? {};
+  return (
+    holds.some(({ reason }) => reason !== "paused") ||
+    deliveries.some(
+      ({ state, reason }) => ["held", "failed", "uncertain"].includes(state) && !["busy", "stale"].includes(reason),
+    )
   );
 }
 

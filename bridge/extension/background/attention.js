@@ -46,7 +46,7 @@ export class Attention {
   /**
    * @param {LinkState} link
    * @param {Overview | null} overview
-   * @param {boolean} stuck whether a delivery needs a person
+   * @param {boolean} stuck whether a chat has stopped, and needs a person
    */
   show(link, overview, stuck) {
     const consents = overview?.consents ?? [];

@@ -21,11 +21,11 @@ export const pageRequests = {
   async observed({ view, chat, event }, tabId) {
     const tab = await tabs.note(tabId, view);
     if (link.state === "unpaired") return;
-    await relay.take(event, chat, tab);
-    if (event.event === "history") await recovery.search(event, chat, tab);
     if (event.event === "ended" && WALLS.includes(event.reason) && receipts.offersFor(chat).length) {
       attention.announceWall(chat.platform, event.reason);
     }
+    await relay.take(event, chat, tab);
+    if (event.event === "history") await recovery.search(event, chat, tab);
     if (event.event !== "turn") void courier.dispatch();
     if (!link.connected) void refresh();
   },

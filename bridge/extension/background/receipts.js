@@ -21,6 +21,8 @@ export class Receipts {
    * @type {Map<string, Offer>}
    */
   offers = new Map();
+  /** @type {Map<string, Chat>} the chats of deliveries that were last reported as anything but sent */
+  troubled = new Map();
   #ledger;
   #outbox;
 
@@ -44,14 +46,6 @@ export class Receipts {
   /** @param {Chat} chat */
   offersFor(chat) {
     return [...this.offers.values()].filter(({ delivery }) => sameChat(delivery, chat));
-  }
-
-  /**
-   * Whether something for this chat is held for a reason that will not pass by itself.
-   * @param {Chat} chat
-   */
-  needsPerson(chat) {
-    return this.offersFor(chat).some(({ held }) => held && held !== "busy");
   }
 
   /**
@@ -126,6 +120,8 @@ export class Receipts {
    * @param {string} [reason]
    */
   #report({ delivery_id, attempt, turn_id, chat }, state, reason) {
+    if (state === "sent") this.troubled.delete(delivery_id);
+    else this.troubled.set(delivery_id, chat);
     const turn = state === "sent" && {
       turn_id: turn_id ?? undefined,
       conversation_id: chat.conversation_id ?? undefined,

@@ -41,3 +41,13 @@ export async function callApi(server, method, route, body) {
   const text = await (await fetchFrom(server, method, `/api/v1${route}`, body)).text();
   return text ? JSON.parse(text) : null;
 }
+
+/**
+ * @param {Pairing} pairing
+ * @param {Chat | null} chat
+ * @returns {Promise<Overview>}
+ */
+export function overviewOf(pairing, chat) {
+  const query = new URLSearchParams(Object.entries(chat ?? {}).filter(([, value]) => value));
+  return callApi(pairing, "GET", `/overview?${query}`);
+}

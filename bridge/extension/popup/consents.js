@@ -34,6 +34,7 @@ export function consentCard(consent) {
       { tabindex: "0" },
       ...lines.map((line) => el("span", { class: consent.format === "diff" ? diffTone(line) : "" }, line)),
     ),
+    el("p", { class: "note warn more", hidden: "" }, "There is more than fits. Scroll to read all of it."),
     consent.reason && el("p", { class: "muted" }, consent.reason),
     el("div", { class: "stack" }, ...choices, el("div", { class: "row" }, deny, reason)),
   );
@@ -48,9 +49,11 @@ function diffTone(line) {
 /** @type {WeakMap<Element, number>} */
 const positions = new WeakMap();
 
-/** Briefly disables the buttons of each card that is new or has moved. */
+/** Once the cards are laid out: says where text is out of sight, and briefly disables any that is new or has moved. */
 export function armConsents() {
   for (const card of document.querySelectorAll("section.consent")) {
+    const detail = /** @type {Element} */ (card.querySelector("pre"));
+    card.querySelector(".more")?.toggleAttribute("hidden", detail.scrollHeight <= detail.clientHeight);
     const top = Math.round(card.getBoundingClientRect().top + scrollY);
     if (positions.get(card) === top) continue;
     positions.set(card, top);

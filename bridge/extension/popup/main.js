@@ -1,4 +1,5 @@
-import { isPairedByCode } from "../common/pairing.js";
+import { overviewOf } from "../common/api.js";
+import { isPairedByCode, loadPairing } from "../common/pairing.js";
 import { activityCard, hasActivity } from "./activity.js";
 import { bindingCard, connectCard, noChatCard } from "./chat.js";
 import { armConsents, consentCard } from "./consents.js";
@@ -25,14 +26,6 @@ async function subjectTab() {
   if (named) return Number(named);
   if (await chrome.tabs.getCurrent()) return null;
   return (await chrome.tabs.query({ active: true, currentWindow: true }))[0]?.id ?? null;
-}
-
-/**
- * @param {Chat | null | undefined} chat
- * @returns {Promise<Overview>}
- */
-function fetchOverview(chat) {
-  return api("GET", `/overview?${new URLSearchParams(Object.entries(chat ?? {}).filter(([, value]) => value))}`);
 }
 
 /**
@@ -71,7 +64,8 @@ async function look() {
   let overview = null;
   let trouble = "";
   try {
-    if (status.link === "connected") overview = await fetchOverview(status.tab?.chat);
+    const pairing = status.link === "connected" && (await loadPairing());
+    if (pairing) overview = await overviewOf(pairing, status.tab?.chat ?? null);
   } catch (error) {
     trouble = /** @type {Error} */ (error).message;
   }
@@ -131,7 +125,7 @@ function pauseButton(paused) {
 
 /** @param {string} address */
 function consoleLink(address) {
-  return button("Open the console", () => chrome.tabs.create({ url: address }), "quiet");
+  return button("Console", () => chrome.tabs.create({ url: address }), "quiet");
 }
 
 chrome.runtime.onMessage.addListener(({ type }) => {
