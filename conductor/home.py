@@ -17,6 +17,10 @@ TOKENS = "tokens.json"
 """The tokens that this machine's own commands and extension use."""
 EXPORTS = "exports.json"
 """Folders elsewhere that hold a token, and that tools must therefore never see."""
+DEBUG = "debug.json"
+"""When sensitive debug mode ends."""
+LOG = "conductor.log"
+SENSITIVE_LOG = "sensitive.log"
 
 
 def data_folder() -> Path:
