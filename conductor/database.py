@@ -8,6 +8,7 @@ from channels.db import database_sync_to_async
 from django.db import connection, models, transaction
 
 from conductor.errors import NotFound
+from conductor.prepared import update
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -19,12 +20,7 @@ atomic = transaction.atomic(savepoint=False)
 
 def advance(row: models.Model, *, expected: str | tuple[str, ...], to: str, **changes: Any) -> bool:
     """Move a row, and this copy of it, to a new state. Return False when it is no longer in the expected one."""
-    states = (expected,) if isinstance(expected, str) else expected
-    if not type(row)._default_manager.filter(pk=row.pk, state__in=states).update(state=to, **changes):
-        return False
-    for name, value in {"state": to, **changes}.items():
-        setattr(row, name, value)
-    return True
+    return update(row, {"state": to, **changes}, states=(expected,) if isinstance(expected, str) else expected)
 
 
 def find(rows: models.QuerySet[M], **lookup: Any) -> M:

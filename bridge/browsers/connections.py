@@ -13,6 +13,7 @@ from conductor.access.tokens import authenticate
 from conductor.database import atomic
 from conductor.errors import Forbidden, Unauthorized
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from conductor.runtime import processes, wakeups
 
 EVERY_SOCKET = "sockets"
@@ -64,31 +65,29 @@ def disconnect(connection: Connection) -> None:
 
 
 def check_still_paired(connection: Connection) -> None:
-    browser = Browser.objects.filter(pk=connection.browser.pk)
-    state = browser.filter(token__revoked_at=None).values_list("connection", "process").first()
-    if state is None:
+    if not (state := _paired(connection.browser.pk)):
         raise Unauthorized("unauthorized", "This browser's token has been revoked.")
-    if state == (connection.key, None) and settings.CLUSTER:
+    if state == [(connection.key, None)] and settings.CLUSTER:
         # The cluster gave this server up for a while, and took its browsers for gone.
         me = processes.alive().filter(pk=processes.current_id() or 0).values("pk")
-        browser.filter(connection=connection.key).update(process=me)
+        Browser.objects.filter(pk=connection.browser.pk, connection=connection.key).update(process=me)
 
 
 def note_presence(connection: Connection, conversation_id: int) -> bool:
     """Make this the conversation's browser, and return whether that is news. The caller has its lock."""
-    before = Presence.objects.filter(pk=conversation_id).values_list("connection", flat=True).first()
-    if before == connection.key:
+    before = _socket_of(conversation_id)
+    if before == [connection.key]:
         return False
     Presence(conversation_id=conversation_id, browser=connection.browser, connection=connection.key).save()
-    for key in filter(None, [before, connection.key]):
+    for key in [*before, connection.key]:
         wakeups.announce(topic_of(key))
     return True
 
 
 def wake_browser_of(conversation_id: int | None) -> None:
     """Have the conversation's socket look at its outbox; all sockets, if it has none."""
-    key = Presence.objects.filter(pk=conversation_id or 0).values_list("connection", flat=True).first()
-    wakeups.announce(topic_of(key) if key else EVERY_SOCKET)
+    keys = _socket_of(conversation_id)
+    wakeups.announce(topic_of(keys[0]) if keys else EVERY_SOCKET)
 
 
 def check_ownership(token: Token, conversation_id: int) -> None:
@@ -96,3 +95,13 @@ def check_ownership(token: Token, conversation_id: int) -> None:
     others = Presence.objects.filter(pk=conversation_id, browser__token__revoked_at=None).exclude(browser__token=token)
     if token.scope == Scope.BROWSER and others.exists():
         raise Forbidden("other_browser", "Another browser has this conversation. Reload its tab here first.")
+
+
+@prepared
+def _paired(browser_id: int) -> QuerySet[Browser, tuple[str, int | None]]:
+    return Browser.objects.filter(pk=browser_id, token__revoked_at=None).values_list("connection", "process")
+
+
+@prepared
+def _socket_of(conversation_id: int | None) -> QuerySet[Presence, str]:
+    return Presence.objects.filter(pk=conversation_id).values_list("connection", flat=True)

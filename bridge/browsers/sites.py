@@ -10,6 +10,7 @@ from bridge.browsers.models import Site
 from conductor.database import atomic
 from conductor.errors import Invalid
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from conductor.runtime import wakeups
 
 PLATFORMS = ("chatgpt", "gemini", "claude")
@@ -17,7 +18,12 @@ PLATFORMS = ("chatgpt", "gemini", "claude")
 
 
 def site_of(platform: str) -> Site:
-    return Site.objects.filter(platform=platform).first() or Site(platform=platform)
+    return next(iter(_stored(platform)), None) or Site(platform=platform)
+
+
+@prepared
+def _stored(platform: str) -> QuerySet[Site]:
+    return Site.objects.filter(platform=platform)
 
 
 def all_sites() -> list[Site]:

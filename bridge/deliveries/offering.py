@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from bridge.browsers.connections import Connection, note_presence
 from bridge.deliveries import outbox
 from bridge.deliveries.models import IN_FLIGHT, UNSENT, Delivery
 from conductor.database import advance, atomic
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from instructions.conversations.finding import binding_of, lock
 from instructions.conversations.models import Hold
 
@@ -30,13 +31,23 @@ def collect(connection: Connection) -> list[Frame]:
 
 def _due(connection: Connection) -> list[Delivery]:
     """The first unsent delivery of each conversation that is here or nowhere, unless it is stuck or on hold."""
-    here = Q(conversation__presence__connection=connection.key) | Q(conversation__presence=None)
-    holds = Hold.objects.filter(Q(conversation=OuterRef("conversation")) | Q(conversation=None))
-    unsent = Delivery.objects.filter(here, ~Exists(holds), state__in=UNSENT, withheld=False)
     first: dict[int, Delivery] = {}
-    for delivery in unsent.select_related("conversation__binding").order_by("created_at", "pk"):
+    for delivery in _unsent(connection.key):
         first.setdefault(delivery.conversation_id, delivery)
     return [delivery for delivery in first.values() if delivery.state in IN_FLIGHT]
+
+
+@prepared
+def _unsent(connection_key: str) -> QuerySet[Delivery]:
+    here = Q(conversation__presence__connection=connection_key) | Q(conversation__presence=None)
+    holds = Hold.objects.filter(Q(conversation=OuterRef("conversation")) | Q(conversation=None))
+    unsent = Delivery.objects.filter(here, ~Exists(holds), state__in=UNSENT, withheld=False)
+    return unsent.select_related("conversation__binding").order_by("created_at", "pk")
+
+
+@prepared
+def _still_due(delivery_id: int, attempt: int) -> QuerySet[Delivery, int]:
+    return Delivery.objects.filter(pk=delivery_id, attempt=attempt, withheld=False).values_list("pk", flat=True)
 
 
 @atomic
@@ -50,8 +61,7 @@ def _offer(connection: Connection, deliveries: list[Delivery]) -> list[Frame]:
     frames = []
     for delivery in sorted(deliveries, key=lambda delivery: delivery.conversation_id):
         lock(delivery.conversation_id)
-        unchanged = Delivery.objects.filter(pk=delivery.pk, attempt=delivery.attempt, withheld=False)
-        if not unchanged.exists():
+        if not _still_due(delivery.pk, delivery.attempt):
             continue
         if delivery.unanswered >= MOST_UNANSWERED:
             outbox.move(delivery, IN_FLIGHT, Delivery.State.UNCERTAIN, journal.SYSTEM, "no_receipt")

@@ -12,6 +12,7 @@ from conductor.errors import Conflict
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
 from conductor.journal.retention import delete_in_batches, past_retention
+from conductor.prepared import insert
 from conductor.runtime import wakeups
 from instructions.artifacts.storing import Manifest
 from instructions.conversations.finding import lock
@@ -30,7 +31,7 @@ replaced: Hook[[Delivery, Delivery], None] = Hook()
 
 def enqueue(conversation_id: int, body: str, attachments: Sequence[Manifest] = (), **fields: Any) -> Delivery:
     """Add a turn to the conversation's outbox. The caller has its lock."""
-    delivery = Delivery.objects.create(conversation_id=conversation_id, body=body, attachments=[*attachments], **fields)
+    delivery = insert(Delivery(conversation_id=conversation_id, body=body, attachments=[*attachments], **fields))
     journal.record(
         "delivery.queued", delivery, conversation=conversation_id, characters=len(body), attachments=len(attachments)
     )

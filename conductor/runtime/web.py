@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -79,4 +80,6 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     loop.set_default_executor(ThreadPoolExecutor(DATABASE_THREADS, "database"))
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, server.stop)
+    # What start-up has loaded stays for good, and scanning it would stall a message for 100 ms now and then.
+    gc.freeze()
     server.run()

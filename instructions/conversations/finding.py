@@ -6,7 +6,9 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from conductor.database import lock_name
+from conductor.errors import NotFound
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from instructions.conversations.models import Binding, Conversation
 
 
@@ -23,7 +25,9 @@ def binding_of(conversation: Conversation | None) -> Binding | None:
 
 def lock(conversation_id: int) -> Conversation:
     """Inside a transaction, wait for the conversation's lock and return its row."""
-    return Conversation.objects.select_for_update().get(pk=conversation_id)
+    if rows := _locked(conversation_id):
+        return rows[0]
+    raise NotFound("conversation")
 
 
 def peek(chat: Chat) -> Conversation | None:
@@ -36,7 +40,7 @@ def locate(chat: Chat) -> Conversation | None:
     lock_name("chat", chat.platform, chat.conversation_id or chat.page_key)
     if connection.features.has_select_for_update:
         # A query of its own: one that waits for a lock returns the rows joined to it as they were before the wait.
-        list(_rows_of(chat).select_for_update().order_by("pk").values_list("pk"))
+        _lock_named(*_names(chat))
     by_id, by_page = _candidates(chat)
     chosen = _choose(by_id, by_page)
     if by_page and chat.conversation_id:
@@ -57,18 +61,33 @@ def locate_or_create(chat: Chat) -> Conversation:
     )
 
 
-def _rows_of(chat: Chat) -> QuerySet[Conversation]:
+def _names(chat: Chat) -> tuple[str, str | None, str | None]:
+    return chat.platform, chat.conversation_id or None, chat.page_key or None
+
+
+def _named(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation]:
     """At most two: the one with the chat's id, and the one that has only its page key."""
-    named = Q(pk__in=[])
-    if chat.conversation_id:
-        named |= Q(platform=chat.platform, site_id=chat.conversation_id)
-    if chat.page_key:
-        named |= Q(platform=chat.platform, site_id="", page_key=chat.page_key)
-    return Conversation.objects.filter(named)
+    by_id, by_page = Q(platform=platform, site_id=site_id), Q(platform=platform, site_id="", page_key=page_key)
+    return Conversation.objects.filter(by_id | by_page)
+
+
+@prepared
+def _locked(conversation_id: int) -> QuerySet[Conversation]:
+    return Conversation.objects.select_for_update().filter(pk=conversation_id)
+
+
+@prepared
+def _lock_named(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation, int]:
+    return _named(platform, site_id, page_key).select_for_update().order_by("pk").values_list("pk", flat=True)
+
+
+@prepared
+def _named_with_binding(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation]:
+    return _named(platform, site_id, page_key).select_related("binding__workspace")
 
 
 def _candidates(chat: Chat) -> tuple[Conversation | None, Conversation | None]:
-    has_id = {bool(row.site_id): row for row in _rows_of(chat).select_related("binding__workspace")}
+    has_id = {bool(row.site_id): row for row in _named_with_binding(*_names(chat))}
     return has_id.get(True), has_id.get(False)
 
 

@@ -5,6 +5,7 @@ from django.db.models import Q, QuerySet
 from conductor.database import atomic, lock_name
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from conductor.runtime import wakeups
 from instructions.conversations.finding import lock
 from instructions.conversations.models import Conversation, Hold
@@ -20,8 +21,11 @@ def holds_on(conversation_id: int) -> QuerySet[Hold]:
     return Hold.objects.filter(Q(conversation=conversation_id) | Q(conversation=None))
 
 
+_holds_on = prepared(holds_on)
+
+
 def is_held(conversation_id: int) -> bool:
-    return holds_on(conversation_id).exists()
+    return bool(_holds_on(conversation_id))
 
 
 def everything_is_paused() -> bool:

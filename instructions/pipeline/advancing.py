@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -9,6 +10,7 @@ from conductor.consent import deciding
 from conductor.database import advance, atomic
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
+from conductor.prepared import prepared, update
 from conductor.runtime import tasks, wakeups
 from instructions.conversations.finding import lock
 from instructions.conversations.holds import is_held
@@ -31,11 +33,10 @@ def advance_conversation(conversation_id: int) -> None:
 
 def advance_locked(conversation: Conversation) -> None:
     """The same, for a caller that has the conversation's lock."""
-    queue = Message.objects.filter(conversation=conversation, settled_at=None).defer("raw_text").order_by("pk")
-    while messages := list(queue[:2]):
+    while messages := _first_two_unsettled(conversation.pk):
         message = messages[0]
         message.conversation = conversation
-        steps = list(message.steps.all())
+        steps = _steps_of(message.pk)
         if step := _next_step(steps, conversation):
             state = _start(step, conversation)
             # Those behind it wait for whatever it waits for.
@@ -58,6 +59,16 @@ def end_unstarted(step: Instruction, state: str, error: str, conversation_id: in
 def dispatch(step: Instruction) -> None:
     Instruction.objects.filter(pk=step.pk).update(dispatched_at=Now())
     tasks.send(tasks.app.tasks[RUN_STEP], step.pk, node=step.node)
+
+
+@prepared
+def _first_two_unsettled(conversation_id: int) -> QuerySet[Message]:
+    return Message.objects.filter(conversation=conversation_id, settled_at=None).defer("raw_text").order_by("pk")[:2]
+
+
+@prepared
+def _steps_of(message_id: int) -> QuerySet[Instruction]:
+    return Instruction.objects.filter(message=message_id)
 
 
 def _next_step(steps: Sequence[Instruction], conversation: Conversation) -> Instruction | None:
@@ -99,8 +110,7 @@ def _settle(message: Message, steps: Sequence[Instruction]) -> None:
             reply = replies.compose_results(message, steps, attach=message.source == Message.Source.BROWSER)
             message.reply = reply.text
         journal.record("message.done", message, conversation=message.conversation_id, reply=len(message.reply))
-    message.settled_at = timezone.now()
-    message.save(update_fields=["state", "reply", "settled_at"])
+    update(message, {"state": message.state, "reply": message.reply, "settled_at": timezone.now()})
     if message.stale and not any(step.started_at for step in steps):
         reply = None
     if reply and message.source == Message.Source.BROWSER and not message.stale:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
+from conductor.prepared import insert, prepared
 from instructions.pipeline.models import DedupeKey
 
 
@@ -14,14 +17,19 @@ class Keys(NamedTuple):
 
 def seen(wanted: Sequence[Keys]) -> dict[Keys, DedupeKey]:
     """The stored key that each one repeats, where there is one."""
-    rows = list(DedupeKey.objects.filter(loose_key__in=[keys.loose for keys in wanted]))
     return {
         keys: row
         for keys in wanted
-        for row in rows
-        if row.loose_key == keys.loose and (keys.exact in (keys.loose, row.key) or row.key == row.loose_key)
+        for row in _alike(keys.loose)
+        if keys.exact in (keys.loose, row.key) or row.key == row.loose_key
     }
 
 
 def claim(claimed: Iterable[Keys], message_id: int | None = None) -> None:
-    DedupeKey.objects.bulk_create(DedupeKey(keys.exact, keys.loose, message_id) for keys in claimed)
+    for keys in claimed:
+        insert(DedupeKey(keys.exact, keys.loose, message_id))
+
+
+@prepared
+def _alike(loose_key: str) -> QuerySet[DedupeKey]:
+    return DedupeKey.objects.filter(loose_key=loose_key)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from django.conf import settings
 
+from conductor.prepared import update
 from instructions.conversations import holds
 from instructions.conversations.models import Conversation
 from instructions.pipeline.models import WENT_WRONG, Instruction, Message
@@ -27,10 +28,8 @@ def count_turn(conversation: Conversation, message: Message, steps: Sequence[Ins
         asked = [[step.target, step.tool, step.params] for step in steps] or message.errors
         digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
     repeats = conversation.failures if digest == conversation.failure_digest else 0
-    conversation.failures = repeats + 1 if digest else 0
-    conversation.failure_digest = digest
-    conversation.automatic_turns += 1
-    conversation.save(update_fields=["failures", "failure_digest", "automatic_turns"])
+    failures, turns = repeats + 1 if digest else 0, conversation.automatic_turns + 1
+    update(conversation, {"failures": failures, "failure_digest": digest, "automatic_turns": turns})
     if conversation.failures >= SAME_FAILURES:
         text = f"The same instruction failed {SAME_FAILURES} times in a row. Write to the chat, or resume it."
         holds.place(conversation.pk, "repeated_failure", text)

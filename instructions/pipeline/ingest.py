@@ -3,12 +3,14 @@
 from dataclasses import asdict, dataclass
 
 from django.conf import settings
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from conductor.database import atomic, lock_name
 from conductor.errors import Busy
 from conductor.fields import storable
 from conductor.journal import writer as journal
+from conductor.prepared import insert, prepared
 from instructions.conversations import identity
 from instructions.conversations.finding import binding_of, locate_or_create, peek
 from instructions.conversations.models import Conversation, Identity
@@ -92,8 +94,13 @@ def _denial(step: PlannedStep) -> Problem:
     return Problem(step.assessment.call.block_index, "denied", f"Policy denied it. {reason} {advice}")
 
 
+@prepared
+def _unfinished_by_state() -> QuerySet[Instruction, tuple[str, int]]:
+    return Instruction.objects.filter(state__in=UNFINISHED).order_by().values_list("state").annotate(Count("pk"))
+
+
 def _check_room(count: int) -> None:
-    if Instruction.objects.filter(state__in=UNFINISHED).count() + count > settings.UNFINISHED_LIMIT:
+    if sum(number for _, number in _unfinished_by_state()) + count > settings.UNFINISHED_LIMIT:
         limit = f"{settings.UNFINISHED_LIMIT:,} unfinished instructions"
         raise Busy("too_many_unfinished", f"Conductor holds at most {limit}. Try again when some have finished.")
 
@@ -101,7 +108,7 @@ def _check_room(count: int) -> None:
 def _store_message(plan: Plan, conversation: Conversation, problems: list[Problem]) -> Message:
     submission, states = plan.submission, Message.State
     kept = binding_of(conversation) or (plan.reach and (plan.steps or problems))
-    message = Message.objects.create(
+    message = Message(
         conversation=conversation,
         workspace=plan.reach.workspace if plan.reach else None,
         source=submission.source,
@@ -117,7 +124,7 @@ def _store_message(plan: Plan, conversation: Conversation, problems: list[Proble
     )
     journal.record(
         "message.received",
-        message,
+        insert(message),
         actor=submission.actor,
         conversation=conversation.pk,
         state=message.state,
@@ -130,7 +137,7 @@ def _store_message(plan: Plan, conversation: Conversation, problems: list[Proble
 
 
 def _store_steps(message: Message, planned: list[PlannedStep]) -> None:
-    steps = Instruction.objects.bulk_create(_row_of(message, step) for step in planned)
+    steps = [insert(_row_of(message, step)) for step in planned]
     if message.errors:
         for step in steps:
             journal.record(f"step.{step.state}", step, conversation=message.conversation_id, tool=step.tool)

@@ -5,9 +5,11 @@ import threading
 from functools import partial
 
 from django.db import OperationalError, close_old_connections
+from django.db.models import QuerySet
 
 from conductor.database import release_connection
 from conductor.errors import storage_refusal
+from conductor.prepared import prepared
 from conductor.runtime import processes, tasks
 from instructions.language import UnknownName
 from instructions.pipeline import claiming, occupancy, questions
@@ -32,9 +34,9 @@ CANCELLED = "The person stopped it, so it may be half done. Ask them how to go o
 
 @tasks.app.task(name=RUN_STEP)
 def run_step(step_id: int) -> None:
-    mine = claiming.steps_with_context().filter(state=State.QUEUED, node=processes.current_node())
-    if (step := mine.filter(pk=step_id).exclude(dispatched_at=None).first()) is None:
+    if not (found := _due(step_id, processes.current_node())):
         return
+    step = found[0]
     try:
         assessor = claiming.assessor_of(step)
         assessment = assessor.assess(step.call, step.workspace, step.checkpoint_error)
@@ -50,6 +52,11 @@ def run_step(step_id: int) -> None:
         logger.exception("Step %s could not be run", step.pk)
         claiming.refuse(step, State.FAILED, BUG)
         finish_step(step, Result("", ok=False, error=BUG))
+
+
+@prepared
+def _due(step_id: int, node: str) -> QuerySet[Instruction]:
+    return claiming.steps_with_context().filter(pk=step_id, state=State.QUEUED, node=node).exclude(dispatched_at=None)
 
 
 def _send_again(step_id: int) -> None:

@@ -1,11 +1,12 @@
 """The stored rules: reading those that apply, adding and removing."""
 
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from conductor.database import atomic
 from conductor.errors import Invalid
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from instructions.conversations.models import Binding
 from instructions.policy.models import PolicyRule
 from instructions.policy.values import Rule
@@ -13,8 +14,13 @@ from instructions.workspaces.models import Workspace
 
 
 def rules_for(workspace: Workspace, binding: Binding | None) -> list[Rule]:
+    return [row.as_rule() for row in _applicable(workspace.pk, binding.pk if binding else None)]
+
+
+@prepared
+def _applicable(workspace: int, binding: int | None) -> QuerySet[PolicyRule]:
     rows = PolicyRule.objects.filter(Q(workspace=None) | Q(workspace=workspace), Q(binding=None) | Q(binding=binding))
-    return [row.as_rule() for row in rows.order_by("pk")]
+    return rows.order_by("pk").defer("created_at")
 
 
 @atomic

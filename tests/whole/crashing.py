@@ -27,8 +27,9 @@ def persistently(action, recover=lambda: None):
     while True:
         try:
             return action()
-        except OUTAGE as error:
-            assert time.monotonic() < deadline, f"stuck: {error!r}"
+        except OUTAGE:
+            if time.monotonic() > deadline:
+                raise
             time.sleep(0.05)
             with contextlib.suppress(*OUTAGE):
                 recover()

@@ -24,8 +24,8 @@ SCOPES = {
     """,
     "browser": """
         get /overview, post /bindings, patch /bindings/{id}, delete /bindings/{id}, get /bindings/{id}/primer,
-        post /conversations/{id}/pause, post /conversations/{id}/resume, post /pause, post /resume, post /jobs/{id}/stop,
-        post /consents/{id}/grant, post /consents/{id}/deny,
+        post /conversations/{id}/pause, post /conversations/{id}/resume, post /pause, post /resume,
+        post /jobs/{id}/stop, post /consents/{id}/grant, post /consents/{id}/deny,
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,

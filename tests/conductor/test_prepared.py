@@ -1,0 +1,63 @@
+"""A prepared query gives what the ORM gives."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+from django.forms import model_to_dict
+from django.utils import timezone
+
+from conductor.database import advance
+from conductor.prepared import insert, prepared, update
+from instructions.conversations.models import Binding, Conversation
+from instructions.pipeline.models import Message
+from instructions.workspaces.models import Workspace
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def named(platform, site_id):
+    rows = Conversation.objects.filter(site_id=site_id, rewound=False, platform=platform)
+    return rows.select_related("binding__workspace").order_by("pk")
+
+
+@pytest.fixture
+def message():
+    conversation = Conversation.objects.create(platform="test", site_id="it's 100%s")
+    Binding.objects.create(conversation=conversation, workspace=Workspace.objects.create(name="w", path="/w"))
+    fields = {"errors": [{"code": "é"}], "typed_characters": 1, "state": Message.State.RUNNING}
+    return insert(Message(conversation=conversation, **fields))
+
+
+def test_a_prepared_query_takes_new_values_on_any_thread(message, django_assert_num_queries):
+    fetch = prepared(named)
+    assert fetch("test", "other") == fetch("test", None) == []
+
+    def on_a_thread():
+        try:
+            return fetch("test", "it's 100%s")
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(1) as pool:
+        (row,) = pool.submit(on_a_thread).result()
+    assert model_to_dict(row) == model_to_dict(named("test", "it's 100%s").get())
+    with django_assert_num_queries(0):
+        assert row.binding.workspace.name == "w"
+
+
+def test_an_inserted_row_is_stored_with_its_defaults(message):
+    assert model_to_dict(Message.objects.get()) == model_to_dict(message)
+
+
+def test_an_update_changes_the_row_and_its_copy(message):
+    changes = {"settled_at": timezone.now(), "errors": [], "workspace": Workspace.objects.get(), "stale": True}
+    assert update(message, changes)
+    assert (message.stale, model_to_dict(Message.objects.get())) == (True, model_to_dict(message))
+
+
+def test_only_the_first_of_two_copies_advances(message):
+    other = Message.objects.get()
+    assert advance(message, expected=("waiting", "running"), to="done", reply="first")
+    assert not advance(other, expected="running", to="rejected", reply="second")
+    assert (other.state, Message.objects.get().reply) == ("running", "first")
