@@ -57,7 +57,8 @@ def needs(request: HttpRequest, conversation_id: int | None = None, *, most_card
         found["holds"] = list(holds.order_by("-pk")[:MOST_SHOWN])
     if may("bridge.view_delivery"):
         stuck = Delivery.objects.filter(here, state__in=STUCK).select_related("conversation").defer("text_only_body")
-        found["stuck"] = list(stuck.order_by("-pk")[:MOST_SHOWN])
+        # A site that is still answering needs nobody.
+        found["stuck"] = list(stuck.exclude(reason="busy").order_by("-pk")[:MOST_SHOWN])
     return found | {"needed": any(found.values())}
 
 

@@ -13,6 +13,7 @@ from conductor.console.actions import STEER, actor_of, go_back, require, showing
 from conductor.runtime import processes
 from instructions.conversations import holds
 from instructions.conversations.models import Binding
+from instructions.nodes.finding import survey
 from instructions.pipeline.models import Instruction, Message
 from instructions.sandbox.probe import probe
 from instructions.tools.jobs.models import Job
@@ -26,6 +27,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     context = attention.needs(request, most_cards=CARDS) | {
         "paused": holds.everything_is_paused(),
         "workers": processes.alive().order_by("node", "pk"),
+        "offline": [node for node, online in survey() if not online],
         "sandbox": probe(),
         "sites": sites.all_sites(),
     }

@@ -23,6 +23,7 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
         ("Bindings", "link", "instructions.binding"),
         ("Browsers", "extension", "bridge.browser"),
         ("Sites", "language", "bridge.site"),
+        ("MCP servers", "hub", "instructions.mcpserver"),
     ],
     "Records": [
         ("Journal", "history", "conductor.journalentry"),

@@ -22,6 +22,12 @@ def as_json(value: object) -> str:
 
 
 @register.filter
+def opening(text: str) -> str:
+    """A message's first words, up to its first fence."""
+    return text[:200].partition("```")[0].strip() or "The message"
+
+
+@register.filter
 def took(step: Instruction) -> str:
     if not (step.started_at and step.finished_at):
         return ""

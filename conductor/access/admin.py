@@ -89,6 +89,10 @@ class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):
         ("Permissions", {"fields": ["is_active", "is_staff", "is_superuser", "groups", "user_permissions"]}),
     ]
 
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
+        """Changing these for the operator would leave the sign-in link opening nothing."""
+        return ["username", "is_active", "is_staff", "is_superuser"] if obj and obj.username == codes.OPERATOR else []
+
     def signed_in(self, user: User) -> str:
         return markup.moment(user.last_login) or "never"
 

@@ -35,7 +35,6 @@ class ConsoleAdmin(ModelAdmin):
     actions = None
     empty_value_display = "–"
     list_per_page = 50
-    show_full_result_count = False
 
     def get_urls(self) -> list[URLPattern]:
         prefix, guard = f"{self.opts.app_label}_{self.opts.model_name}", self.admin_site.admin_view

@@ -27,9 +27,12 @@ def icon(name: str) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def button(context: Any, row: models.Model, action: str, label: str, confirm: str = "") -> str:
-    """A button for a `row_action`, or nothing for a user who lacks its permission."""
+def button(context: Any, row: models.Model, action: str, label: str, confirm: str = "", careful: bool = False) -> str:
+    """A button for a `row_action`, or nothing for a user who lacks its permission.
+
+    A `careful` one cannot be pressed just after a live update has moved it.
+    """
     if not context["request"].user.has_perm(getattr(admin.site.get_model_admin(type(row)), action).permission):
         return ""
-    html = '<button class="c-button" form="act" formaction="{}" data-confirm="{}">{}</button>'
-    return format_html(html, markup.row_url(row, action), confirm, label)
+    html = '<button class="c-button" form="act" formaction="{}" data-confirm="{}"{}>{}</button>'
+    return format_html(html, markup.row_url(row, action), confirm, " data-careful" * careful, label)

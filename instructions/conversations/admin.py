@@ -1,6 +1,8 @@
 from datetime import datetime
 from typing import Any
 
+from django import forms
+from django.conf import settings
 from django.contrib import admin
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -8,6 +10,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.http import urlencode
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
@@ -16,6 +19,7 @@ from instructions.conversations import holds
 from instructions.conversations.binding import bind, change_binding, unbind
 from instructions.conversations.finding import Chat, binding_of
 from instructions.conversations.models import Binding, Conversation, Hold
+from instructions.nodes.finding import survey
 
 CHATS_OFFERED = 200
 
@@ -30,6 +34,33 @@ def link_to(conversation: Conversation) -> str:
     return format_html(
         '<a class="c-link" href="{}">{}</a>', timeline_url(conversation.pk), markup.visible(conversation)
     )
+
+
+class ChatRecordAdmin(RecordAdmin):
+    """Lists rows that belong to a conversation. Each opens at its place in the timeline."""
+
+    time_field = "created_at"
+    unlisted: tuple[str, ...] = ()
+    """Large fields that the list does not read."""
+    list_filter = ["state"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows: QuerySet[Any] = self.model._default_manager.prefetch_related("conversation").defer(*self.unlisted)
+        return rows
+
+    def page_of(self, row: Any) -> str:
+        return timeline_url(row.conversation_id, getattr(row, self.time_field))
+
+    @admin.display(description="state")
+    def outcome(self, row: Any) -> str:
+        return markup.pill(row.state)
+
+    @admin.display(description="conversation")
+    def chat(self, row: Any) -> str:
+        return link_to(row.conversation)
+
+    def when(self, row: Any) -> str:
+        return markup.moment(getattr(row, self.time_field))
 
 
 @admin.register(Conversation)
@@ -47,7 +78,7 @@ class ConversationAdmin(RecordAdmin):
             Conversation.objects.select_related("binding__workspace")
             .annotate(
                 active_at=Coalesce(Subquery(messages.order_by("-pk").values("created_at")[:1]), "created_at"),
-                at_work=Exists(messages.filter(settled_at=None)),
+                at_work=Subquery(messages.filter(settled_at=None).order_by("pk").values("state")[:1]),
                 held=Exists(Hold.objects.filter(conversation=OuterRef("pk"))),
             )
             .order_by("-active_at")
@@ -66,7 +97,7 @@ class ConversationAdmin(RecordAdmin):
         return format_html("{} {}", binding.workspace or "no workspace", markup.pill(binding.effective_mode))
 
     def state(self, conversation: Any) -> str:
-        return markup.pill("held" if conversation.held else "running" if conversation.at_work else "idle")
+        return markup.pill("held" if conversation.held else conversation.at_work or "idle")
 
     def last_active(self, conversation: Any) -> str:
         return markup.moment(conversation.active_at)
@@ -83,6 +114,21 @@ class ConversationAdmin(RecordAdmin):
         return f"Resumed, but it is still held: {left.text}" if left else "Resumed."
 
 
+class BindingForm(forms.ModelForm[Binding]):
+    nodes = forms.MultipleChoiceField(
+        required=False,
+        widget=UnfoldAdminCheckboxSelectMultipleWidget,
+        help_text="The other machines and pools that this chat may run instructions on.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        names = {*self.instance.nodes, *(target for node, _ in survey() for target in node.targets)}
+        self.fields["nodes"].choices = [(name, name) for name in sorted(names)]  # type: ignore[attr-defined]
+        if not settings.CLUSTER:
+            del self.fields["nodes"]
+
+
 @admin.register(Binding)
 class BindingAdmin(ConsoleAdmin):
     about = "A binding says what a chat may do. Nothing runs for a chat that has none."
@@ -92,9 +138,12 @@ class BindingAdmin(ConsoleAdmin):
     list_display = ["chat", "workspace", "working_mode", "account", "strict", "connected"]
     list_select_related = ["conversation", "workspace"]
     ordering = ["-pk"]
-    add_fieldsets = [(None, {"fields": ["conversation", "workspace", "mode", "strict"]})]
-    fields = ["timeline", "workspace", "mode", "account", "strict"]
+    form = BindingForm
     readonly_fields = ["timeline", "account"]
+
+    def get_fields(self, request: HttpRequest, obj: Binding | None = None) -> list[str]:
+        first = ["timeline", "account"] if obj else ["conversation"]
+        return [*first, "workspace", "mode", "strict", *["nodes"] * settings.CLUSTER]
 
     @admin.display(description="conversation")
     def chat(self, binding: Binding) -> str:

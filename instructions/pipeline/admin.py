@@ -5,10 +5,9 @@ from django.template.defaultfilters import pluralize
 
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
-from conductor.console.bases import RecordAdmin
 from conductor.errors import Conflict
 from conductor.visible import make_visible
-from instructions.conversations.admin import link_to, timeline_url
+from instructions.conversations.admin import ChatRecordAdmin, link_to, timeline_url
 from instructions.language.keys import instruction_key_source
 from instructions.pipeline.cancelling import cancel_message
 from instructions.pipeline.models import Instruction, Message
@@ -26,29 +25,12 @@ def key_source(step: Instruction) -> str:
 
 
 @admin.register(Message)
-class MessageAdmin(RecordAdmin):
+class MessageAdmin(ChatRecordAdmin):
     about = "The assistant messages that reached Conductor. Each opens in its conversation's timeline."
     when_empty = "No message has arrived yet."
-    list_display = ["__str__", "outcome", "chat", "source", "received"]
+    list_display = ["__str__", "outcome", "chat", "source", "when"]
     list_filter = ["state", "source"]
-    plain_texts = ("raw_text", "reply")
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Message]:
-        return Message.objects.prefetch_related("conversation").defer("raw_text", "reply")
-
-    def page_of(self, row: Message) -> str:
-        return timeline_url(row.conversation_id, row.created_at)
-
-    @admin.display(description="state")
-    def outcome(self, message: Message) -> str:
-        return markup.pill(message.state)
-
-    @admin.display(description="conversation")
-    def chat(self, message: Message) -> str:
-        return link_to(message.conversation)
-
-    def received(self, message: Message) -> str:
-        return markup.moment(message.created_at)
+    unlisted = plain_texts = ("raw_text", "reply")
 
     @row_action(STEER)
     def cancel(self, request: HttpRequest, message: Message) -> str:
@@ -69,10 +51,10 @@ class MessageAdmin(RecordAdmin):
 
 
 @admin.register(Instruction)
-class InstructionAdmin(RecordAdmin):
+class InstructionAdmin(ChatRecordAdmin):
     about = "Every step that a model asked for. Each opens in its conversation's timeline."
     when_empty = "No instruction has arrived yet."
-    list_display = ["step", "summary", "outcome", "chat", "received"]
+    list_display = ["step", "summary", "outcome", "chat", "when"]
     list_display_links = ["step", "summary"]
     list_filter = ["state", "changes"]
     search_fields = ["tool", "params", "=dedupe_key"]
@@ -93,13 +75,9 @@ class InstructionAdmin(RecordAdmin):
     def summary(self, step: Instruction) -> str:
         return markup.code(line) if (line := summarize(step)) else ""
 
-    @admin.display(description="state")
-    def outcome(self, step: Instruction) -> str:
-        return markup.pill(step.state)
-
     @admin.display(description="conversation")
     def chat(self, step: Instruction) -> str:
         return link_to(step.message.conversation)
 
-    def received(self, step: Instruction) -> str:
+    def when(self, step: Instruction) -> str:
         return markup.moment(step.message.created_at)

@@ -105,7 +105,7 @@ document.addEventListener("click", (event) => {
 });
 
 // After a decision the next consent is where the last one was, and the second half of a double click would hit it.
-if (sessionStorage.getItem("decided")) document.querySelectorAll("[data-grants]").forEach(holdBack);
+if (sessionStorage.getItem("decided")) document.querySelectorAll(".c-consent [data-careful]").forEach(holdBack);
 sessionStorage.removeItem("decided");
 
 localizeTimes(document);

@@ -17,16 +17,22 @@ export function holdBack(button) {
 
 /** @param {Document} fresh */
 export function update(fresh) {
-  const buttons = () => [...document.querySelectorAll("[data-grants]")];
-  const places = new Map(buttons().map((button) => [button, button.getBoundingClientRect().top]));
+  const buttons = () => [...document.querySelectorAll("[data-careful]")];
+  const places = new Map(buttons().map((button) => [button, placeOf(button)]));
   for (const region of document.querySelectorAll("[data-live]")) {
     const copy = fresh.getElementById(region.id);
     if (copy) morph(region, copy);
   }
-  for (const button of buttons()) {
-    if (Math.abs(button.getBoundingClientRect().top - (places.get(button) ?? Infinity)) > 4) holdBack(button);
-  }
+  buttons()
+    .filter((button) => places.get(button) !== placeOf(button))
+    .forEach(holdBack);
 }
+
+/**
+ * What a button does, and where on the screen.
+ * @param {Element} button
+ */
+const placeOf = (button) => `${button.getAttribute("formaction")} ${Math.round(button.getBoundingClientRect().top)}`;
 
 /**
  * An element with an id is only ever updated from the one with the same id, so a consent's buttons stay its own.

@@ -1,0 +1,42 @@
+"""The console's pages with 100,000 instructions stored."""
+
+import re
+import statistics
+from functools import partial
+
+from tests.support.console import Console
+from tests.support.figures import report, timed
+from tests.support.history import INSTRUCTIONS, seed_history
+from tests.support.server import block
+
+TARGET_MS = 300
+
+
+def test_pages_with_a_long_history(server, connect_relay):
+    server.stop()
+    seed_history(server.home)
+    server.output_file.write_text("")
+    console, relay = Console(server.start()), connect_relay(server)
+    for number in range(20):
+        relay.chat().bind().say(block(f"files/write::note{number}.txt\n" + "a line\n" * 40))
+    assert re.search(rf"\b{INSTRUCTIONS + 20} instructions", console.page("instructions/instruction/").text)
+
+    listed = re.findall(r'<a href="/admin/([\w/]*)" class="flex h-', console.page().text)
+    oldest = console.page("instructions/message/1/change/").url.removeprefix(console.root)
+    pages = {path or "dashboard": path for path in listed} | {
+        "the timeline of 50,000 messages": "instructions/conversation/1/",
+        "its oldest page": oldest,
+        "the last page of instructions": "instructions/instruction/?p=2000",
+        "a search of the instructions": "instructions/instruction/?q=module77777",
+        "the failed instructions": "instructions/instruction/?state__exact=failed",
+        "a search of the journal": "conductor/journalentry/?q=failed",
+        "a new rule": "instructions/policyrule/add/",
+        "a new binding": "instructions/binding/add/",
+    }
+    assert len(listed) > 15
+    for name, path in pages.items():
+        samples = [timed(partial(console.page, path)) for _ in range(8)]
+        report(f"console, median, {name}", statistics.median(samples[1:]), "ms", at_most=TARGET_MS)
+    report(
+        "console, the whole journal as CSV", timed(partial(console.page, "conductor/journalentry/journal.csv")), "ms"
+    )
