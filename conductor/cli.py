@@ -10,7 +10,10 @@ from conductor import __version__
 APPS = ("conductor", "instructions", "bridge")
 
 # These only talk to a running server, so they skip the second that setting Django up takes.
-CLIENT_COMMANDS = frozenset({"approvals", "approve", "cancel", "deny", "pause", "resume", "run", "status", "undo"})
+CLIENT_COMMANDS = frozenset(
+    {"approvals", "approve", "cancel", "deny", "pause", "resume", "run", "status", "undo"}
+    | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "unbind"}
+)
 
 
 def main() -> None:

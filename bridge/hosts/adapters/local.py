@@ -1,0 +1,60 @@
+"""The two ports that are the same for every host on this machine: where it is, and its files."""
+
+import hashlib
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.hosts.ports import Identity, Json, Persistence
+from conductor import home
+from conductor.client import ClientError
+
+KEPT_SECONDS = 30 * 24 * 3600
+
+
+@dataclass
+class Place:
+    name: str
+    thread: str | None
+    cwd: Path
+    workspace_root: Path | None
+    repository_root: Path | None
+
+
+def identify(name: str, *, thread: str | None = None, workspace_root: Path | None = None) -> Identity:
+    try:
+        cwd = Path.cwd()
+    except FileNotFoundError:
+        raise ClientError("bad_input", "The current folder no longer exists. Change to another.") from None
+    repository = next((folder for folder in (cwd, *cwd.parents) if (folder / ".git").exists()), None)
+    return Place(name, thread, cwd, workspace_root, repository)
+
+
+class Files(Persistence):
+    """A file for each key, so that several processes never overwrite each other. No tool can reach the data folder."""
+
+    def __init__(self, host: str) -> None:
+        self.root = home.data_folder() / "hosts" / host
+
+    def load(self, key: str) -> Json:
+        return home.read_json(self._path(key))
+
+    def save(self, key: str, value: Json) -> None:
+        try:
+            home.data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.root.mkdir(parents=True, exist_ok=True)
+            if value:
+                home.write_private(self._path(key), json.dumps(value))
+            else:
+                self._path(key).unlink(missing_ok=True)
+        except OSError as error:
+            raise ClientError("storage", f"Cannot write in {self.root}: {error.strerror}.") from error
+        for path in self.root.iterdir():
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > KEPT_SECONDS:
+                    path.unlink()
+
+    def _path(self, key: str) -> Path:
+        return self.root / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"

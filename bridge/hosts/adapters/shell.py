@@ -1,0 +1,68 @@
+"""The execution port for an agent that is a shell command: the task goes in on standard input."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import suppress
+
+from bridge.hosts.ports import Execution, Outcome
+
+GRACE_SECONDS = 3
+KEPT_BYTES = 90_000
+
+
+class ShellAgent(Execution):
+    """Files stand in for pipes, so that neither an unread task nor a child that keeps the output open can block."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def dispatch(self, task: str, *, follow_up: bool) -> None:
+        self._output, self._errors = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
+        with tempfile.TemporaryFile() as source:
+            source.write(task.encode())
+            source.seek(0)
+            self._process = subprocess.Popen(
+                self._command,
+                shell=True,
+                stdin=source,
+                stdout=self._output,
+                stderr=self._errors,
+                env=os.environ | {"CONDUCTOR_FOLLOW_UP": "1" if follow_up else ""},
+                start_new_session=True,
+            )
+
+    def wait(self, timeout_seconds: float) -> bool:
+        assert self._process
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(timeout_seconds)
+        return self._process.returncode is not None
+
+    def result(self) -> Outcome:
+        assert self._process
+        with self._output, self._errors:
+            output, errors = _ends(self._output.fileno()), _ends(self._errors.fileno())
+        if code := self._process.returncode:
+            ending = f"The agent exited with code {code}." if code > 0 else f"The agent was ended by signal {-code}."
+            return Outcome("\n\n".join(filter(None, [output, errors, ending])), ok=False)
+        return Outcome(output or errors, ok=True)
+
+    def stop(self) -> None:
+        if self._process is None or self._process.poll() is not None:
+            return
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, number)
+            self.wait(GRACE_SECONDS)
+
+
+def _ends(file: int) -> str:
+    size, half = os.fstat(file).st_size, KEPT_BYTES // 2
+    if size <= KEPT_BYTES:
+        kept = os.pread(file, size, 0)
+    else:
+        gap = f"\n[{size - KEPT_BYTES:,} bytes left out]\n".encode()
+        kept = os.pread(file, half, 0) + gap + os.pread(file, half, size - half)
+    return kept.decode(errors="replace").rstrip()

@@ -1,0 +1,61 @@
+"""The UI port on standard error, with dialogs only when that is a terminal."""
+
+import os
+import re
+import select
+import sys
+import termios
+from collections.abc import Sequence
+
+from bridge.hosts.ports import UI, Wanted
+from conductor.visible import make_visible
+
+STDERR = 2
+CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    """Spell out what a terminal would obey."""
+    return CONTROL.sub(lambda control: make_visible(control[0]), text)
+
+
+class Terminal(UI):
+    def notify(self, message: str) -> None:
+        print(harmless(message), file=sys.stderr, flush=True)
+
+    def status(self, text: str | None) -> None:
+        if text:
+            self.notify(text)
+
+    def select(self, question: str, options: Sequence[str], wanted: Wanted) -> int | None:
+        numbers = [str(number) for number in range(1, len(options) + 1)]
+        prompt = "\n".join([question, *map("  {}. {}".format, numbers, options), "Which number?"])
+        while (answer := self.input(prompt, wanted)) is not None:
+            if answer in numbers:
+                return numbers.index(answer)
+            prompt = f"Type a number from 1 to {len(options)}:"
+        return None
+
+    def input(self, question: str, wanted: Wanted) -> str | None:
+        """Read from the terminal itself, so that nothing piped in can answer."""
+        try:
+            # A job in the background would be suspended by reading.
+            if os.tcgetpgrp(STDERR) != os.getpgrp():
+                return None
+            terminal = os.open("/dev/tty", os.O_RDONLY)
+        except OSError:
+            return None
+        line = b""
+        try:
+            # What was typed before the question appeared is no answer to it.
+            termios.tcflush(terminal, termios.TCIFLUSH)
+            print(harmless(question), end=" ", file=sys.stderr, flush=True)
+            while not select.select([terminal], [], [], 0.5)[0]:
+                if not wanted():
+                    return None
+            line = os.read(terminal, 65536)
+            return line.decode(errors="replace").strip() if line else None
+        finally:
+            os.close(terminal)
+            if not line:
+                print(file=sys.stderr)

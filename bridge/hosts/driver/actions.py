@@ -1,0 +1,154 @@
+"""The actions that a person can type, with one grammar for the command line and for a host's own commands."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import partial
+
+from bridge.hosts.driver import managing
+from bridge.hosts.driver.core import AGENT_TIMEOUT_SECONDS, Driver
+from bridge.hosts.driver.cycles import last_word_of
+from bridge.hosts.driver.questions import Question
+from bridge.hosts.driver.rounds import answer_of
+from bridge.hosts.ports import Commands, Report, Usage
+from conductor.client import ClientError
+
+
+@dataclass(frozen=True)
+class Action:
+    usage: Usage
+    run: Callable[[Driver, Namespace], Report]
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+
+
+def _question_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--thread", metavar="T", help="continue this thread's conversation, or start one under this name")
+    add("--platform", metavar="P", help="chatgpt, gemini or claude (default: the thread's, or the one used last)")
+    add("--model", metavar="M", help="select this model, where the site allows")
+    add("--file", dest="files", metavar="GLOB", action="append", default=[], help="attach files; may be repeated")
+    add("--context", metavar="TEXT", help="background for the task")
+    looking = parser.add_mutually_exclusive_group()
+    looking.add_argument("--look", action="store_true", help="let the chat look at the current folder's workspace")
+    looking.add_argument("--workspace", metavar="NAME", help="let the chat look at this workspace")
+
+
+def _question(driver: Driver, options: Namespace) -> Question:
+    given = {field.name: getattr(options, field.name) for field in fields(Question) if field.name in options}
+    if options.task is None:
+        given["task"] = driver.host.ui.input("What is the task?", lambda: not driver.ended) or ""
+    return Question(**given)
+
+
+def _ask_arguments(parser: ArgumentParser) -> None:
+    _question_arguments(parser)
+    add = parser.add_argument
+    add("--timeout", metavar="SECONDS", type=_seconds, help="stop waiting after this long; the round goes on")
+    add("--idempotency-key", metavar="KEY", help="a retry with the same key joins the first round")
+    add("--round", metavar="ID", help="ask nothing, and wait for this earlier round")
+
+
+def _ask(driver: Driver, options: Namespace) -> Report:
+    if options.round is None:
+        question = _question(driver, options)
+        round_ = driver.ask(question, driver.link(options.timeout))
+    elif options.task is None:
+        round_ = driver.wait(options.round, driver.link(options.timeout))
+    else:
+        raise ClientError("bad_input", "Give a task or --round, not both.")
+    return Report(answer_of(round_), round_, from_chat=True)
+
+
+def _cycle_arguments(parser: ArgumentParser) -> None:
+    _question_arguments(parser)
+    add = parser.add_argument
+    add("--max-rounds", metavar="N", type=int, default=10, help="(default: %(default)s)")
+    limit = "the time for one task (default: %(default)s)"
+    add("--agent-timeout", metavar="SECONDS", type=_seconds, default=AGENT_TIMEOUT_SECONDS, help=limit)
+    add("--resume", action="store_true", help="take no task, and go on with the thread's unfinished cycle")
+
+
+def _cycle(driver: Driver, options: Namespace) -> Report:
+    if not options.resume:
+        cycle = driver.cycle(_question(driver, options), options.max_rounds, options.agent_timeout)
+    elif options.task is not None:
+        raise ClientError("bad_input", "Give a task or --resume, not both.")
+    elif unfinished := driver.unfinished_cycle(options.thread or driver.host.identity.thread):
+        cycle = driver.resume(unfinished, options.agent_timeout)
+    else:
+        raise ClientError("bad_input", "There is no unfinished cycle to resume. Name its thread with --thread.")
+    return Report(last_word_of(cycle), cycle, from_chat=True)
+
+
+def _thread_argument(parser: ArgumentParser) -> None:
+    parser.add_argument("thread", metavar="THREAD", nargs="?")
+
+
+def _bind_arguments(parser: ArgumentParser) -> None:
+    _thread_argument(parser)
+    add = parser.add_argument
+    add("--conversation", metavar="ID", help="the id in the chat's address (default: choose from a list)")
+    add("--platform", metavar="P", help="needed for a chat that no browser has reported")
+    add("--workspace", metavar="NAME", help="also let the chat look at this workspace")
+    add("--mode", choices=("read-only", "ask", "auto"), help="what it may do there (default: read-only)")
+
+
+def _kill_arguments(parser: ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("thread", metavar="THREAD", nargs="?", help="(default: the host's own, or else every thread)")
+    which.add_argument("--round", metavar="ID", help="only this round")
+
+
+def _orphan_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("verb", choices=("list", "adopt", "dismiss"), nargs="?", default="list")
+    add("id", metavar="ID", nargs="?")
+    add("--thread", metavar="T", help="adopt it into this thread (default: the one that it was opened for)")
+    add("--conversation", metavar="ID", help="the id in the chat's address, when the orphan has none")
+
+
+ASK = Action(Usage("ask", "Ask a web chat and show its answer.", _ask_arguments, takes_task=True), _ask)
+CYCLE = Action(
+    Usage("cycle", "Let a web chat plan and review while an agent works.", _cycle_arguments, takes_task=True), _cycle
+)
+STATUS = Action(Usage("status", "Show what the server is doing.", _thread_argument), managing.status)
+BIND = Action(Usage("bind", "Bind a thread to an existing conversation.", _bind_arguments), managing.bind)
+UNBIND = Action(Usage("unbind", "Part a thread from its conversation.", _thread_argument), managing.unbind)
+KILL = Action(Usage("kill", "Stop rounds and cycles.", _kill_arguments), managing.kill)
+ORPHAN = Action(
+    Usage("orphan", "List, adopt or dismiss chats that were opened but never bound.", _orphan_arguments),
+    managing.orphan,
+)
+
+
+def attach(driver: Driver, commands: Commands) -> None:
+    """Give a long-lived host all the actions, and take up its thread's cycle when it starts again."""
+    for action in (ASK, CYCLE, STATUS, BIND, UNBIND, KILL, ORPHAN):
+        commands.register(action.usage, partial(action.run, driver))
+    driver.host.lifecycle.on_start(partial(_offer_to_resume, driver))
+
+
+def _offer_to_resume(driver: Driver) -> None:
+    ui = driver.host.ui
+    try:
+        cycle = driver.unfinished_cycle(driver.host.identity.thread)
+    except ClientError:
+        # A session that never uses Conductor should not hear that it is down.
+        return
+    if cycle is None:
+        return
+    if not ui.confirm("This session has an unfinished cycle. Go on with it?", lambda: not driver.ended):
+        ui.notify("The cycle waits: `cycle --resume` goes on with it, and `kill` stops it.")
+        return
+    try:
+        ui.notify(f"The cycle is done. {last_word_of(driver.resume(cycle))}")
+    except ClientError as error:
+        ui.notify(str(error))

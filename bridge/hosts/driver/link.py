@@ -1,0 +1,75 @@
+"""One call's line to the server: it knows the call's time limit, and rides out a restart."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from bridge.hosts.ports import UI, Json
+from conductor.client import Client, ClientError, Unreachable
+
+RESTART_SECONDS = 120
+RETRY_SECONDS = 0.25
+# Short, since a change between two requests, a cancellation and the host's end are noticed only when one returns.
+POLL_SECONDS = 2.0
+AWAY_STATUSES = (502, 503, 504)
+
+
+class Unfinished(ClientError):
+    """A round or a cycle gave no answer. `data` is its last known state."""
+
+    def __init__(self, code: str, message: str, data: Json | None = None) -> None:
+        super().__init__(code, message)
+        self.data = data
+
+
+class Link:
+    def __init__(self, ui: UI, check: Callable[[], None], timeout_seconds: float | None = None) -> None:
+        """`check` raises when the caller no longer wants the call."""
+        self.ui = ui
+        self.check = check
+        self._deadline = time.monotonic() + (float("inf") if timeout_seconds is None else timeout_seconds)
+        self._reached = False
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._request("GET", path, None, query)
+
+    def post(self, path: str, body: Json | None = None) -> Any:
+        """Only for requests that are harmless to repeat."""
+        return self._request("POST", path, body, {})
+
+    def poll(self, path: str) -> Any:
+        return self._request("GET", path, None, {"through_consent": True}, hold=True)
+
+    def _request(self, method: str, path: str, body: Json | None, query: Json, *, hold: bool = False) -> Any:
+        """A server that was never reached fails at once. One that goes away is given time to come back."""
+        give_up_at = None
+        while True:
+            if hold:
+                query["wait"] = round(min(POLL_SECONDS, self.seconds_left), 3)
+            try:
+                # Found anew each time, since the server may come back on another port.
+                answer = Client.discover("api").request(method, path, body, **query)
+            except ClientError as error:
+                if not self._reached or not (isinstance(error, Unreachable) or error.status in AWAY_STATUSES):
+                    raise
+                if give_up_at is None:
+                    give_up_at = time.monotonic() + min(RESTART_SECONDS, self.seconds_left)
+                    self.ui.status("Conductor stopped answering. Waiting for it to come back.")
+                if time.monotonic() >= give_up_at:
+                    raise
+                self.check()
+                time.sleep(RETRY_SECONDS)
+            else:
+                if give_up_at is not None:
+                    self.ui.status("Conductor is back.")
+                self._reached = True
+                return answer
+
+
+def segment(value: object) -> str:
+    return quote(str(value), safe="")

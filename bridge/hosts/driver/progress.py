@@ -1,0 +1,92 @@
+"""Telling the person how a round is going, and putting its consents to them."""
+
+import os
+import textwrap
+
+from bridge.hosts.driver.link import Link
+from bridge.hosts.driver.questions import NO_BROWSER
+from bridge.hosts.ports import Json
+from conductor.client import Client, ClientError
+
+FINAL = ("answered", "failed", "killed")
+NEEDS_PERSON = ("consent", "browser", "person")
+WAITS = {
+    "browser": NO_BROWSER,
+    "queue": "Waiting for an earlier round in this conversation.",
+    "delivery": "Sending.",
+    "answer": "Waiting for the answer.",
+    "steps": "The chat is looking at the workspace.",
+}
+
+
+def needs_person(round_: Json) -> bool:
+    return round_["waiting_for"] in NEEDS_PERSON
+
+
+def describe_wait(round_: Json) -> str:
+    if round_["waiting_for"] == "consent":
+        return (
+            f"Waiting for approval: in the extension's popup, at {round_['approve_url']}, "
+            "or with `conductor approvals`."
+        )
+    if round_["waiting_for"] == "person":
+        return f"Waiting for you. {round_['error']}"
+    return WAITS.get(round_["waiting_for"], "Waiting.")
+
+
+def describe_substitution(round_: Json) -> str | None:
+    if not round_["substituted"]:
+        return None
+    return f"Asked for {round_['requested_model']}, but {round_['model']} answered."
+
+
+class Progress:
+    """Says each thing once, however often it is shown the same round."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._last: tuple[object, ...] = ()
+        self._offered: set[int] = set()
+
+    def show(self, round_: Json) -> None:
+        if round_["state"] in FINAL:
+            return
+        text = describe_wait(round_)
+        if (now := (round_["id"], round_["consent_id"], text)) != self._last:
+            self._last = now
+            (self._link.ui.notify if needs_person(round_) else self._link.ui.status)(text)
+        if round_["waiting_for"] == "consent" and round_["consent_id"] not in self._offered:
+            self._offered.add(round_["consent_id"])
+            self._offer(round_["consent_id"])
+
+    def _offer(self, consent_id: int) -> None:
+        """The host's own token cannot approve. Only a person's choice in a dialog is passed on, as the operator's."""
+        # Whoever set this variable chose what the host may do, and the data folder's token would exceed that.
+        if os.environ.get("CONDUCTOR_TOKEN", "").strip() or not (consent := self._pending(consent_id)):
+            return
+        choices = consent["choices"]
+        detail = textwrap.indent(consent["detail"], "  | ", lambda line: True)
+        chosen = self._link.ui.select(
+            f"{consent['title']} ({consent['origin']})\n{consent['reason']}\n{detail}",
+            [*(": ".join(filter(None, [choice["label"], choice["detail"]])) for choice in choices), "Deny"],
+            lambda: self._still_wanted(consent_id),
+        )
+        if chosen is None:
+            return
+        try:
+            operator = Client.discover("operator")
+            if chosen < len(choices):
+                operator.post(f"/consents/{consent_id}/grant", {"choice": choices[chosen]["id"]})
+            else:
+                operator.post(f"/consents/{consent_id}/deny")
+        except ClientError as error:
+            self._link.ui.notify(f"Your answer was not recorded. {error}")
+            self._offered.discard(consent_id)
+
+    def _still_wanted(self, consent_id: int) -> bool:
+        self._link.check()
+        return bool(self._link.seconds_left and self._pending(consent_id))
+
+    def _pending(self, consent_id: int) -> Json | None:
+        pending = self._link.get("/consents", state="pending", limit=1000)["items"]
+        return next((consent for consent in pending if consent["id"] == consent_id), None)

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError, CommandParser
+
+from conductor.management.base import ClientCommand
+
+
+class Command(ClientCommand):
+    help = "Let an agent ask web chats: an MCP server on standard input and output."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--folder", metavar="DIR", type=Path, help="the project (default: the current folder)")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        # Imported here, since listing the commands should not wait a second for the SDK.
+        from bridge.hosts.adapters.mcp import serve
+
+        folder = options["folder"] and options["folder"].expanduser().resolve()
+        if folder and not folder.is_dir():
+            raise CommandError(f"{folder} is not a folder.")
+        serve(folder)
