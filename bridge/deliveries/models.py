@@ -56,6 +56,7 @@ class Delivery(models.Model):
     attempt = models.PositiveIntegerField(default=0)
     unanswered = models.PositiveIntegerField(default=0, help_text="Offers since the last receipt.")
     connection = models.CharField(max_length=32, blank=True, help_text="The socket that it was last offered to.")
+    sole_browser = models.BigIntegerField(null=True, blank=True, help_text="The one that has had every offer, if any.")
     turn_id = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     sent_at = models.DateTimeField(null=True, blank=True)

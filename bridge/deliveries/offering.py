@@ -67,7 +67,8 @@ def _offer(connection: Connection, deliveries: list[Delivery]) -> list[Frame]:
             outbox.move(delivery, IN_FLIGHT, Delivery.State.UNCERTAIN, journal.SYSTEM, "no_receipt")
             continue
         offer = {"attempt": delivery.attempt + 1, "unanswered": delivery.unanswered + 1, "connection": connection.key}
-        if advance(delivery, expected=IN_FLIGHT, to=Delivery.State.OFFERED, reason="", **offer):
+        sole = connection.browser.pk if not delivery.attempt or delivery.sole_browser == connection.browser.pk else None
+        if advance(delivery, expected=IN_FLIGHT, to=Delivery.State.OFFERED, reason="", sole_browser=sole, **offer):
             note_presence(connection, delivery.conversation_id)
             frames.append(_frame(delivery))
     return frames
@@ -90,6 +91,7 @@ def _frame(delivery: Delivery) -> Frame:
         "model": delivery.model or None,
         "principal": (binding and binding.principal) or None,
         "strict": bool(binding and binding.strict),
+        "only_here": delivery.sole_browser is not None,
         # A person's word covers one offer. If that one goes unanswered, it may have been sent.
         "confirmed": delivery.confirmed and delivery.unanswered == 1,
     }

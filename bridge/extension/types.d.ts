@@ -114,6 +114,7 @@ interface Delivery extends Chat {
   principal?: string | null;
   strict?: boolean;
   confirmed?: boolean;
+  only_here?: boolean;
 }
 
 /** `unsent` means that no browser has sent any attempt up to `attempt`. */

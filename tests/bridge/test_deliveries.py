@@ -26,6 +26,7 @@ def test_an_unanswered_or_held_delivery_is_offered_again_under_the_same_id(relay
     assert [(one["delivery_id"], one["attempt"]) for one in (second, third)] == [
         (first["delivery_id"], n) for n in (2, 3)
     ]
+    assert third["only_here"]
     auto.receipt(third)
     relay.reconnect()
     assert relay.unread() == []
@@ -97,6 +98,8 @@ def test_a_delivery_follows_the_browser_that_last_reported_its_chat(shared, conn
     again = Chat(second, **chat.address).delivery()
     assert (again["delivery_id"], again["attempt"]) == (offered["delivery_id"], 2)
     assert first.expect("browser.withdraw")["delivery_id"] == offered["delivery_id"]
+    first.ask("browser.page", **chat.address)
+    assert (again["only_here"], chat.delivery()["only_here"]) == (False, False)
 
 
 def test_a_much_longer_result_is_attached_whole_and_falls_back_to_text(shared, auto):

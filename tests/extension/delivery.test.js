@@ -242,3 +242,9 @@ test("two chats with neither id nor key are not the same chat", () => {
   const nameless = { platform: "claude", conversation_id: null, page_key: null };
   assert.equal(sameChat(nameless, nameless), false);
 });
+
+test("an offer that was lost on its way to this browser alone is sent on the next attempt", async () => {
+  const page = await start();
+  await page.offer({ attempt: 2, only_here: true });
+  assert.equal(page.presses.length, 1);
+});

@@ -27,7 +27,8 @@ export class Ledger {
   }
 
   /**
-   * Notes an offer. An attempt that this browser never saw may have been sent by another, which makes it uncertain.
+   * Notes an offer. An attempt that this browser never saw may have been sent by another, which makes it uncertain,
+   * unless the server has offered it to no other.
    * @param {Delivery} delivery
    */
   note(delivery) {
@@ -41,7 +42,8 @@ export class Ledger {
       changed_at: Date.now(),
     };
     this.#entries.set(delivery_id, entry);
-    const state = entry.state === "unsent" && attempt > entry.attempt + 1 ? "uncertain" : entry.state;
+    const missed = attempt > entry.attempt + 1 && !delivery.only_here;
+    const state = entry.state === "unsent" && missed ? "uncertain" : entry.state;
     Object.assign(entry, { state, attempt: Math.max(attempt, entry.attempt), chat: chatOf(delivery) });
     void this.#save(entry);
     return entry;
