@@ -20,6 +20,8 @@ EVERYDAY_BYTES = {
     "euc_jp": rb"[\xa1\xa3-\xa5\xb0-\xcf][\xa1-\xfe]",
     "cp950": rb"[\xa1\xa4-\xc5].",
 }
+# Korean's range lies inside Chinese's, so it is also known by its commonest syllables.
+COMMON_HANGUL = frozenset("이다는의에을를한하고가니요서지기사로은도리자시수어인대정나스트일세입습합")
 SINGLE_BYTE_CODECS = ("cp1252", "cp1250", "cp1251", "koi8-r", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp850")
 CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -164,5 +166,7 @@ def _is_western(sample: bytes) -> bool:
 
 def _everyday_share(sample: bytes, codec: str) -> float:
     characters = [each for each in sample.decode(codec, "ignore") if not each.isascii()]
+    if codec == "cp949" and sum(each in COMMON_HANGUL for each in characters) * 6 < len(characters):
+        return 0
     everyday = re.compile(EVERYDAY_BYTES[codec], re.DOTALL)
     return sum(bool(everyday.fullmatch(each.encode(codec, "ignore"))) for each in characters) / max(len(characters), 1)

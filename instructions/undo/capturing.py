@@ -78,7 +78,9 @@ class Capture:
         tree, files = self.memory.tree, self.memory.files
         if removed or updated or not tree:
             self.memory_path.unlink(missing_ok=True)
-            tree, files = self._write_tree(removed, updated), self._count_indexed()
+            # git would skip a changed file whose times still match, so it must first forget them.
+            unnoticed = (updated.keys() & known) - stale
+            tree, files = self._write_tree(removed | unnoticed, updated), self._count_indexed()
         self.snapshot.tree = tree
         name = self.snapshot.save(self.repository)
         memory = Memory(self.memory.scope, tree, files, self.snapshot.private, recent)

@@ -26,7 +26,8 @@ SUFFIXES = {
     ".webp": "image/webp",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
-OTHER_TEXT_TYPES = ("application/json", "application/xml", "image/svg+xml")
+# Any other text goes as text/plain: the system's table takes TypeScript for a video or a translation file.
+TEXT_TYPES = ("application/json", "image/svg+xml", "text/csv", "text/html", "text/markdown")
 
 
 class AttachParams(Params):
@@ -56,10 +57,11 @@ def _prepare(name: str, suffix: str, data: bytes) -> Attachment:
         if data.startswith(signature):
             return Attachment(name, media_type, data)
     by_name = SUFFIXES.get(suffix) or mimetypes.guess_type(f"file{suffix}")[0] or ""
-    named_as_text = by_name.startswith("text/") or by_name in OTHER_TEXT_TYPES
+    named_as_text = by_name in TEXT_TYPES
     try:
         text = detect_encoding(data).show(data)
     except NotText:
-        return Attachment(name, by_name if by_name and not named_as_text else "application/octet-stream", data)
+        misnamed = named_as_text or by_name.startswith("text/")
+        return Attachment(name, by_name if by_name and not misnamed else "application/octet-stream", data)
     # Text leaves as UTF-8, since a secret in UTF-16 would pass any later look at the bytes.
     return Attachment(name, by_name if named_as_text else "text/plain", mask(text).encode())

@@ -1,7 +1,7 @@
 """Showing a model the part of a file that its SEARCH text most resembles."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
@@ -11,6 +11,7 @@ from instructions.masking import mask
 COMPARED_CHARACTERS = 200
 MAX_SHOWN_LINES = 40
 MAX_SHOWN_CHARACTERS = 3000
+MAX_VOTES_A_LINE = 4
 LOOKING_SECONDS = 1.0
 
 
@@ -44,12 +45,15 @@ def _bare(line: str) -> str:
 
 def _by_equal_lines(lines: list[str], wanted: list[str]) -> int | None:
     """Each shared line votes for where the text would start. A long line counts for more than a lone brace."""
-    offsets = {line: offset for offset, line in enumerate(wanted) if line}
+    offsets = defaultdict(list)
+    for offset, line in enumerate(wanted):
+        if line and len(offsets[line]) < MAX_VOTES_A_LINE:
+            offsets[line].append(offset)
     votes: Counter[int] = Counter()
     for number, line in enumerate(lines):
-        if line in offsets:
-            votes[max(number - offsets[line], 0)] += len(line)
-    return votes.most_common(1)[0][0] if votes else None
+        for offset in offsets.get(line, ()):
+            votes[number - offset] += len(line)
+    return max(votes.most_common(1)[0][0], 0) if votes else None
 
 
 def _by_similar_line(lines: list[str], wanted: list[str]) -> int | None:
