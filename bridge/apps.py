@@ -9,10 +9,12 @@ class BridgeConfig(AppConfig):
     def ready(self) -> None:
         from bridge.browsers import connections, sites
         from bridge.deliveries import outbox
+        from bridge.rounds import wiring as rounds
         from conductor.runtime import status, upkeep
         from instructions.conversations import binding, holds
         from instructions.pipeline import advancing
 
+        rounds.wire()  # first, so that an unbound chat's rounds are killed before their deliveries are dropped
         advancing.settled.add(outbox.deliver_reply)
         binding.unbound.add(outbox.drop_all)
         holds.changed.add(connections.wake_browser_of)

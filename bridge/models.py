@@ -2,5 +2,6 @@
 
 from bridge.browsers.models import Browser, Presence, Site
 from bridge.deliveries.models import Delivery
+from bridge.rounds.models import Cycle, HostRule, Orphan, Round, Thread
 
-__all__ = ["Browser", "Delivery", "Presence", "Site"]
+__all__ = ["Browser", "Cycle", "Delivery", "HostRule", "Orphan", "Presence", "Round", "Site", "Thread"]

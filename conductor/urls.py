@@ -5,6 +5,8 @@ from django.views.generic import RedirectView
 import bridge.browsers.api
 import bridge.deliveries.api
 import bridge.relay.api
+import bridge.rounds.api
+import bridge.rounds.threads_api
 import conductor.access.api
 import conductor.consent.api
 import conductor.journal.api
@@ -21,6 +23,8 @@ for subject in (
     instructions.policy.api,
     instructions.targets.mcp.api,
     bridge.relay.api,
+    bridge.rounds.api,
+    bridge.rounds.threads_api,
     bridge.deliveries.api,
     bridge.browsers.api,
     conductor.consent.api,

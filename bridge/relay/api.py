@@ -1,5 +1,6 @@
 """Routes that steer a conversation. A browser's token may use them on its own conversations."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from django.db.models import QuerySet
@@ -9,6 +10,7 @@ from ninja import Field, Router, Schema, Status
 
 from bridge.browsers.connections import check_ownership
 from bridge.relay.overview import BindingOut, OverviewOut, overview
+from bridge.rounds.threads import bind_thread
 from conductor.access.auth import ANYONE, PEOPLE, SCRIPTS, actor_of, token_of
 from conductor.access.models import Scope
 from conductor.database import find
@@ -39,6 +41,7 @@ class BindingIn(ChatIn):
     workspace: MaybeName = None
     mode: Mode | None = None
     principal: MaybeName = None
+    thread: MaybeName = None
     nodes: Nodes = None
 
 
@@ -105,12 +108,13 @@ def list_bindings(request: HttpRequest) -> QuerySet[Binding]:
 
 @router.post("/bindings", auth=PEOPLE, response=NewBindingOut)
 def create_binding(request: HttpRequest, payload: BindingIn) -> Binding:
-    """Connect a chat to a workspace, the default one unless another is named."""
+    """Connect a chat to a workspace, the default one unless another is named. A thread has none unless one is."""
     if conversation := peek(payload.chat):
         check_ownership(token_of(request), conversation.pk)
-    return bind(
+    connect = partial(bind_thread, payload.thread) if payload.thread else bind
+    return connect(
         payload.chat,
-        find_workspace(payload.workspace),
+        None if payload.thread and not payload.workspace else find_workspace(payload.workspace),
         mode=payload.mode or "",
         principal=payload.principal or "",
         nodes=_granted_nodes(request, payload.nodes),

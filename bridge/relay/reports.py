@@ -10,11 +10,13 @@ from bridge.browsers.models import Site
 from bridge.deliveries import outbox
 from bridge.deliveries.models import EXPLANATIONS, Delivery
 from bridge.relay import frames
+from bridge.rounds import answers, recovery
 from conductor.database import atomic
 from conductor.errors import NotFound
 from conductor.journal import writer as journal
 from instructions.conversations import holds, identity
 from instructions.conversations.finding import Chat, binding_of, locate, locate_or_create
+from instructions.conversations.models import Conversation
 from instructions.language import message_key
 from instructions.pipeline import cancelling, dedupe, ingest
 from instructions.pipeline.models import Message
@@ -31,12 +33,18 @@ def relay_message(connection: Connection, frame: frames.FinalMessage) -> bool:
 @atomic
 def _accept(connection: Connection, frame: frames.FinalMessage, plan: Plan, site: Site) -> bool:
     intake = ingest.accept(plan)
-    note_presence(connection, intake.conversation.pk)
+    # One query for both, since every message of every chat comes this way.
+    facts = Conversation.objects.filter(pk=intake.conversation.pk).values_list("presence__connection", "thread")
+    socket, thread = facts.get()
+    if socket != connection.key:
+        note_presence(connection, intake.conversation.pk)
     if not intake.duplicate and plan.submission.via == Message.Via.STREAM:
         sites.note_readable(site)
     delivery = _delivery_named(intake.conversation.pk, frame.delivery_id, frame.in_reply_to)
     if delivery and delivery.state != Delivery.State.SENT:  # an answer is the best proof that the site took the turn
         outbox.take_receipt(delivery, Delivery.State.SENT, actor=connection.actor)
+    if thread and (delivery or not (frame.delivery_id or frame.in_reply_to)):
+        answers.take_message(intake, plan.submission, delivery)
     return intake.duplicate
 
 
@@ -72,6 +80,7 @@ def relay_turn(connection: Connection, frame: frames.Turn) -> None:
         if frame.kind != cancelling.PERSON:
             outbox.withhold_replies(conversation.pk, actor=connection.actor)
         cancelling.take_turn(conversation, frame.kind, actor=connection.actor)
+        answers.take_turn(conversation.pk, frame.kind)
 
 
 @atomic
@@ -81,6 +90,7 @@ def relay_page(connection: Connection, frame: frames.Page) -> None:
         note_presence(connection, conversation.pk)
         if binding := binding_of(conversation):
             identity.observe(binding, frame.principal or "")
+            recovery.look_soon(conversation.pk)
 
 
 @atomic
@@ -95,6 +105,12 @@ def relay_trouble(connection: Connection, frame: frames.Trouble) -> None:
     )
     if frame.kind == "unreadable":
         sites.note_unreadable(frame.platform, frame.transport or "")
+    elif frame.kind == "incomplete" and conversation:
+        delivery = _delivery_named(conversation.pk, frame.delivery_id, frame.in_reply_to)
+        if delivery or not (frame.delivery_id or frame.in_reply_to):
+            # The site goes on writing an answer whose stream was only lost.
+            recoverable = frame.detail in ("cut", "ambiguous") and "recover" in connection.features
+            answers.take_incomplete(conversation.pk, delivery, recoverable=recoverable)
     elif frame.kind in EXPLANATIONS and conversation and binding_of(conversation):
         holds.place(conversation.pk, frame.kind, f"{EXPLANATIONS[frame.kind]} Then write to the chat, or resume it.")
         holds.changed(conversation.pk)

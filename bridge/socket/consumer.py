@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from channels.generic.websocket import AsyncWebsocketConsumer
@@ -16,6 +16,7 @@ from bridge.browsers import connections
 from bridge.browsers.connections import Connection
 from bridge.deliveries import offering
 from bridge.deliveries.offering import Frame
+from bridge.rounds import recovery
 from bridge.socket import dispatch
 from conductor.access.cors import is_extension
 from conductor.database import in_thread
@@ -84,7 +85,10 @@ class BrowserConsumer(AsyncWebsocketConsumer):
             await self.close(TRY_AGAIN)
             return
         await self.send_frame(welcome)
-        self.start(self.empty_outbox(self.connection))
+        topics = (connections.topic_of(self.connection.key), connections.EVERY_SOCKET)
+        self.start(self.keep_sending(self.connection, _outgoing, *topics))
+        if "recover" in self.connection.features:
+            self.start(self.keep_sending(self.connection, recovery.collect, recovery.TOPIC))
         if "changed" in self.connection.features:
             self.start(self.tell_news())
 
@@ -94,12 +98,14 @@ class BrowserConsumer(AsyncWebsocketConsumer):
             if self.connection is None:
                 await self.close(UNAUTHORIZED)
 
-    async def empty_outbox(self, connection: Connection) -> None:
-        with wakeups.subscription(connections.topic_of(connection.key), connections.EVERY_SOCKET) as woken:
+    async def keep_sending(
+        self, connection: Connection, due: Callable[[Connection], list[Frame]], *topics: str
+    ) -> None:
+        with wakeups.subscription(*topics) as woken:
             while True:
                 try:
                     async with self.turn:
-                        for frame in await in_thread(_outgoing, connection):
+                        for frame in await in_thread(due, connection):
                             await self.send_frame(frame)
                 except Unauthorized:
                     await self.close(UNAUTHORIZED)

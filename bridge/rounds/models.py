@@ -1,0 +1,168 @@
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from bridge.deliveries.models import Delivery
+from conductor.consent.models import Consent
+from instructions.conversations.models import Conversation, Identity
+from instructions.pipeline.models import Instruction, Message
+from instructions.workspaces.models import Workspace
+
+
+class Thread(models.Model):
+    """A host's name for one conversation. That conversation has no binding until a person lets it be opened."""
+
+    name = models.CharField(max_length=200, unique=True)
+    conversation = models.OneToOneField(Conversation, models.CASCADE)
+    caller = models.ForeignKey(
+        Conversation, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The chat that consults it."
+    )
+    taught = models.ForeignKey(
+        Workspace, models.SET_NULL, null=True, blank=True, help_text="The workspace whose primer it has been sent."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Cycle(models.Model):
+    """A chat and a host's agent taking turns. Its text is that of its rounds."""
+
+    class State(models.TextChoices):
+        ASKING = "asking"
+        READY = "ready"
+        DISPATCHED = "dispatched"
+        DONE = "done"
+        LIMIT = "limit"
+        STOPPED = "stopped"
+        FAILED = "failed"
+
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    thread = models.CharField(max_length=200, db_index=True)
+    conversation = models.ForeignKey(Conversation, models.CASCADE)
+    state = models.CharField(max_length=16, choices=State.choices, default=State.ASKING)
+    number = models.PositiveIntegerField("rounds so far", default=1)
+    max_rounds = models.PositiveIntegerField()
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"cycle {self.key.hex[:8]}"
+
+
+CYCLING = (Cycle.State.ASKING, Cycle.State.READY, Cycle.State.DISPATCHED)
+
+
+class Round(models.Model):
+    """One task put to a chat, and its answer."""
+
+    class State(models.TextChoices):
+        """The checkpoints. `blocked` is never stored: `standing_of` reads it from whatever stands in the way."""
+
+        WAITING = "waiting"
+        SENDING = "sending"
+        SENT = "sent"
+        ANSWERED = "answered"
+        FAILED = "failed"
+        KILLED = "killed"
+
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    thread = models.CharField(max_length=200, db_index=True, help_text="The name that it was asked under.")
+    conversation = models.ForeignKey(Conversation, models.CASCADE)
+    cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, blank=True, related_name="rounds")
+    step = models.ForeignKey(
+        Instruction, models.SET_NULL, null=True, blank=True, related_name="rounds", help_text="The block that asked."
+    )
+    state = models.CharField(max_length=16, choices=State.choices, default=State.WAITING, db_index=True)
+
+    task = models.TextField(blank=True)
+    context = models.TextField(blank=True)
+    attachments = models.JSONField(default=list, help_text="Manifests of the files that it uploads.")
+    paths = models.JSONField(default=list, help_text="Where the host read each file, or an empty string.")
+    requested_model = models.CharField(max_length=200, blank=True)
+    workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, help_text="What it asks to open.")
+    host = models.CharField(max_length=200, blank=True)
+    folder = models.TextField(blank=True)
+    actor = models.CharField(max_length=255)
+    idempotency_key = models.CharField(max_length=200, blank=True)
+    task_digest = models.CharField(max_length=64, blank=True)
+
+    consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
+    delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, blank=True, help_text="Its envelope.")
+    message = models.ForeignKey(
+        Message, models.SET_NULL, null=True, blank=True, related_name="+", help_text="The latest reply with blocks."
+    )
+    messages = models.ManyToManyField(Message, blank=True, related_name="rounds", help_text="Every reply that it got.")
+
+    connection = models.CharField(max_length=32, blank=True, help_text="The socket that watches for the answer.")
+    look_at = models.DateTimeField(null=True, blank=True, help_text="When the browser is next asked for the answer.")
+    looks = models.PositiveIntegerField(default=0)
+    recoveries = models.PositiveIntegerField(default=0)
+    doubt = models.CharField(max_length=32, blank=True, help_text="What it fails with unless the answer is found.")
+    deadline_at = models.DateTimeField(null=True, blank=True)
+    abandoned = models.BooleanField(default=False, help_text="It has ended, and its turn may yet be answered.")
+
+    reply = models.TextField(blank=True)
+    via = models.CharField(max_length=16, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    identity = models.CharField(max_length=16, choices=Identity.choices, default=Identity.UNKNOWN)
+    error_code = models.CharField(max_length=32, blank=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    changed_at = models.DateTimeField(default=timezone.now)
+    collected_at = models.DateTimeField(null=True, blank=True)
+    erased = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["idempotency_key"], condition=~Q(idempotency_key=""), name="one_round_a_key"
+            )
+        ]
+        indexes = [models.Index(fields=["collected_at"], condition=Q(erased=False), name="unerased_rounds")]
+
+    def __str__(self) -> str:
+        return f"round {self.key.hex[:8]}"
+
+    def turn(self) -> Delivery | None:
+        """What the chat is to answer next: the envelope, or the results of its latest blocks once there are any."""
+        if self.message_id:
+            return Delivery.objects.filter(message=self.message_id).order_by("pk").last()
+        return Delivery.objects.filter(pk=self.delivery_id).first() if self.delivery_id else None
+
+
+STARTED = (Round.State.SENDING, Round.State.SENT)
+ACTIVE = (Round.State.WAITING, *STARTED)
+TEXT_FIELDS = ("task", "context", "reply")
+
+
+class Orphan(models.Model):
+    """A conversation that a round has, or may have, created on a site, and whose id never came back."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ADOPTED = "adopted"
+        DISMISSED = "dismissed"
+        FOUND = "found"
+
+    round = models.OneToOneField(Round, models.CASCADE)
+    state = models.CharField(max_length=16, choices=State.choices, default=State.OPEN, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"orphan {self.pk}"
+
+
+class HostRule(models.Model):
+    """Lets one host, working in one folder, open conversations and upload that folder's files without asking."""
+
+    host = models.CharField(max_length=200)
+    folder = models.TextField(help_text="An absolute path. Likely secrets inside it still ask.")
+    opens_workspace = models.BooleanField(default=False, help_text="Also let a chat read a workspace in the folder.")
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    def __str__(self) -> str:
+        return f"{self.host} in {self.folder}"

@@ -1,0 +1,130 @@
+"""What a round may not do without a person's word: open a conversation, upload files, or open a workspace."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from bridge.rounds.models import HostRule, Round
+from conductor.consent import deciding
+from conductor.consent.deciding import ONCE, Choice, Question
+from conductor.consent.models import Consent
+from conductor.database import atomic
+from conductor.journal import writer as journal
+from instructions.conversations.finding import binding_of
+from instructions.policy.sensitive import is_likely_secret
+from instructions.workspaces.models import Workspace
+
+KIND = "round"
+ALWAYS = "always"
+SHOWN_CHARACTERS = 2000
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    size: int
+    path: str
+
+    @property
+    def is_secret(self) -> bool:
+        return any(map(is_likely_secret, [self.name, self.path, os.path.realpath(self.path or "/")]))
+
+
+@dataclass(frozen=True)
+class Needs:
+    opening: bool
+    uploads: list[Upload]
+    workspace: Workspace | None
+
+    def __bool__(self) -> bool:
+        return bool(self.opening or self.uploads or self.workspace)
+
+
+def needs_of(round: Round) -> Needs:
+    binding = binding_of(round.conversation)
+    files = zip(round.attachments, round.paths, strict=True)
+    is_open = binding and binding.workspace_id == round.workspace_id
+    uploads = [Upload(file["name"], file["size"], path) for file, path in files]
+    return Needs(binding is None, uploads, None if is_open else round.workspace)
+
+
+def obtain(round: Round) -> bool:
+    """Return whether the round may start, using up its grant. If nobody has been asked yet, ask."""
+    needs = needs_of(round)
+    if round.consent and deciding.use(round.consent):
+        return True
+    # A block that consults another chat has been through policy already.
+    if not needs or round.step_id or _is_covered(round, needs):
+        deciding.withdraw(KIND, [round.pk])
+        return True
+    if round.consent is None:
+        round.consent = deciding.ask(KIND, round.pk, _question(round, needs), conversation=round.conversation_id)
+        round.save(update_fields=["consent"])
+    return False
+
+
+def save_rule(round: Round, *, actor: str) -> None:
+    fields = {"host": round.host, "folder": round.folder, "opens_workspace": _rule_opens_workspace(round)}
+    if not HostRule.objects.filter(**fields).exists():
+        journal.record("host_rule.saved", HostRule.objects.create(**fields), actor=actor, host=round.host)
+
+
+@atomic
+def remove_rule(rule: HostRule, *, actor: str) -> None:
+    journal.record("host_rule.removed", rule, actor=actor, host=rule.host)
+    rule.delete()
+
+
+def _is_covered(round: Round, needs: Needs) -> bool:
+    rules = HostRule.objects.filter(host=round.host, folder=round.folder)
+    if needs.workspace:
+        rules = rules.filter(opens_workspace=True) if _is_inside(needs.workspace.path, round.folder) else rules.none()
+    ordinary = all(_is_inside(file.path, round.folder) and not file.is_secret for file in needs.uploads)
+    return ordinary and rules.exists()
+
+
+def _rule_opens_workspace(round: Round) -> bool:
+    return bool(round.workspace and _is_inside(round.workspace.path, round.folder))
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return bool(path and folder) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _question(round: Round, needs: Needs) -> Question:
+    platform, count = round.conversation.platform, len(needs.uploads)
+    acts = {
+        f"open a new {platform} conversation": needs.opening,
+        f"upload {count} file{'s' * (count > 1)} to {platform}": count,
+        f"let the chat read the workspace {needs.workspace}": needs.workspace,
+    }
+    title = f"{round.host or 'A script'} wants to {' and '.join(act for act, wanted in acts.items() if wanted)}"
+    lines = [
+        f"Upload {file.name} ({file.size:,} bytes){f' from {file.path}' * bool(file.path)}"
+        + ": it probably holds secrets" * file.is_secret
+        for file in needs.uploads
+    ]
+    if needs.workspace:
+        lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
+    for label, text in (("Task", round.task), ("Context", round.context)):
+        if text:
+            more = len(text) - SHOWN_CHARACTERS
+            lines.append(f"{label}: {text[:SHOWN_CHARACTERS]}" + f"… and {more:,} more characters" * (more > 0))
+    reason = f"This goes to {platform}, under your account."
+    if any(file.is_secret for file in needs.uploads):
+        reason += " A file that probably holds secrets always asks."
+    origin = f"{round.actor}, thread {round.thread}" + f", in {round.folder}" * bool(round.folder)
+    digest = hashlib.sha256(round.key.bytes).hexdigest()
+    return Question(digest, title, "\n".join(lines), Consent.Format.TEXT, reason, origin, _choices(round))
+
+
+def _choices(round: Round) -> list[Choice]:
+    # A rule for the home folder, or one above it, would cover nearly everything.
+    if not (round.host and round.folder) or _is_inside(str(Path.home()), round.folder):
+        return [ONCE]
+    reading = ", and let chats read a workspace there" * _rule_opens_workspace(round)
+    detail = (
+        f"{round.host} may open conversations and upload files from {round.folder}{reading}. Likely secrets still ask."
+    )
+    return [ONCE, Choice(ALWAYS, "Always for this host and folder", detail)]
