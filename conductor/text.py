@@ -77,7 +77,7 @@ def detect_encoding(data: bytes, *, whole: bool = True) -> Encoding:
         if data.startswith(bom := "\ufeff".encode(codec)):
             return Encoding(codec, bom)
     head = data[:SNIFFED_BYTES]
-    if b"\0" in head:
+    if b"\0" in head and not _has_only_stray_nuls(head):
         return _detect_wide(head)
     bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     if _try_decoding(data, "utf-8", whole) is not None:
@@ -100,6 +100,12 @@ def _try_decoding(data: bytes, codec: str, whole: bool) -> str | None:
         return codecs.getincrementaldecoder(codec)().decode(data, whole)
     except UnicodeDecodeError:
         return None
+
+
+def _has_only_stray_nuls(head: bytes) -> bool:
+    """A log may hold a NUL or two, and is still text."""
+    text = _try_decoding(head, "utf-8", whole=False)
+    return text is not None and len(CONTROL.findall(text)) * 40 <= len(head)
 
 
 def _detect_wide(head: bytes) -> Encoding:

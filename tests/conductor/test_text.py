@@ -26,6 +26,7 @@ SAMPLES = [
     ("Привет, мир! Это проверка кодировки файла.\n", "cp1251"),
     ("привет мир, это проверка\n", "cp1251"),
     ("Zażółć gęślą jaźń. To jest przykładowy tekst po polsku, który ma wiele znaków.\n", "cp1250"),
+    ("a log whose writer left\0 one stray byte in its only line\n", "utf-8"),
     ("", "utf-8"),
 ]
 
