@@ -45,7 +45,7 @@ def _bare(line: str) -> str:
 
 def _by_equal_lines(lines: list[str], wanted: list[str]) -> int | None:
     """Each shared line votes for where the text would start. A long line counts for more than a lone brace."""
-    offsets = defaultdict(list)
+    offsets: dict[str, list[int]] = defaultdict(list)
     for offset, line in enumerate(wanted):
         if line and len(offsets[line]) < MAX_VOTES_A_LINE:
             offsets[line].append(offset)
