@@ -1,4 +1,5 @@
 """Where Django finds the admins of this app's subjects."""
 
 import bridge.browsers.admin
-import bridge.deliveries.admin  # noqa: F401
+import bridge.deliveries.admin
+import bridge.rounds.admin  # noqa: F401

@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404
 
 from bridge.console.pages import show
 from bridge.deliveries.models import Delivery
+from bridge.rounds.models import ACTIVE, TEXT_FIELDS, Orphan, Round
 from conductor.consent.models import Consent
 from conductor.console.actions import require
 from instructions.conversations.models import Hold
@@ -35,7 +36,8 @@ def pending(conversation_id: int | None = None) -> QuerySet[Consent]:
     consents = Consent.objects.filter(state=Consent.State.PENDING).order_by("pk")
     if conversation_id:
         steps = Instruction.objects.filter(state=Instruction.State.WAITING, message__conversation=conversation_id)
-        return consents.filter(pk__in=steps.values("consent"))
+        rounds = Round.objects.filter(state__in=ACTIVE, conversation=conversation_id)
+        return consents.filter(Q(pk__in=steps.values("consent")) | Q(pk__in=rounds.values("consent")))
     return consents
 
 
@@ -59,6 +61,10 @@ def needs(request: HttpRequest, conversation_id: int | None = None, *, most_card
         stuck = Delivery.objects.filter(here, state__in=STUCK).select_related("conversation").defer("text_only_body")
         # A site that is still answering needs nobody.
         found["stuck"] = list(stuck.exclude(reason="busy").order_by("-pk")[:MOST_SHOWN])
+    if may("bridge.view_orphan"):
+        orphans = Orphan.objects.filter(state=Orphan.State.OPEN).select_related("round__conversation").order_by("pk")
+        orphans = orphans.filter(round__conversation=conversation_id) if conversation_id else orphans
+        found["orphans"] = list(orphans.defer(*(f"round__{name}" for name in TEXT_FIELDS))[:MOST_SHOWN])
     return found | {"needed": any(found.values())}
 
 
@@ -77,4 +83,5 @@ def approval(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _conversations_of(consent_ids: list[int]) -> dict[int | None, int]:
-    return dict(Instruction.objects.filter(consent__in=consent_ids).values_list("consent", "message__conversation"))
+    steps = Instruction.objects.filter(consent__in=consent_ids).values_list("consent", "message__conversation")
+    return dict([*steps, *Round.objects.filter(consent__in=consent_ids).values_list("consent", "conversation")])

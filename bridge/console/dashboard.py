@@ -9,6 +9,7 @@ from bridge.browsers import connections, export, sites
 from bridge.browsers.models import Browser
 from bridge.console import attention, chart
 from bridge.console.pages import show
+from bridge.rounds.models import ACTIVE, CYCLING, TEXT_FIELDS, Cycle, Round
 from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
 from conductor.runtime import processes
 from instructions.conversations import holds
@@ -63,5 +64,7 @@ def _work() -> dict[str, Any]:
     return {
         "under_way": listed.filter(settled_at=None).order_by("conversation", "pk")[:ROWS],
         "jobs": Job.objects.filter(state=Job.State.RUNNING).select_related("conversation").defer("tail")[:ROWS],
+        "rounds": Round.objects.filter(state__in=ACTIVE).select_related("conversation").defer(*TEXT_FIELDS)[:ROWS],
+        "cycles": Cycle.objects.filter(state__in=CYCLING).select_related("conversation")[:ROWS],
         "latest": finished.order_by("-pk")[:ROWS],
     }

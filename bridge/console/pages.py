@@ -25,6 +25,13 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
         ("Sites", "language", "bridge.site"),
         ("MCP servers", "hub", "instructions.mcpserver"),
     ],
+    "Local agents": [
+        ("Rounds", "sync_alt", "bridge.round"),
+        ("Cycles", "cycle", "bridge.cycle"),
+        ("Threads", "tag", "bridge.thread"),
+        ("Orphans", "link_off", "bridge.orphan"),
+        ("Host rules", "verified_user", "bridge.hostrule"),
+    ],
     "Records": [
         ("Journal", "history", "conductor.journalentry"),
         ("Messages", "chat", "instructions.message"),
@@ -39,7 +46,7 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
         ("Groups", "group", "auth.group"),
     ],
 }
-FOLDED = ("Records", "Access")
+FOLDED = ("Local agents", "Records", "Access")
 
 
 def show(request: HttpRequest, page: str, title: str, **context: Any) -> HttpResponse:

@@ -4,6 +4,7 @@ import json
 
 from django import template
 
+from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
 from instructions.conversations.admin import link_to, timeline_url
 from instructions.pipeline.admin import key_source
 from instructions.pipeline.models import Instruction, Message
@@ -33,6 +34,11 @@ def took(step: Instruction) -> str:
         return ""
     seconds = (step.finished_at - step.started_at).total_seconds()
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+@register.filter
+def under_way(row: Round | Cycle) -> bool:
+    return row.state in (*ACTIVE, *CYCLING)
 
 
 @register.filter

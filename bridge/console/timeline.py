@@ -14,6 +14,7 @@ from django.utils import timezone
 from bridge.console import attention
 from bridge.console.pages import show
 from bridge.deliveries.models import Delivery
+from bridge.rounds.models import TEXT_FIELDS, Round
 from conductor.console.actions import require
 from conductor.console.markup import SHOWN_CHARACTERS
 from conductor.journal.models import JournalEntry
@@ -70,7 +71,7 @@ def messages_in_full() -> QuerySet[Message]:
 
 def timeline(request: HttpRequest, pk: int) -> HttpResponse:
     require(request, "instructions.view_conversation")
-    conversation = get_object_or_404(Conversation.objects.select_related("binding__workspace"), pk=pk)
+    conversation = get_object_or_404(Conversation.objects.select_related("binding__workspace", "thread"), pk=pk)
     entries = _entries(pk, _until(request))
     return show(
         request,
@@ -97,6 +98,7 @@ def _until(request: HttpRequest) -> datetime | None:
 def _entries(conversation_id: int, until: datetime | None) -> list[Entry]:
     sources: list[tuple[str, str, QuerySet[Any]]] = [
         ("message", "created_at", messages_in_full()),
+        ("round", "created_at", heads(Round.objects.select_related("cycle"), *TEXT_FIELDS)),
         ("job", "started_at", Job.objects.all()),
         ("turn", "created_at", Delivery.objects.filter(message=None).defer("text_only_body")),
         ("event", "created_at", JournalEntry.objects.filter(event__in=EVENTS)),

@@ -7,12 +7,14 @@ from django.contrib import admin
 from django.db import models
 from django.utils.html import format_html
 
+from conductor import debugging
 from conductor.console import markup
 
 register = template.Library()
 
 for piece in (markup.visible, markup.code, markup.pill, markup.moment, markup.diff, markup.row_url):
     register.filter(piece)
+register.simple_tag(debugging.warning, name="debug_warning")
 
 
 @register.simple_tag

@@ -15,7 +15,6 @@ TARGET_MS = 300
 def test_pages_with_a_long_history(server, connect_relay):
     server.stop()
     seed_history(server.home)
-    server.output_file.write_text("")
     console, relay = Console(server.start()), connect_relay(server)
     for number in range(20):
         relay.chat().bind().say(block(f"files/write::note{number}.txt\n" + "a line\n" * 40))

@@ -5,12 +5,10 @@ import re
 
 import requests
 
-from tests.support.waiting import wait_until
-
 
 def printed_link(server):
-    """The sign-in link that the server printed when it last started. It works once."""
-    return wait_until(lambda: re.findall(r"http\S+/signin/\S+", server.output), what="the greeting")[-1]
+    """A fresh sign-in link, from `conductor console`."""
+    return re.search(r"http\S+/signin/\S+", server.cli("console").stdout)[0]
 
 
 def text_of(response):
