@@ -2,11 +2,14 @@
 
 import contextlib
 import os
+import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from celery.app.trace import setup_worker_optimizations
+from celery.worker import state
 from django.conf import settings
+from django.core.management import CommandError
 from django.db import connection
 
 from conductor.runtime import broker, fanout, heartbeat, logs, processes, tasks, upkeep
@@ -22,7 +25,7 @@ def working(node: str) -> Iterator[None]:
     """Run the node's tasks for as long as the block lasts."""
     # Celery's loader imports from the current folder, which may be a workspace.
     os.chdir(settings.DATA_FOLDER)
-    logs.log_to_file(settings.LOG_FILE)
+    logs.log_to_file()
     stop = threading.Event()
     processes.register(node)
     processes.bury_the_dead()
@@ -45,8 +48,9 @@ def working(node: str) -> Iterator[None]:
         without_mingle=True,
         ready_callback=lambda consumer: ready.set(),
     )
-    threading.Thread(target=controller.start, name="worker", daemon=True).start()
-    upkeep.repeat("sweep", upkeep.sweep, upkeep.SWEEP_SECONDS, stop)
+    thread = threading.Thread(target=_consume, args=[controller.start, stop], name="worker", daemon=True)
+    thread.start()
+    upkeep.repeat("sweep", [logs.remind_of_debugging, *upkeep.sweep], upkeep.SWEEP_SECONDS, stop)
     pruning = [*(upkeep.prune if node == tasks.SERVER_NODE else ()), *upkeep.tidy]
     upkeep.repeat("prune", pruning, upkeep.PRUNE_SECONDS, stop)
     with contextlib.ExitStack() as stack:
@@ -57,11 +61,23 @@ def working(node: str) -> Iterator[None]:
         try:
             yield
         finally:
+            failed = stop.is_set()
             ready.clear()
             stop.set()
             upkeep.run_each(upkeep.stopping)
-            controller.stop()
+            # Celery's own way, from its own thread: stopped from outside, it closes what that thread is still reading.
+            state.should_stop = 0
             broker.arrived.set()
+            thread.join()
+    if failed:
+        raise CommandError(f"The worker broke down, so this process has stopped. {settings.LOG_FILE} says why.")
+
+
+def _consume(start: Callable[[], None], stop: threading.Event) -> None:
+    start()
+    if not stop.is_set():  # Celery gave up. A process that lived on would be sent steps, and never run them.
+        stop.set()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _leave() -> None:

@@ -57,7 +57,7 @@ class OfflineTarget(ToolsTarget):
         self._others = ", ".join(f"@{other}" for other in (SERVER_NODE, *online))
 
     def signature(self, tool: str) -> Signature:
-        raise UnknownName("offline_target", self.describe())
+        raise UnknownName("target_offline", self.describe())
 
     def describe(self) -> str:
         return f"@{self.name} is offline. Use one of: {self._others}."

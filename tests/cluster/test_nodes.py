@@ -3,6 +3,7 @@
 import json
 import types
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
@@ -242,6 +243,27 @@ def test_a_console_session_from_one_server_holds_on_the_other(site):
         browser.trust_env = False
         browser.get(site.one.cli("console").stdout.strip())
         assert browser.get(f"{site.two.url}/admin/", allow_redirects=False).status_code == 200
+
+
+def test_a_message_that_waited_for_its_conversation_is_judged_by_the_binding_as_it_is_then(site):
+    address, binding = bound(site.one)
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    with ThreadPoolExecutor(1) as pool, site.cluster.postgres.connect(site.cluster.database) as other:
+        with other.transaction():
+            other.execute("SELECT FROM instructions_conversation WHERE id = %s FOR UPDATE", [binding["conversation"]])
+            other.execute("UPDATE instructions_binding SET mode = 'read-only' WHERE id = %s", [binding["id"]])
+            sent = pool.submit(site.two.submit, block("files/write::never.txt\nx"), **address)
+            wait_until(lambda: site.cluster.query(waiting))
+        assert sent.result()["state"] == "rejected"
+
+
+def test_a_message_that_a_resume_did_not_see_still_runs(site):
+    site.one.call("POST", "/pause")
+    message = site.two.submit(block("@north::status"))
+    # What is left when the resume's transaction and the message's overlap.
+    site.cluster.query("DELETE FROM instructions_hold")
+    assert message["state"] == "waiting"
+    assert states(site.two.settled(message)) == ["succeeded"]
 
 
 def test_status_lists_the_nodes(site):

@@ -1,8 +1,11 @@
 """Real servers and workers on one PostgreSQL database and one Redis."""
 
+import contextlib
 import itertools
 import signal
 import subprocess
+
+import requests
 
 from tests.support.server import CONDUCTOR, Server, clean_environment
 from tests.support.services import Redis
@@ -105,3 +108,20 @@ class Cluster:
         for member in started:
             assert "Traceback" not in member.output, member.output
         assert "deadlock detected" not in self.postgres.log, self.postgres.log
+
+
+def post_until_stored(servers, name, raw_text, wait=0):
+    """Send a script's message as a client would: to the first server that takes it, again until one has."""
+    body = {"platform": "test", "conversation_id": name, "assistant_message_id": name, "raw_text": raw_text}
+
+    def attempt():
+        for server in servers:
+            headers = {"Authorization": f"Bearer {server.token('api')}"}
+            with contextlib.suppress(requests.RequestException), requests.Session() as session:
+                session.trust_env = False
+                response = session.post(f"{server.url}/api/v1/messages?wait={wait}", json=body, headers=headers)
+                assert response.ok, response.text
+                return response.json()
+        return None
+
+    return wait_until(attempt, what="a server to take the message")
