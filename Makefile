@@ -30,7 +30,7 @@ lint: .venv/.dev node-modules  ## Style, types, imports, migrations, whitespace 
 	node tests/extension/lint.js
 
 bench: .venv/.dev node-modules  ## The timings in docs/performance.md
-	$(BIN)/pytest -s -o python_files="bench_*.py" -o timeout=1800 tests/benchmarks $(ARGS)
+	$(BIN)/pytest -s -o python_files="bench_*.py" -o timeout=1800 tests/benchmarks tests/browser $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Conductor needs Python 3.11 or newer: make PYTHON=python3.11")'
