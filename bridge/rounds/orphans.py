@@ -4,17 +4,20 @@ from bridge.deliveries import outbox
 from bridge.deliveries.models import Delivery
 from bridge.rounds import recovery, threads
 from bridge.rounds.models import Orphan, Thread
-from conductor.database import advance, atomic
+from conductor.database import advance, atomic, lock_name
 from conductor.errors import Conflict, Invalid
 from conductor.journal import writer as journal
 from conductor.runtime import wakeups
-from instructions.conversations.finding import Chat, binding_of, locate, lock, peek
+from instructions.conversations.finding import Chat, binding_of, locate, lock
 from instructions.conversations.models import Conversation
 
 
 @atomic
 def adopt(orphan: Orphan, *, thread: str = "", conversation_id: str = "", actor: str) -> None:
     """Bind the conversation that the person has found on the site. Its round, if still active, goes on there."""
+    # Names are locked before rows, in the order in which an ask and a browser's frame lock them.
+    lock_name("thread", thread or orphan.round.thread)
+    namesake = locate(Chat(orphan.round.conversation.platform, conversation_id))
     conversation = _close(orphan, Orphan.State.ADOPTED, actor)
     if not (conversation.site_id or conversation_id):
         advice = f"Find the chat that starts with Conductor {orphan.round}, and give the id in its address."
@@ -24,7 +27,7 @@ def adopt(orphan: Orphan, *, thread: str = "", conversation_id: str = "", actor:
             "other_conversation", "This orphan's browser has since reported another id. Adopt it without one."
         )
     if not conversation.site_id:
-        if binding_of(peek(Chat(conversation.platform, conversation_id))):
+        if binding_of(namesake):
             raise Conflict("already_bound", "That conversation is bound already. Check the id, or disconnect it first.")
         locate(Chat(conversation.platform, conversation_id, conversation.page_key))
     if (turn := orphan.round.turn()) and turn.state == Delivery.State.UNCERTAIN:
