@@ -202,7 +202,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         help_text="What it replies to.",
                         null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
+                        on_delete=django.db.models.deletion.CASCADE,
                         to="instructions.message",
                     ),
                 ),
