@@ -6,18 +6,21 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from conductor import __version__
+from conductor.runtime import logs
 
 APPS = ("conductor", "instructions", "bridge")
 
 # These only talk to a running server, so they skip the second that setting Django up takes.
+# `doctor` sets it up itself, to report it if that fails.
 CLIENT_COMMANDS = frozenset(
-    {"approvals", "approve", "cancel", "deny", "pause", "resume", "run", "status", "undo"}
+    {"approvals", "approve", "cancel", "deny", "doctor", "pause", "resume", "run", "status", "undo"}
     | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "unbind"}
 )
 
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "conductor.settings"
+    logs.catch_uncaught()
     argv = ["conductor", *sys.argv[1:]]
     name = argv[1] if len(argv) > 1 else "--help"
     if name == "--version":

@@ -33,8 +33,9 @@ def warning() -> str:
     """What to tell the person while the mode is on or its log is still there; otherwise nothing."""
     if until := sensitive_until():
         return (
-            f"Sensitive debug mode is on until {until.astimezone():%Y-%m-%d %H:%M %Z}. Its log, {home.SENSITIVE_LOG} in "
-            "the data folder, may hold chat text, commands and whole paths: do not share it, and delete it afterwards."
+            f"Sensitive debug mode is on until {until.astimezone():%Y-%m-%d %H:%M %Z}. "
+            f"Its log, {home.SENSITIVE_LOG} in the data folder, may hold chat text, commands and whole paths: "
+            "do not share it, and delete it afterwards."
         )
     if any(home.data_folder().glob(f"{home.SENSITIVE_LOG}*")):
         return (

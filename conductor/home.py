@@ -21,6 +21,8 @@ DEBUG = "debug.json"
 """When sensitive debug mode ends."""
 LOG = "conductor.log"
 SENSITIVE_LOG = "sensitive.log"
+SERVICE_LOG = "service.log"
+"""What the server prints under launchd."""
 
 
 def data_folder() -> Path:

@@ -69,6 +69,13 @@ _PATH = re.compile(
     rf"""(?:(?:{_NAME}++|[\w-]++(?: [\w-]++){{1,3}})[/\\]+)+{_NAME}*"""
 )
 _QUERY = re.compile(r"""\?(?<=\S\?)[^\s"']+""")
+_ROUTE = re.compile(r"""(?<![^\s="'])/[^\s"']*""")
+# How a library shows a value: in a `repr`, which may be cut off.
+_QUOTATION = re.compile(rf"(?<!\w)(?:{_QUOTED})")
+_OURS = ("conductor", "instructions", "bridge")
+_WEB_LIBRARIES = ("django", "daphne", "twisted")
+# These put what an MCP server sent into their messages, unquoted.
+_ECHOING_LIBRARIES = ("mcp", "client", "httpx2", "httpcore2")
 _FRAME = re.compile(r'[ |]*File "[^\n]*", line \d+(?:, in \S+)?$')
 _TRACEBACK = "Traceback (most recent call last):"
 # Celery passes these to its log messages as text.
@@ -98,6 +105,10 @@ def replace_spans(text: str, spans: list[Span], mask: Mapping[str, str]) -> str:
 
 def short_id(value: object) -> str:
     return str(value)[:8]
+
+
+def length_of(value: object) -> str:
+    return f"<{len(_text(value))} characters>"
 
 
 def base_name(path: str | os.PathLike[str]) -> str:
@@ -131,24 +142,22 @@ def _shorten_paths(text: str) -> str:
 class RedactingFilter(logging.Filter):
     """For handlers, so that every library's records pass through it.
 
-    While `sensitive()` is true, exceptions' messages and whole paths are kept. Secrets never are.
+    A `sensitive` one keeps exceptions' messages, what libraries quote, and whole paths. Secrets are never kept.
     """
 
-    def __init__(self, sensitive: Callable[[], bool] = lambda: False) -> None:
+    def __init__(self, *, sensitive: bool = False) -> None:
         super().__init__()
         self.sensitive = sensitive
 
     def filter(self, record: logging.LogRecord) -> bool:
         if getattr(record, "redacted", False):
             return True
-        sensitive = self.sensitive()
+        sensitive = self.sensitive
         error = record.exc_info[1] if record.exc_info else None
         message = _message(record, error, sensitive)
-        if record.name.startswith(("django", "daphne")):
+        if record.name.startswith(_WEB_LIBRARIES):
             message = _QUERY.sub("", message)
-        # The path in "Not Found: /api/v1/x" is a route, not a file.
-        names_a_route = record.name == "django.request" or record.name.startswith("django.security.csrf")
-        record.msg = _mask_secrets(message) if sensitive or names_a_route else redact(message)
+        record.msg = _mask_secrets(message) if sensitive else redact(message)
         if error is not None:
             record.exc_text = "".join(traceback.format_exception(error)) if sensitive else _outline(error, set())
         elif record.exc_text and not sensitive:
@@ -168,7 +177,7 @@ def _message(record: logging.LogRecord, error: BaseException | None, sensitive: 
         record.msg = _without_content(record.msg)
         if isinstance(record.args, Mapping):
             record.args = {
-                name: _length(value) if name in _CONTENT_FIELDS else _without_content(value)
+                name: length_of(value) if name in _CONTENT_FIELDS else _without_content(value)
                 for name, value in record.args.items()
             }
         elif record.args:
@@ -184,11 +193,32 @@ def _message(record: logging.LogRecord, error: BaseException | None, sensitive: 
     if error is not None:
         for quoted in (_text(error, repr), _text(error)):
             before = before.replace(quoted, _summary(error)) if len(quoted) > 3 else before
+    before = _without_quotations(before, record)
     return f"{before}{marker}\n{_frames_only(rest)}" if marker else before
 
 
+def _without_quotations(message: str, record: logging.LogRecord) -> str:
+    """Our own messages are written to hold no content. A library's may quote whatever it was given."""
+    library = record.name.partition(".")[0]
+    if library in _OURS:
+        return message
+    if library in _ECHOING_LIBRARIES:
+        return f"{length_of(message)} from {record.filename}:{record.lineno}"
+    if record.name == "django.request":  # it ends in the decoded path, spaces and all
+        return message.partition("/")[0] + "[path]"
+    if library in _WEB_LIBRARIES:
+        message = _ROUTE.sub("[path]", message)
+    return _QUOTATION.sub(lambda found: length_of(found[0]), message)
+
+
 def _without_content(value: object) -> object:
-    return _summary(value) if isinstance(value, BaseException) else value
+    return _Plain(_summary(value)) if isinstance(value, BaseException) else value
+
+
+class _Plain(str):
+    """Has no quotes around it under `%r`."""
+
+    __repr__ = str.__str__
 
 
 def _text(value: object, convert: Callable[[object], str] = str) -> str:
@@ -198,12 +228,8 @@ def _text(value: object, convert: Callable[[object], str] = str) -> str:
         return ""
 
 
-def _length(value: object) -> str:
-    return f"<{len(_text(value))} characters>"
-
-
 def _summary(error: BaseException) -> str:
-    return f"{type(error).__qualname__}: {_length(error)}"
+    return f"{type(error).__qualname__}: {length_of(error)}"
 
 
 def _outline(error: BaseException, seen: set[int]) -> str:

@@ -18,14 +18,13 @@ django_stubs_ext.monkeypatch()
 
 def _number(name: str, default: int) -> int:
     value = os.environ.get(name, "").strip() or str(default)
-    if not value.isdecimal() or int(value) < 1:
+    if not value.isdecimal() or int(value) < min(default, 1):
         raise ImproperlyConfigured(f"{name} is {value!r}. Set it to a whole number above 0, or unset it for {default}.")
     return int(value)
 
 
 PACKAGE = Path(__file__).resolve().parent
 DATA_FOLDER = home.data_folder()
-LOG_FILE = DATA_FOLDER / "conductor.log"
 
 # Limits
 MESSAGE_BYTES = 4 * 1024 * 1024
@@ -40,6 +39,7 @@ TURN_LIMIT = _number("CONDUCTOR_TURN_LIMIT", 100)
 UNFINISHED_LIMIT = _number("CONDUCTOR_UNFINISHED_LIMIT", 10_000)
 RETENTION_DAYS = _number("CONDUCTOR_RETENTION_DAYS", 30)
 RETENTION_ENTRIES = _number("CONDUCTOR_RETENTION_ENTRIES", 100_000)
+SAMPLE_DELIVERIES = _number("CONDUCTOR_SAMPLE_DELIVERIES", 0)
 SLOW_STEPS = _number("CONDUCTOR_SLOW_STEPS", 32)
 HEARTBEAT_SECONDS = _number("CONDUCTOR_HEARTBEAT_SECONDS", 5)
 
@@ -63,7 +63,10 @@ DATABASES: dict[str, Any]
 if DATABASE_URL:
     import dj_database_url
 
-    DATABASES = {"default": dict(dj_database_url.parse(DATABASE_URL, conn_health_checks=True))}
+    try:
+        DATABASES = {"default": dict(dj_database_url.parse(DATABASE_URL, conn_health_checks=True))}
+    except ValueError:
+        raise ImproperlyConfigured("DATABASE_URL is not a valid address. Percent-encode its password.") from None
     DATABASES["default"]["OPTIONS"] = {
         # With the main thread's and the heartbeat's, 16 a process: six fit into PostgreSQL's default of 100.
         "pool": {"min_size": 1, "max_size": 14, "timeout": 10, "reconnect_timeout": 2},
@@ -144,6 +147,7 @@ INSTALLED_APPS = [
     "bridge",
 ]
 MIDDLEWARE = [
+    "conductor.runtime.traffic.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "conductor.access.cors.extension_cors",
     "conductor.rest.json_routing_errors",

@@ -6,6 +6,7 @@ class InstructionsConfig(AppConfig):
     name = "instructions"
 
     def ready(self) -> None:
+        from conductor import purging
         from conductor.consent import deciding
         from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
@@ -14,6 +15,7 @@ class InstructionsConfig(AppConfig):
         from instructions.pipeline import answers, cancelling, occupancy, questions, recovery, undoing
         from instructions.pipeline.status import section
         from instructions.pipeline.stranding import sweep_stranded
+        from instructions.purging import holdings
         from instructions.targets.mcp import connections
         from instructions.targets.mcp.target import mcp_targets
         from instructions.targets.nodes import node_targets
@@ -21,6 +23,7 @@ class InstructionsConfig(AppConfig):
         from instructions.tools import describe
         from instructions.tools.jobs import running as jobs
         from instructions.tools.jobs.stopping import lose_jobs
+        from instructions.workspaces.guarded import remove_abandoned_state
 
         deciding.kinds[questions.KIND] = answers.STEP_CONSENT
         describe.targets.add(describe_targets)
@@ -42,7 +45,9 @@ class InstructionsConfig(AppConfig):
         upkeep.sweep.add(connections.close_unwanted)
         upkeep.prune.add(recovery.prune_messages)
         upkeep.tidy.add(undoing.prune_stores)
+        upkeep.tidy.add(remove_abandoned_state)
         upkeep.stopping.add(occupancy.close)
         upkeep.stopping.add(connections.close_all)
         upkeep.stopping.add(jobs.shutdown)
         status.sections.add(section)
+        purging.holdings.add(holdings)

@@ -15,6 +15,19 @@ from conductor.runtime import wakeups
 
 PLATFORMS = ("chatgpt", "gemini", "claude")
 """Those that the extension has an adapter for."""
+TRANSPORTS = (
+    "sse",
+    "resume",
+    "websocket",
+    "streamgenerate",
+    "webchannel",
+    "completion",
+    "timeline",
+    "dom",
+    "page",
+    "unknown",
+)
+"""The ways in which those adapters read an answer."""
 
 
 def site_of(platform: str) -> Site:

@@ -43,7 +43,7 @@ class Delivery(models.Model):
 
     key = models.UUIDField(default=uuid.uuid4, unique=True, help_text="Its id, as browsers and scripts know it.")
     conversation = models.ForeignKey(Conversation, models.CASCADE)
-    message = models.ForeignKey(Message, models.SET_NULL, null=True, blank=True, help_text="What it replies to.")
+    message = models.ForeignKey(Message, models.CASCADE, null=True, blank=True, help_text="What it replies to.")
     body = models.TextField()
     attachments = models.JSONField(default=list)
     text_only_body = models.TextField(blank=True, help_text="What is typed instead when an upload fails.")

@@ -6,12 +6,12 @@ from typing import Any
 from django.utils import timezone
 
 from bridge.browsers.connections import wake_browser_of
-from bridge.deliveries.models import IN_FLIGHT, STALE, UNSENT, Delivery
+from bridge.deliveries.models import EXPLANATIONS, IN_FLIGHT, STALE, UNSENT, Delivery
 from conductor.database import advance, atomic
 from conductor.errors import Conflict
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
-from conductor.journal.retention import delete_in_batches, past_retention
+from conductor.journal.retention import delete_in_batches, past_retention, spare
 from conductor.prepared import insert
 from conductor.runtime import wakeups
 from instructions.artifacts.storing import Manifest
@@ -113,12 +113,17 @@ def move(delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, rea
     if not advance(delivery, expected=expected, to=to, reason=reason, **changes):
         return False
     # Only a known reason is journalled, since a client may put anything there.
-    code = reason if reason.isidentifier() and len(reason) < 32 else None
+    code = reason if reason in EXPLANATIONS else None
     journal.record(f"delivery.{to}", delivery, actor=actor, conversation=delivery.conversation_id, reason=code)
     moved(delivery)
     wake_browser_of(delivery.conversation_id)
     wakeups.announce(wakeups.ATTENTION)
     return True
+
+
+def spare_unsent() -> None:
+    """A reply that is still to be sent needs its message's artifacts. A withheld one waits for nobody."""
+    spare(Delivery.objects.filter(state__in=UNSENT, withheld=False), "conversation", "message")
 
 
 def prune_deliveries() -> None:

@@ -11,7 +11,7 @@ from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Orphan, Round
 from conductor.consent.models import Consent
 from conductor.database import atomic
 from conductor.journal import writer as journal
-from conductor.journal.retention import BATCH, delete_in_batches, past_retention
+from conductor.journal.retention import BATCH, delete_in_batches, past_retention, spare
 from instructions.artifacts.models import Artifact
 from instructions.conversations.finding import lock
 from instructions.pipeline.models import Instruction, Message
@@ -31,6 +31,14 @@ def erase_collected() -> None:
     due = Round.objects.filter(erased=False, collected_at__lte=due_at).exclude(cycle__state__in=CYCLING)
     for round in due.only("conversation", "attachments", "delivery", "consent")[:BATCH]:
         _erase(round)
+
+
+def spare_unfinished() -> None:
+    """A conversation takes its rounds and cycles with it, so it waits until `prune_rounds` has judged those."""
+    spare(Round.objects.all(), "conversation")
+    spare(Cycle.objects.all(), "conversation")
+    active = Round.objects.filter(state__in=ACTIVE)
+    spare(active, "consent", "delivery", "message", "messages", "message__delivery", "step__message")
 
 
 def prune_rounds() -> None:

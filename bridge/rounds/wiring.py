@@ -21,4 +21,5 @@ def wire() -> None:
     upkeep.sweep.add(consulting.sweep_consultations)
     upkeep.sweep.add(erasing.erase_collected)
     upkeep.prune.add(erasing.prune_rounds)
+    erasing.spare_unfinished()
     status.sections.add(standing.section)

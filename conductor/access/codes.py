@@ -4,6 +4,7 @@ import secrets
 from datetime import timedelta
 
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from conductor.access.models import OneTimeCode, Scope
@@ -56,6 +57,7 @@ def redeem(code: str, purpose: OneTimeCode.Purpose) -> bool:
 
 def prune_codes() -> None:
     OneTimeCode.objects.filter(expires_at__lte=timezone.now()).delete()
+    Session.objects.filter(expire_date__lte=timezone.now()).delete()
 
 
 def _store(code: str, purpose: OneTimeCode.Purpose, minutes: int) -> None:

@@ -1,7 +1,8 @@
 """Retention: how much of the past is kept."""
 
+from collections import defaultdict
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import models
@@ -15,14 +16,25 @@ M = TypeVar("M", bound=models.Model)
 # Small enough that other writers never wait long for their turn.
 BATCH = 200
 
+_needed: defaultdict[type[models.Model], list[models.Exists]] = defaultdict(list)
 
-def past_retention(rows: models.QuerySet[M]) -> models.QuerySet[M]:
-    """The rows that are too old by `created_at`, or beyond the newest that are kept."""
-    expired = models.Q(created_at__lt=timezone.now() - timedelta(days=settings.RETENTION_DAYS))
+
+def spare(work: models.QuerySet[Any], *paths: str) -> None:
+    """Never prune the rows that this unfinished work refers to, by these paths."""
+    for path in paths:
+        model: Any = work.model
+        for name in path.split("__"):
+            model = model._meta.get_field(name).related_model
+        _needed[model].append(models.Exists(work.filter(**{path: models.OuterRef("pk")})))
+
+
+def past_retention(rows: models.QuerySet[M], since: str = "created_at") -> models.QuerySet[M]:
+    """The rows that are too old, or beyond the newest that are kept, and that are not spared."""
+    expired = models.Q(**{f"{since}__lt": timezone.now() - timedelta(days=settings.RETENTION_DAYS)})
     kept = settings.RETENTION_ENTRIES
     for newest_dropped in rows.order_by("-pk").values_list("pk", flat=True)[kept : kept + 1]:
         expired |= models.Q(pk__lte=newest_dropped)
-    return rows.filter(expired)
+    return rows.filter(expired, *(~needed for needed in _needed[rows.model]))
 
 
 def delete_in_batches(rows: models.QuerySet[M]) -> None:

@@ -1,14 +1,18 @@
 """The one way into the journal."""
 
-from django.db import models
+import logging
+from functools import partial
 
-from conductor.fields import storable
+from django.db import models, transaction
+
+from conductor.journal.facts import Fact, vetted, without_secrets
 from conductor.journal.models import JournalEntry
 from conductor.prepared import insert
-from conductor.redaction import redact
+
+logger = logging.getLogger("conductor.journal")
 
 SYSTEM = "conductor"
-FACT_CHARACTERS = 80
+ACTOR_CHARACTERS = 80
 
 
 def record(
@@ -17,18 +21,20 @@ def record(
     *,
     actor: str = SYSTEM,
     conversation: int | None = None,
-    **facts: str | float | None,
+    **facts: Fact,
 ) -> None:
-    """Write an entry in the caller's transaction. Facts are lengths, states, short hashes and base names."""
+    """Write an entry in the caller's transaction, and log it after the commit. `facts.py` says what text is kept."""
     entry = JournalEntry(
         event=event,
-        actor=_clean(actor),
+        actor=without_secrets(actor)[:ACTOR_CHARACTERS],
         subject=f"{subject._meta.model_name} {subject.pk}" if subject else "",
         conversation=conversation,
-        facts={name: _clean(value) if isinstance(value, str) else value for name, value in facts.items()},
+        facts={name: vetted(name, value) for name, value in facts.items()},
     )
-    insert(entry)
+    transaction.on_commit(partial(_log, insert(entry)))
 
 
-def _clean(text: str) -> str:
-    return redact(storable(str(text)))[:FACT_CHARACTERS]
+def _log(entry: JournalEntry) -> None:
+    facts = {"conversation": entry.conversation} | entry.facts
+    details = "".join(f" {name}={value}" for name, value in facts.items() if value is not None)
+    logger.info("%s by %s%s", str(entry).rstrip(), entry.actor, details)

@@ -24,6 +24,10 @@ MIGRATION_LOCK = 8722
 SERVING_LOCK = 8723
 
 
+class InUse(CommandError):
+    """Another process holds the data folder or the database."""
+
+
 def install() -> None:
     """Make everything that is missing. Harmless to repeat, and from several processes at once."""
     make_data_folder()
@@ -73,7 +77,7 @@ def sole_server(*, shared: bool = settings.CLUSTER) -> Iterator[None]:
             fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             url = home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", "this data folder")
-            raise CommandError(
+            raise InUse(
                 f"Conductor is already running on {url}. Use that one (`conductor workspace add DIR` adds a project), "
                 "stop it, or set CONDUCTOR_HOME to another data folder."
             ) from None
@@ -88,7 +92,7 @@ def _lock_database(*, shared: bool) -> None:
     with _plain_errors(), connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_try_advisory_lock{'_shared' if shared else ''}(%s)", [SERVING_LOCK])
         if not cursor.fetchone()[0]:
-            raise CommandError(
+            raise InUse(
                 "Another Conductor is using this database. To run several, set the same REDIS_URL for all of them."
             )
 

@@ -1,23 +1,65 @@
 """Logging: every record of every library reaches one handler chain, behind the redacting filter."""
 
+import copy
 import logging
 import logging.handlers
+import os
 import sys
 import threading
-from pathlib import Path
+import time
+import warnings
+from functools import partial
+from io import TextIOWrapper
 from typing import Any
 
+from conductor import debugging, home
 from conductor.redaction import RedactingFilter
 
+logger = logging.getLogger("conductor")
+
+REMINDER_SECONDS = 300
+
 _FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s")
+_reminded_at: float | None = None
+
+
+class _PrivateFile(logging.handlers.RotatingFileHandler):
+    def __init__(self, name: str) -> None:
+        super().__init__(home.data_folder() / name, maxBytes=2_000_000, backupCount=2, delay=True)
+
+    def _open(self) -> TextIOWrapper:
+        opener = partial(os.open, mode=0o600)
+        return open(self.baseFilename, "a", encoding="utf-8", errors="backslashreplace", opener=opener)
+
+    def shouldRollover(self, record: logging.LogRecord) -> bool:
+        # The inherited one formats each record a second time, and looks at the file twice.
+        return self.stream is not None and self.stream.tell() >= self.maxBytes
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk loses the line. Left to itself, logging would print it to standard error."""
+
+
+class _SensitiveFile(_PrivateFile):
+    """The only place that debug mode writes to, so that the terminal and the usual log stay safe to share."""
+
+    def handle(self, record: logging.LogRecord) -> bool:
+        return bool(debugging.sensitive_until() and super().handle(copy.copy(record)))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # Opened for each line, so that the file can be deleted at any time.
+        try:
+            self.stream = self._open()
+            super().emit(record)
+            self.close()
+        except OSError:
+            self.handleError(record)
 
 
 def configure(config: dict[str, Any]) -> None:
     """Stand in for Django's set-up, which gives its own loggers handlers that would bypass the filter."""
     for name in ("django", "django.server"):
-        logger = logging.getLogger(name)
-        logger.handlers.clear()
-        logger.propagate = True
+        logging.getLogger(name).handlers.clear()
+        logging.getLogger(name).propagate = True
     for name in ("celery", "kombu", "daphne", "httpx2", "mcp"):
         logging.getLogger(name).setLevel(logging.WARNING)
     # These report each failed attempt while PostgreSQL or Redis is away. The heartbeat and the fan-out say it once.
@@ -29,15 +71,48 @@ def configure(config: dict[str, Any]) -> None:
     logging.getLogger("django.security.DisallowedHost").setLevel(logging.ERROR)
     logging.getLogger("django.security.DisallowedHost").addFilter(_explain_host)
     logging.getLogger().setLevel(config["level"])
-    logging.captureWarnings(True)
+    warnings.showwarning = _log_warning
+    # First, since the filters of the handlers after it change the record.
+    _attach(_SensitiveFile(home.SENSITIVE_LOG), sensitive=True)
     _attach(logging.StreamHandler(), logging.WARNING)
 
 
-def log_to_file(path: Path) -> None:
-    """Also keep a bounded log file, and send uncaught exceptions through the filter."""
-    _attach(logging.handlers.RotatingFileHandler(path, maxBytes=2_000_000, backupCount=2, encoding="utf-8"), 0)
+def log_to_file() -> None:
+    """Also keep a bounded log file."""
+    _attach(_PrivateFile(home.LOG))
+
+
+def catch_uncaught() -> None:
+    """Python would print these itself, with their text."""
     sys.excepthook = _log_uncaught
-    threading.excepthook = lambda hook: _log_uncaught(hook.exc_type, hook.exc_value, hook.exc_traceback)
+    threading.excepthook = sys.unraisablehook = lambda hook: _log_uncaught(
+        hook.exc_type, hook.exc_value, hook.exc_traceback
+    )
+
+
+def catch_twisted() -> None:
+    """Call this once daphne has started: it sends Twisted's log nowhere, and Python's warnings after it."""
+    from twisted.logger import LogLevel, globalLogPublisher
+
+    def observe(event: dict[str, Any]) -> None:
+        if event["log_level"] >= LogLevel.warn:
+            failure = event.get("log_failure")
+            # Its template alone, and in the file alone: most are about what some client sent.
+            logging.getLogger("twisted").info("%s", event.get("log_format"), exc_info=failure and failure.value)
+
+    globalLogPublisher.addObserver(observe)  # type: ignore[arg-type]
+    warnings.showwarning = _log_warning
+
+
+def remind_of_debugging() -> None:
+    global _reminded_at
+    if not debugging.sensitive_until():
+        if _reminded_at is not None:
+            logger.warning("%s", debugging.warning() or "Sensitive debug mode is off.")
+        _reminded_at = None
+    elif _reminded_at is None or time.monotonic() - _reminded_at >= REMINDER_SECONDS:
+        _reminded_at = time.monotonic()
+        logger.warning("%s", debugging.warning())
 
 
 def _explain_host(record: logging.LogRecord) -> bool:
@@ -46,14 +121,26 @@ def _explain_host(record: logging.LogRecord) -> bool:
     return True
 
 
+def _log_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    # Passed as the exception that it is, a warning loses its text as any other does.
+    warning = message if isinstance(message, Warning) else category(message)
+    logging.getLogger("py.warnings").warning("%s:%d: %r", filename, lineno, warning)
+
+
 def _log_uncaught(*exc_info: Any) -> None:
-    logging.getLogger("conductor").critical("Uncaught exception", exc_info=exc_info)
+    if exc_info[0] is SystemExit:  # how a thread may end
+        return
+    if not logging.getLogger().handlers:  # a client command, which never sets Django up
+        configure({"level": "INFO"})
+    logger.critical("Conductor hit a bug. `conductor debug on` logs the error's text next time.", exc_info=exc_info)
 
 
-def _attach(handler: logging.Handler, level: int) -> None:
+def _attach(handler: logging.Handler, level: int = logging.NOTSET, *, sensitive: bool = False) -> None:
     root = logging.getLogger()
     root.handlers = [other for other in root.handlers if type(other) is not type(handler)]
     handler.setLevel(level)
     handler.setFormatter(_FORMAT)
-    handler.addFilter(RedactingFilter(sensitive=lambda: False))
+    handler.addFilter(RedactingFilter(sensitive=sensitive))
     root.addHandler(handler)

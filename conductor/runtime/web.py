@@ -14,6 +14,7 @@ from django.core.management import CommandError
 from django.utils.module_loading import import_string
 
 from conductor import home
+from conductor.runtime import logs
 
 DEFAULT_PORT = 8722
 DATABASE_THREADS = 12
@@ -57,6 +58,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
 
     class AdoptingServer(Server):
         def start(self) -> None:
+            logs.catch_twisted()
             reactor.adoptStreamPort(listener.fileno(), listener.family, self.http_factory)
             on_ready()
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
+from conductor.consent.models import Consent
 from conductor.database import atomic
 from conductor.journal.retention import delete_in_batches, past_retention
 from conductor.runtime import processes
@@ -14,6 +15,7 @@ from instructions.pipeline.advancing import advance_conversation, dispatch
 from instructions.pipeline.finishing import UNKNOWN_OUTCOME, finish_step
 from instructions.pipeline.models import UNFINISHED, Instruction, Message
 from instructions.tools.base import Result
+from instructions.tools.jobs.models import Job
 
 State = Instruction.State
 RESEND_SECONDS = 5
@@ -65,8 +67,12 @@ def sweep_released() -> None:
 
 
 def prune_messages() -> None:
-    """Artifacts and checkpoints go with their messages. Dedupe keys stay."""
-    delete_in_batches(past_retention(Message.objects.only("pk")).exclude(settled_at=None))
+    """Consents, artifacts, checkpoints and deliveries go with their messages. Dedupe keys stay."""
+    messages = past_retention(Message.objects.only("pk")).exclude(settled_at=None)
+    asked = Instruction.objects.filter(message__in=messages).values("consent")
+    delete_in_batches(Consent.objects.filter(pk__in=asked).only("pk"))
+    delete_in_batches(messages)
+    delete_in_batches(past_retention(Job.objects.only("pk"), "ended_at").exclude(ended_at=None))
     delete_in_batches(past_retention(Conversation.objects.all()).filter(binding=None, message=None, jobs=None))
 
 

@@ -8,10 +8,13 @@ from django.conf import settings
 
 from conductor import home
 from conductor.cli import APPS
+from conductor.removing import remove_tree
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.models import Workspace
 
 STATE_FOLDER = "workspaces"
+STATE_FOLDERS = f"{STATE_FOLDER}/{'[0-9a-f]' * 16}"
+"""A glob for every workspace's own folder in the data folder."""
 
 OWN_CODE = (
     *(settings.PACKAGE.parent / name for name in (*APPS, "manage.py")),
@@ -23,6 +26,14 @@ OWN_CODE = (
 def hide(folder: Path) -> None:
     """Keep tools out of a folder that holds a token."""
     home.update_json(settings.DATA_FOLDER / home.EXPORTS, {str(folder.resolve()): True})
+
+
+def remove_abandoned_state() -> None:
+    """The undo history and the sandbox's home of workspaces that have been removed."""
+    # Listed first: a workspace that is added meanwhile has its row before it has its folder.
+    folders = set(settings.DATA_FOLDER.glob(STATE_FOLDERS))
+    for folder in folders - {folder_of(workspace).state for workspace in Workspace.objects.all()}:
+        remove_tree(folder)
 
 
 def folder_of(workspace: Workspace) -> Folder:

@@ -56,7 +56,7 @@ def make_logger(name="conductor", sensitive=False, handlers=1):
     logger, stream = logging.Logger(name), io.StringIO()
     for _ in range(handlers):
         handler = logging.StreamHandler(stream)
-        handler.addFilter(RedactingFilter(lambda: sensitive))
+        handler.addFilter(RedactingFilter(sensitive=sensitive))
         logger.addHandler(handler)
     return logger, stream
 
@@ -109,11 +109,28 @@ def test_an_exceptions_text_is_not_logged(write, capsys):
         ("django.request", "Not Found: /signin/abc/", "Not Found: /signin/[redacted]/"),
     ],
 )
-@pytest.mark.parametrize("sensitive", [False, True])
-def test_request_lines_lose_queries_and_link_codes(name, line, logged, sensitive):
-    logger, stream = make_logger(name, sensitive)
+def test_request_lines_lose_queries_and_link_codes_even_in_sensitive_mode(name, line, logged):
+    logger, stream = make_logger(name, sensitive=True)
     logger.warning("%s", line)
     assert stream.getvalue() == f"{logged}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "logged"),
+    [
+        ("django.channels.server", "HTTP GET /admin/a/?q=words 200", "HTTP GET [path] 200"),
+        ("django.request", "Internal Server Error: /api/v1/threads/tax return", "Internal Server Error: [path]"),
+        ("daphne.server", "<WebRequest method=GET uri=/threads/a> hung", "<WebRequest method=GET uri=[path] hung"),
+        ("asyncio", "Exception in callback say('my words', 2)", "Exception in callback say(<10 characters>, 2)"),
+        ("asyncio", "Task got b'cut off", "Task got <9 characters>"),
+        ("celery.worker", f"Can't run {UUID} with {KEY}", f"Can't run {UUID} with [redacted]"),
+        ("mcp.client.sse", "Unknown event: my words", "<23 characters> from test_redaction.py:"),
+    ],
+)
+def test_libraries_lines_lose_request_paths_and_what_they_quote(name, line, logged):
+    logger, stream = make_logger(name)
+    logger.warning("%s", line)
+    assert stream.getvalue().rstrip().rstrip("0123456789") == logged.rstrip("0123456789")
 
 
 def test_sensitive_mode_keeps_messages_and_paths_but_not_secrets():

@@ -20,14 +20,19 @@ from instructions.workspaces.models import Mode, Workspace
 READY_SECONDS = 10
 
 
+def add_serving_options(parser: CommandParser) -> None:
+    parser.add_argument("--workspace", metavar="DIR", help="the default workspace (default: the current folder)")
+    parser.add_argument("--mode", choices=Mode.values, help="its mode (default: as last time, or ask)")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=int, default=web.DEFAULT_PORT, help="(default: %(default)s)")
+
+
 class Command(PlainCommand):
     help = "Set up on first use, then serve."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--workspace", metavar="DIR", help="the default workspace (default: the current folder)")
-        parser.add_argument("--mode", choices=Mode.values, help="its mode (default: as last time, or ask)")
-        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-        parser.add_argument("--port", type=int, default=web.DEFAULT_PORT, help="(default: %(default)s)")
+        add_serving_options(parser)
+        parser.add_argument("--quiet", action="store_true", help="print no sign-in link and no paths, for a service")
 
     def handle(self, *args: Any, **options: Any) -> None:
         folder = check_folder(options["workspace"] or default_folder())
@@ -39,7 +44,8 @@ class Command(PlainCommand):
                 for scope in Scope:
                     local_token(scope)
                 url = web.publish_address(listener, options["host"])
-                greeting = self.greeting(settings.PUBLIC_URL or url, workspace)
+                url = settings.PUBLIC_URL or url
+                greeting = self.quiet_greeting(url) if options["quiet"] else self.greeting(url, workspace)
             with worker.working(SERVER_NODE):
 
                 def on_ready() -> None:
@@ -48,6 +54,15 @@ class Command(PlainCommand):
 
                 web.serve(listener, on_ready)
         print("Conductor has stopped.")
+
+    def quiet_greeting(self, url: str) -> str:
+        """For a log that other programs keep."""
+        serving = f"Conductor {__version__} is serving on {url}. `conductor console` prints a sign-in link."
+        try:
+            export.export(export.stable_folder(), url)
+        except (OSError, Refusal):
+            return f"{serving} The extension was not written: `conductor extension` writes it elsewhere."
+        return serving
 
     def greeting(self, url: str, workspace: Workspace) -> str:
         sandbox = probe()

@@ -1,0 +1,1 @@
+"""Checks of an installation, in words that are safe to share."""

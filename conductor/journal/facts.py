@@ -1,0 +1,49 @@
+"""What the journal may say of a value. A fact's name decides, and text under any other name becomes its length."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+
+from conductor.redaction import base_name, length_of, redact, short_id
+
+Fact = str | float | None
+
+VERDICTS = ("MATCH", "MISMATCH", "UNKNOWN")
+
+vocabulary: dict[str, frozenset[str]] = {}
+"""For facts that a client names as it likes, the values that are known. Any other becomes a short hash."""
+
+_WORD = re.compile(r"[\w.,:@*/-]{0,80}", re.ASCII)
+# Chosen by Conductor's code or by the operator, or checked against the tools that exist.
+_WORDS = "changed choice effect error kind mode name reason scope state target tool verdict via"
+
+
+def vetted(name: str, value: object) -> Fact:
+    if value is None or isinstance(value, int | float):
+        return value
+    text = str(value)
+    if name in vocabulary:
+        return text if not text or text in vocabulary[name] else _short_hash(text)
+    return _RULES.get(name, length_of)(text)
+
+
+def _word(text: str) -> str:
+    return without_secrets(text) if _WORD.fullmatch(text) else length_of(text)
+
+
+@functools.lru_cache(maxsize=512)
+def without_secrets(name: str) -> str:
+    """For short names, the same few of which are in every entry."""
+    return "".join(character if character.isprintable() else "?" for character in redact(name))
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
+
+
+_RULES: dict[str, Callable[[str], str]] = dict.fromkeys(_WORDS.split(), _word) | {
+    "conversation_id": lambda text: _word(short_id(text)),
+    "account": lambda text: text if text in VERDICTS else _short_hash(text),
+    "path": lambda text: _word(base_name(text)),
+}
