@@ -83,6 +83,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         instruction_id=step.pk,
         conversation_id=step.message.conversation_id,
         workspace_id=assessment.workspace.pk,
+        target=step.target,
         mode=assessment.mode,
         read_only=assessment.decision.read_only,
         page_characters=step.message.typed_characters - FRAME_ROOM,

@@ -1,6 +1,9 @@
 """Undo by message, and keeping the checkpoints within their bounds."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+
+from django.utils import timezone
 
 from conductor.errors import Conflict
 from conductor.fields import storable
@@ -9,7 +12,7 @@ from conductor.runtime import processes, wakeups
 from instructions.pipeline.models import Message
 from instructions.undo import holders
 from instructions.undo.models import Checkpoint
-from instructions.undo.store import CheckpointError, Store
+from instructions.undo.store import GRACE_SECONDS, CheckpointError, Store
 from instructions.workspaces.guarded import folder_of
 from instructions.workspaces.models import Workspace
 
@@ -20,7 +23,7 @@ STORE_BYTES = 1024**3
 class Undone:
     restored: list[str]
     kept: list[str]
-    """Changed since by someone else, and so left alone."""
+    """Left as they are: changed since by someone else, or not to be put back without losing something."""
 
 
 def undo_message(message: Message, *, actor: str) -> Undone:
@@ -53,8 +56,9 @@ def prune_stores() -> None:
         # By path, as the store is: two nodes may share this data folder and that workspace.
         checkpoints = holders.held_here().filter(instruction__workspace__path=workspace.path).order_by("pk")
         while store.size_bytes():
-            rows = list(checkpoints.values_list("pk", "before", "after"))
-            store.prune({snapshot for _, *snapshots in rows for snapshot in snapshots})
-            if not rows or store.size_bytes() <= STORE_BYTES:
+            store.prune({snapshot for pair in checkpoints.values_list("before", "after") for snapshot in pair})
+            # The store spares recent snapshots, so dropping their checkpoints would free nothing.
+            old = checkpoints.filter(instruction__finished_at__lt=timezone.now() - timedelta(seconds=GRACE_SECONDS))
+            if store.size_bytes() <= STORE_BYTES or not (keys := list(old.values_list("pk", flat=True))):
                 break
-            checkpoints.filter(pk__lte=rows[len(rows) // 2][0]).delete()
+            checkpoints.filter(pk__lte=keys[len(keys) // 2]).delete()

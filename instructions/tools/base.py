@@ -59,6 +59,8 @@ class StepContext:
     instruction_id: int = 0
     conversation_id: int = 0
     workspace_id: int = 0
+    target: str = "conductor"
+    """The name that the model called it by, for the calls that a result suggests."""
     mode: str = "ask"
     read_only: bool = False
     """Policy admitted a command on condition that the sandbox keeps the workspace read-only."""

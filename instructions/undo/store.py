@@ -15,7 +15,7 @@ from instructions.undo.restoring import NOTHING, Restoration, compare
 from instructions.undo.snapshots import Snapshot
 from instructions.workspaces.folder import Folder
 
-__all__ = ["Change", "CheckpointError", "Restored", "Store"]
+__all__ = ["GRACE_SECONDS", "Change", "CheckpointError", "Restored", "Store"]
 
 # A step may run for an hour before it records the snapshot that was taken at its start.
 GRACE_SECONDS = 70 * 60

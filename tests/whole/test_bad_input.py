@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 from tests.support.server import block
 
+# These start the command, or call the address, that they are given. Their own tests cover bad input.
+NOT_FUZZED = "mcp_api_(save_server|import_servers)"
 OPEN = {("post", "/pairings")}
 SCOPES = {
     "api": """
@@ -68,11 +70,15 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(ser
     server.submit(block("exec::touch a"))
     # Waiting is what `wait` asks for, so it is no hang.
     (tmp_path / "schemathesis.toml").write_text("[parameters]\nwait = 0\n")
+    schema = server.session.get(f"{server.url}/api/v1/openapi.json").json()
+    for path in ("mcp-servers", "mcp-imports"):
+        assert re.search(NOT_FUZZED, schema["paths"][f"/api/v1/{path}"]["post"]["operationId"])
     outcome = subprocess.run(
         [
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/api/v1/openapi.json"),
             *("--header", f"Authorization: Bearer {server.token('operator')}"),
             *("--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"),
+            *("--exclude-operation-id-regex", NOT_FUZZED),
             *("--seed", "1", "--max-examples", "15", "--request-timeout", "30", "--generation-database", "none"),
         ],
         cwd=tmp_path,

@@ -15,5 +15,7 @@ class Command(ClientCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         outcome = self.client.post(f"/messages/{options['id']}/undo")
         lines = [f"restored  {path}" for path in outcome["restored"]]
-        lines += [f"kept      {path} (changed since, so left as it is)" for path in outcome["kept"]]
+        lines += [
+            f"kept      {path} (left as it is: it has changed since, or cannot be put back)" for path in outcome["kept"]
+        ]
         self.stdout.write(make_visible("\n".join(lines)) or "There was nothing to restore.")

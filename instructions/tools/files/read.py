@@ -62,7 +62,7 @@ def read(params: ReadParams, step: StepContext) -> Result:
         file.seek(len(encoding.bom))
         with io.TextIOWrapper(file, encoding.codec, "backslashreplace", newline="\n") as stream:
             window = _read_window(stream, params, step, limit, count_lines=size <= 4 * MAX_BYTES)
-    return Result(_page(window, params, limit, _encoding_note(encoding), size))
+    return Result(_page(window, params, limit, _encoding_note(encoding), size, step.target))
 
 
 def read_text_if_present(folder: Folder, path: str, limit_characters: int) -> str | None:
@@ -141,7 +141,7 @@ def _encoding_note(encoding: Encoding) -> str:
     return "" if encoding.codec == "utf-8" else f"[Decoded from {encoding.name}. Edits keep that encoding.]"
 
 
-def _page(window: Window, params: ReadParams, limit: int, note: str, size: int) -> str:
+def _page(window: Window, params: ReadParams, limit: int, note: str, size: int, target: str) -> str:
     text, complete = window.text, window.reaches_end
     if params.end_line:
         beyond = _after_lines(text, params.end_line - params.start_line + 1)
@@ -154,24 +154,24 @@ def _page(window: Window, params: ReadParams, limit: int, note: str, size: int) 
         if (len(page.encode()) if params.end_line else len(page)) <= limit:
             return page
 
-    room = max(limit - len(note) - len(_call(params, 1, 1).encode()) - FOOTER_WORDS_CHARACTERS, 1)
+    room = max(limit - len(note) - len(_call(target, params, 1, 1).encode()) - FOOTER_WORDS_CHARACTERS, 1)
     text = text.encode()[:room].decode(errors="ignore") if params.end_line else text[:room]
     if lines := text.count("\n"):
         text = text[: text.rindex("\n") + 1]
         shown = f"Lines {params.start_line}-{params.start_line + lines - 1} {total}"
-        call = _call(params, params.start_line + lines, 1)
+        call = _call(target, params, params.start_line + lines, 1)
     else:
         column = params.start_column + len(text)
         shown = f"Line {params.start_line} {total}, characters {params.start_column}-{column - 1}; the line goes on"
         if column > MAX_BYTES:
             return _with_notes(text, note, f"[{shown}. Use exec with cut -c for the rest.]")
-        call = _call(params, params.start_line, column)
+        call = _call(target, params, params.start_line, column)
     return _with_notes(text, note, f"[{shown}. For the next page:]\n{call}")
 
 
-def _call(params: ReadParams, line: int, column: int) -> str:
+def _call(target: str, params: ReadParams, line: int, column: int) -> str:
     following = params.model_copy(update={"start_line": line, "start_column": column})
-    return f"@conductor::files/read::{json.dumps(following.model_dump(exclude_defaults=True), ensure_ascii=False)}"
+    return f"@{target}::files/read::{json.dumps(following.model_dump(exclude_defaults=True), ensure_ascii=False)}"
 
 
 def _with_notes(text: str, *notes: str) -> str:
