@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
 from tests.support.rounds import ask, attachment, consent_of, download, grant, kill, read
@@ -82,3 +84,12 @@ def test_the_operator_sees_the_rule_and_can_remove_it(shared, folder):
 @pytest.mark.parametrize("fields", [{}, {"host": "cli"}, {"host": "cli", "folder": "/"}])
 def test_always_is_not_offered_without_a_host_and_a_narrow_folder(shared, fields):
     assert [choice["id"] for choice in consent_of(shared, ask(shared, **fields))["choices"]] == ["once"]
+
+
+def test_only_a_wait_through_consent_is_held_while_a_person_decides(shared, relay):
+    round = ask(shared, wait=3600)
+    with ThreadPoolExecutor() as pool:
+        held = pool.submit(read, shared, round, "wait=60&through_consent=true")
+        assert not wait([held], timeout=0.3).done
+        kill(shared, round)
+        assert held.result()["state"] == "killed"
