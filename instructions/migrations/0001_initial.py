@@ -275,14 +275,19 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("before", models.CharField(max_length=200)),
-                ("after", models.CharField(max_length=200)),
+                (
+                    "after",
+                    models.CharField(
+                        blank=True, help_text="Empty while the step runs, and after a crash.", max_length=200
+                    ),
+                ),
                 (
                     "changes",
                     models.JSONField(
                         default=list, help_text="The first of the changed files, each with path and kind."
                     ),
                 ),
-                ("change_count", models.PositiveIntegerField()),
+                ("change_count", models.PositiveIntegerField(default=0)),
                 (
                     "data_folder",
                     models.CharField(
@@ -333,6 +338,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("errors", models.JSONField(default=list)),
+                (
+                    "continued",
+                    models.BooleanField(default=False, help_text="Its first blocks came earlier, under the same id."),
+                ),
                 (
                     "rewound",
                     models.BooleanField(default=False, help_text="It replaces an answer that had changed something."),
