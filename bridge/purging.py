@@ -25,8 +25,8 @@ def holdings() -> Holdings:
 
 def _finish(everything: bool) -> list[str]:
     # A browser's report makes a row for whatever it calls its site.
-    defaults = {name: models.Site._meta.get_field(name).get_default() for name in ("send_gap_ms", "typed_characters")}
-    models.Site.objects.exclude(platform__in=PLATFORMS).filter(selectors={}, **defaults).delete()
+    defaults = {name: getattr(models.Site(), name) for name in ("selectors", "send_gap_ms", "typed_characters")}
+    models.Site.objects.exclude(platform__in=PLATFORMS).filter(**defaults).delete()
     models.Site.objects.update(unreadable_transport="", unreadable_at=None)
     outbox = (
         "Answers that a browser has not yet passed on are in its extension's outbox. Removing the extension deletes it."

@@ -37,4 +37,5 @@ def record(
 def _log(entry: JournalEntry) -> None:
     facts = {"conversation": entry.conversation} | entry.facts
     details = "".join(f" {name}={value}" for name, value in facts.items() if value is not None)
-    logger.info("%s by %s%s", str(entry).rstrip(), entry.actor, details)
+    # Its parts have been redacted already, and doing that again would nearly double what the line costs.
+    logger.info("%s by %s%s", str(entry).rstrip(), entry.actor, details, extra={"redacted": True})

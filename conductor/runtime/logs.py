@@ -42,8 +42,13 @@ class _PrivateFile(logging.handlers.RotatingFileHandler):
 class _SensitiveFile(_PrivateFile):
     """The only place that debug mode writes to, so that the terminal and the usual log stay safe to share."""
 
+    def __init__(self) -> None:
+        super().__init__(home.SENSITIVE_LOG)
+        self._switch = home.data_folder() / home.DEBUG
+
     def handle(self, record: logging.LogRecord) -> bool:
-        return bool(debugging.sensitive_until() and super().handle(copy.copy(record)))
+        on = os.access(self._switch, os.F_OK) and debugging.sensitive_until()  # the first is ten times cheaper
+        return bool(on and super().handle(copy.copy(record)))
 
     def emit(self, record: logging.LogRecord) -> None:
         # Opened for each line, so that the file can be deleted at any time.
@@ -72,8 +77,7 @@ def configure(config: dict[str, Any]) -> None:
     logging.getLogger("django.security.DisallowedHost").addFilter(_explain_host)
     logging.getLogger().setLevel(config["level"])
     warnings.showwarning = _log_warning
-    # First, since the filters of the handlers after it change the record.
-    _attach(_SensitiveFile(home.SENSITIVE_LOG), sensitive=True)
+    _attach(_SensitiveFile(), sensitive=True)
     _attach(logging.StreamHandler(), logging.WARNING)
 
 
@@ -84,10 +88,11 @@ def log_to_file() -> None:
 
 def catch_uncaught() -> None:
     """Python would print these itself, with their text."""
-    sys.excepthook = _log_uncaught
-    threading.excepthook = sys.unraisablehook = lambda hook: _log_uncaught(
-        hook.exc_type, hook.exc_value, hook.exc_traceback
-    )
+
+    def unpack(hook: Any) -> None:
+        _log_uncaught(hook.exc_type, hook.exc_value, hook.exc_traceback)
+
+    sys.excepthook, threading.excepthook, sys.unraisablehook = _log_uncaught, unpack, unpack
 
 
 def catch_twisted() -> None:
@@ -139,8 +144,9 @@ def _log_uncaught(*exc_info: Any) -> None:
 
 def _attach(handler: logging.Handler, level: int = logging.NOTSET, *, sensitive: bool = False) -> None:
     root = logging.getLogger()
-    root.handlers = [other for other in root.handlers if type(other) is not type(handler)]
+    others = [other for other in root.handlers if type(other) is not type(handler)]
     handler.setLevel(level)
     handler.setFormatter(_FORMAT)
     handler.addFilter(RedactingFilter(sensitive=sensitive))
-    root.addHandler(handler)
+    # The sensitive one goes first, since the others' filters change the record.
+    root.handlers = [handler, *others] if sensitive else [*others, handler]
