@@ -101,7 +101,9 @@ class Execution(Protocol):
 
 
 class Persistence(Protocol):
-    root: Path
+    @property
+    def root(self) -> Path:
+        """A private folder that exists."""
 
     def load(self, key: str) -> Json:
         """Return what was saved, or an empty object."""

@@ -130,7 +130,7 @@ class TypedCommands(Commands):
                 return Report(listing, None)
             raise ClientError("bad_input", f"There is no action {name}. These are the actions:\n{listing}")
         usage, run = self._actions[name]
-        parser = Parser(name, description=usage.help, add_help=False)
+        parser = Parser(name, description=usage.help, add_help=False, allow_abbrev=False)
         usage.add_arguments(parser)
         if usage.takes_task:
             parser.add_argument("task", nargs=REMAINDER)

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,25 +37,35 @@ class Files(Persistence):
     """A file for each key, so that several processes never overwrite each other. No tool can reach the data folder."""
 
     def __init__(self, host: str) -> None:
-        self.root = home.data_folder() / "hosts" / host
+        self._root = home.data_folder() / "hosts" / host
+
+    @property
+    def root(self) -> Path:
+        with self._writing():
+            home.data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._root.mkdir(parents=True, exist_ok=True)
+        return self._root
 
     def load(self, key: str) -> Json:
         return home.read_json(self._path(key))
 
     def save(self, key: str, value: Json) -> None:
-        try:
-            home.data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.root.mkdir(parents=True, exist_ok=True)
+        with self._writing():
             if value:
                 home.write_private(self._path(key), json.dumps(value))
             else:
                 self._path(key).unlink(missing_ok=True)
-        except OSError as error:
-            raise ClientError("storage", f"Cannot write in {self.root}: {error.strerror}.") from error
         for path in self.root.iterdir():
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > KEPT_SECONDS:
                     path.unlink()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise ClientError("storage", f"Cannot write in {self._root}: {error.strerror}.") from error
 
     def _path(self, key: str) -> Path:
         return self.root / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"

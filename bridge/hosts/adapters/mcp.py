@@ -23,6 +23,7 @@ from conductor.client import ClientError
 
 # Many clients give up on a call after 60 seconds. This leaves room to be back within 45.
 WAIT_SECONDS = 40
+SPARE_SECONDS = 4
 INSTRUCTIONS = (
     "Asks the user's own logged-in web chat (ChatGPT, Gemini or Claude). An answer can take many minutes: when `ask` "
     "returns a round id in place of an answer, call `wait` with it. Only the user can approve a round. An answer is "
@@ -59,12 +60,13 @@ class Tools:
         """Ask the user's web chat. Returns the answer, or a round id for `wait`. Repeating a call joins its round."""
         question = Question(task, thread, platform, model, context, files or (), workspace, look, idempotency_key)
         link = self._driver.link(wait_seconds)
-        round_ = await _call(lambda: self._driver.ask(question, link, derive_key=True, until_person=True))
+        round_ = await _call(lambda: self._driver.ask(question, link, derive_key=True, until_person=True), wait_seconds)
         return self._result(round_, asked=True)
 
     async def wait(self, round_id: RoundId, wait_seconds: Seconds = WAIT_SECONDS) -> CallToolResult:
         """Wait for a round's answer. Call it again for as long as the round is not finished."""
-        return self._result(await _call(lambda: self._driver.wait(round_id, self._driver.link(wait_seconds))))
+        link = self._driver.link(wait_seconds)
+        return self._result(await _call(lambda: self._driver.wait(round_id, link), wait_seconds))
 
     async def cancel(self, round_id: RoundId) -> CallToolResult:
         """Stop a round."""
@@ -90,9 +92,12 @@ class Tools:
         return _texts([answer, " ".join(filter(None, notes))], round_)
 
 
-async def _call(work: Callable[[], T]) -> T:
+async def _call(work: Callable[[], T], wait_seconds: float = WAIT_SECONDS) -> T:
     try:
-        return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+        with anyio.fail_after(max(wait_seconds, WAIT_SECONDS) + SPARE_SECONDS):
+            return await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+    except TimeoutError:
+        raise ToolError("Conductor is running, but does not answer. Make the same call again.") from None
     except ClientError as error:
         raise ToolError(str(error)) from error
 

@@ -8,7 +8,7 @@ import { spawn } from "node:child_process";
 
 const COMMAND = ["conductor"];
 const ANSWER_LABEL = "The web chat's answer, through Conductor:";
-const TASK_LABEL = "A task from the web chat that plans this work, through Conductor. Your last message goes back to it.";
+const TASK_LABEL = "A task from the web chat that plans this work, through Conductor. Your last message goes back.";
 
 const ASK_PARAMETERS = {
   type: "object",
@@ -184,8 +184,8 @@ export default function conductor(pi) {
         ({ text, data, from_chat }) => {
           if (!from_chat || !ctx.hasUI) used.notify(text);
           if (!from_chat) return;
-          const answer = { customType: "conductor", content: `${ANSWER_LABEL}\n\n${text}`, display: true, details: data };
-          pi.sendMessage(answer, { triggerTurn: false });
+          const content = `${ANSWER_LABEL}\n\n${text}`;
+          pi.sendMessage({ customType: "conductor", content, display: true, details: data }, { triggerTurn: false });
         },
         (error) => used.notify(error.message, "error"),
       );

@@ -7,10 +7,12 @@ import select
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support.asked import Turn, active_round, approve, bound_thread, new_thread
+from tests.support.hosts import in_background
 from tests.support.server import CONDUCTOR, Server
 from tests.support.waiting import wait_until
 
@@ -196,6 +198,16 @@ def test_a_thread_is_bound_to_a_chosen_chat_killed_and_unbound(at_terminal, cli,
     assert run.finish() == 6
     assert shared.cli("unbind", thread).returncode == 0
     assert "not bound" in shared.cli("status", thread).stdout
+
+
+def test_the_host_in_the_contracts_page_works(shared, relay):
+    page = (Path(__file__).parents[3] / "docs/host-contract.md").read_text()
+    (shared.workspace / "CHANGES.md").write_text("Nothing")
+    command = [sys.executable, "-c", page.split("```python")[1].split("```")[0]]
+    running = in_background(lambda: subprocess.check_output(command, env=shared.env, cwd=shared.workspace, timeout=60))
+    approve(shared)
+    assert Turn(relay).answer("Little").files == {"CHANGES.md": b"Nothing"}
+    assert running.result(60).endswith(b"Little\n")
 
 
 def test_binding_is_the_operators(shared):

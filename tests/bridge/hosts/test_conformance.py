@@ -23,7 +23,7 @@ def host(_kept, shared):
 def test_an_ask_waits_for_consent_uploads_its_files_and_a_second_ask_continues(host, shared, relay):
     (shared.workspace / "a.py").write_bytes(b"print('a')\r\n")
     (shared.workspace / "b.py").write_bytes(b"\xff\x00b")
-    thread, task = new_thread(), 'What\'s  "wrong" --here, é?'
+    thread, task = new_thread(), 'What\'s  "wrong" --here, --t or -- é?'
     asking = host.ask(task, thread=thread, files=["*.py"], context="It is old code.")
 
     consent = shared.wait_for_consent()

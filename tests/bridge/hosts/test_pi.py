@@ -1,11 +1,13 @@
 """What is Pi's own: the tool, dialogs and cycles, in real Pi."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from tests.support.asked import Turn, active_round, approve
 from tests.support.hosts import in_background
+from tests.support.pi import TESTS, pi_command
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -51,7 +53,8 @@ def test_a_cycle_runs_two_tasks_and_a_dismissed_dialog_is_not_a_yes(pi, shared, 
     assert "They pass." in Turn(relay).answer("Finished.\nCONDUCTOR_DONE").text
     assert cycling.result(30).text == "Finished."
     assert (shared.workspace / "made.txt").read_text() == "by Pi"
-    assert ["Write made.txt" in pi.model.heard[0], "/run the tests" in pi.model.heard[2]] == [True, True]
+    assert "Write made.txt" in pi.model.heard[0]
+    assert "/run the tests" in pi.model.heard[2]
 
 
 def test_a_task_waits_for_the_persons_own_turn_and_an_abort_stops_the_cycle(pi, shared, relay):
@@ -88,6 +91,7 @@ def test_a_session_that_is_taken_up_again_goes_on_without_repeating_the_task(pi,
 
 
 def test_without_a_ui_pi_says_where_to_approve_and_waits(pi, shared, relay):
+    pi.process.kill()
     command = [*pi.command, "-p", "/conductor ask Hello"]
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     printing = in_background(lambda: subprocess.run(command, env=pi.env, cwd=shared.workspace, timeout=60, **streams))
@@ -95,6 +99,12 @@ def test_without_a_ui_pi_says_where_to_approve_and_waits(pi, shared, relay):
     Turn(relay).answer("Hello to you")
     assert b"Hello to you" in printing.result(60).stdout
     assert b"Waiting for approval" in printing.result().stdout
+
+
+def test_the_extension_fits_the_types_of_the_pinned_pi():
+    pi_command()
+    checked = subprocess.run([TESTS / "node_modules/.bin/tsc", "-p", Path(__file__).parent], capture_output=True)
+    assert checked.returncode == 0, checked.stdout.decode()
 
 
 def test_installing_again_updates_the_file_but_never_replaces_another(shared, tmp_path):
