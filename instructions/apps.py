@@ -15,17 +15,20 @@ class InstructionsConfig(AppConfig):
         from instructions.pipeline import answers, cancelling, occupancy, questions, recovery, undoing
         from instructions.pipeline.status import section
         from instructions.pipeline.stranding import sweep_stranded
+        from instructions.policy.models import rule_checks
         from instructions.purging import holdings
         from instructions.targets.mcp import connections
         from instructions.targets.mcp.target import mcp_targets
         from instructions.targets.nodes import node_targets
         from instructions.targets.registry import describe_targets, providers
+        from instructions.targets.tools import check_rule_can_match
         from instructions.tools import describe
         from instructions.tools.jobs import running as jobs
         from instructions.tools.jobs.stopping import lose_jobs
         from instructions.workspaces.guarded import remove_abandoned_state
 
         deciding.kinds[questions.KIND] = answers.STEP_CONSENT
+        rule_checks.add(check_rule_can_match)
         describe.targets.add(describe_targets)
         providers.add(mcp_targets)
         holds.changed.add(recovery.advance_after_holds)

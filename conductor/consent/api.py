@@ -1,10 +1,12 @@
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Router, Schema
 
-from conductor.access.auth import ANYONE, PEOPLE, actor_of
+from conductor.access.auth import ANYONE, PEOPLE, actor_of, token_of
+from conductor.access.models import Scope
 from conductor.consent import deciding
 from conductor.consent.models import Consent
 from conductor.database import find
@@ -33,6 +35,12 @@ class ConsentOut(Schema):
     choices: list[ChoiceOut]
     created_at: datetime
     expires_at: datetime
+
+    @staticmethod
+    def resolve_detail(consent: Consent, context: dict[str, Any]) -> str:
+        """A diff shows a file unmasked, which a script could otherwise read by proposing to overwrite it."""
+        scripted = token_of(context["request"]).scope == Scope.API
+        return "" if scripted and consent.format == Consent.Format.DIFF else consent.detail
 
 
 class GrantIn(Schema):

@@ -1,6 +1,7 @@
 """The two kinds of command: one calls the running server, the other works on the data folder itself."""
 
 import argparse
+import io
 import sys
 from typing import Any
 
@@ -23,6 +24,8 @@ class PlainCommand(BaseCommand):
         parser.add_argument(*args, **kwargs)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a chat's text may not fit the terminal's encoding
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().execute(*args, **options)
         except (CommandError, ClientError, Refusal) as error:

@@ -28,13 +28,13 @@ def bind(
     nodes: list[str] | None = None,
     actor: str,
 ) -> Binding:
-    """Bind a chat. Binding it again replaces its workspace, mode and account, and its nodes if they are given."""
+    """Bind a chat. Binding it again replaces its workspace, and its mode, account and nodes where they are given."""
     if not (chat.conversation_id or chat.page_key):
         raise Invalid("no_address", "Give a conversation_id or, for a chat that has none yet, a page_key.")
     conversation = locate_or_create(chat)
     binding = binding_of(conversation) or Binding.objects.create(conversation=conversation, workspace=workspace)
-    verdict = Identity.MATCH if principal else Identity.UNKNOWN
-    account = {"principal": principal, "identity": verdict}
+    account = {"principal": principal, "identity": Identity.MATCH} if principal else {}
+    mode = mode or binding.mode
     nodes = binding.nodes if nodes is None else nodes
     return change_binding(binding, actor=actor, workspace=workspace, mode=mode, nodes=nodes, **account)
 

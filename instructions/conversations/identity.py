@@ -24,6 +24,11 @@ def observe(binding: Binding, principal: str) -> None:
         enforce(binding)
 
 
+def is_other_account(binding: Binding, principal: str) -> bool:
+    """Whether a message is known to come from another account than the binding's."""
+    return binding.identity == Identity.MISMATCH or bool(principal and binding.principal not in ("", principal))
+
+
 def enforce(binding: Binding) -> None:
     """Make the conversation's hold agree with its binding's verdict."""
     holds.lift(Hold.objects.filter(conversation=binding.conversation_id, reason=holds.IDENTITY))

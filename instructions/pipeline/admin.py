@@ -1,5 +1,5 @@
 from django.contrib import admin, messages
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 
@@ -47,6 +47,8 @@ class MessageAdmin(ChatRecordAdmin):
             names = ", ".join(make_visible(path[-80:]) for path in undone.kept[:FILES_NAMED])
             more = f" and {len(undone.kept) - FILES_NAMED} more" if undone.kept[FILES_NAMED:] else ""
             messages.warning(request, f"Changed since, and so left alone: {names}{more}.")
+        if undone.note:
+            messages.info(request, undone.note)
         return f"Undone: {len(undone.restored)} file{pluralize(len(undone.restored))} restored."
 
 
@@ -62,8 +64,9 @@ class InstructionAdmin(ChatRecordAdmin):
     key_source = staticmethod(key_source)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Instruction]:
-        steps = Instruction.objects.select_related("message").prefetch_related("message__conversation")
-        return steps.defer("result", "error", "message__raw_text", "message__reply")
+        # A join would be made for every row before the page's, too.
+        their_messages = Prefetch("message", Message.objects.select_related("conversation").defer("raw_text", "reply"))
+        return Instruction.objects.prefetch_related(their_messages).defer("result", "error")
 
     def page_of(self, row: Instruction) -> str:
         return timeline_url(row.message.conversation_id, row.message.created_at)

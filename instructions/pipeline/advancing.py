@@ -37,7 +37,7 @@ def advance_locked(conversation: Conversation) -> None:
         message = messages[0]
         message.conversation = conversation
         steps = _steps_of(message.pk)
-        if step := _next_step(steps, conversation):
+        if step := _next_step(message, steps):
             state = _start(step, conversation)
             # Those behind it wait for whatever it waits for.
             if len(messages) > 1 or message.state != state:
@@ -71,12 +71,15 @@ def _steps_of(message_id: int) -> QuerySet[Instruction]:
     return Instruction.objects.filter(message=message_id)
 
 
-def _next_step(steps: Sequence[Instruction], conversation: Conversation) -> Instruction | None:
+def _next_step(message: Message, steps: Sequence[Instruction]) -> Instruction | None:
     wrong = None
+    if message.continued:
+        earlier = message.same_answer().filter(pk__lt=message.pk, state=Message.State.DONE)
+        wrong = Instruction.objects.filter(message__in=earlier).exclude(state=Instruction.State.SUCCEEDED).first()
     for step in steps:
         if wrong and step.changes and step.state in UNSTARTED:
             reason = f"It would change something, and block {wrong.block_index} before it did not succeed."
-            end_unstarted(step, Instruction.State.SKIPPED, reason, conversation.pk)
+            end_unstarted(step, Instruction.State.SKIPPED, reason, message.conversation_id)
         elif step.state in WENT_WRONG:
             wrong = wrong or step
     return next((step for step in steps if step.state in UNFINISHED), None)

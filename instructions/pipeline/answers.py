@@ -46,7 +46,7 @@ def _widen(step: Instruction, choice: str, actor: str) -> None:
     if choice == questions.ALWAYS:
         for rule in narrow_rules(assessor.assess(step.call, step.workspace).action):
             add_rule(rule, workspace=assessor.reach.workspace, actor=actor)
-    elif assessor.reach.binding:
+    elif assessor.reach.binding and assessor.reach.mode == Mode.ASK:  # not a chat made read-only since it asked
         change_binding(assessor.reach.binding, mode=Mode.AUTO, actor=actor)
 
 

@@ -15,7 +15,7 @@ from instructions.targets.registry import Targets
 from instructions.undo.store import Store
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.guarded import folder_of
-from instructions.workspaces.models import Mode, Workspace
+from instructions.workspaces.models import Workspace, stricter
 
 CAUTIONS: dict[str, str] = {
     Message.Via.DOM: "This message was read from the page, not from the site's stream, so its changes wait for you.",
@@ -63,11 +63,13 @@ class Assessor:
         folder = folder_of(workspace) if workspace.node == processes.current_node() else None
         mode = self.reach.mode
         if workspace.pk != self.reach.workspace.pk:
-            mode = min(mode, workspace.mode, key=Mode.values.index)
+            mode = stricter(mode, workspace.mode)
         action = target.action(call, folder)
         sandboxed = action.command is None or folder is None or probe().available
         circumstances = Circumstances(mode, workspace.path, sandboxed, workspace.trust_unsandboxed)
         decision = decide(action, self.rules_at(target), circumstances)
+        if folder and target.uses_files and (hopeless := _hopeless(call, folder, decision)):
+            decision = Decision(Effect.DENY, hopeless)
         changes = action.changes and not decision.read_only
 
         if changes and target.uses_files and folder and not Store.available():
@@ -82,3 +84,13 @@ class Assessor:
         return Assessment(
             call, target, workspace, folder, mode, action, decision, changes, checkpoint_error, bool(caution)
         )
+
+
+def _hopeless(call: Call, folder: Folder, decision: Decision) -> str:
+    """Why a step could only fail, where that is better said than put to a person or left to the tool."""
+    if not folder.root.is_dir():
+        return f"The workspace's folder, {folder.root}, is gone. The person must put it back or choose another."
+    path = call.params.get("path")
+    if decision.effect == Effect.ASK and isinstance(path, str) and not folder.spellings(path):
+        return f"Its path is outside the workspace, {folder.root}."
+    return ""

@@ -37,7 +37,8 @@ def cancel_message(message: Message, *, actor: str) -> None:
 
 def leave_workspace(conversation_id: int, actor: str) -> None:
     """End all that a chat has going, with no reply. The caller has the lock."""
-    steps = _make_stale(conversation_id)
+    _make_stale(conversation_id)
+    steps = _steps_under_way(conversation_id)
     _skip(steps, "The chat was disconnected from its workspace.", lock(conversation_id), actor)
     _stop(steps)
     stop_jobs(conversation_id)
@@ -52,7 +53,9 @@ def take_turn(conversation: Conversation, kind: str, *, actor: str) -> None:
     if kind == PERSON:
         conversation.person_at = timezone.now()
     conversation.save(update_fields=["rewound", "automatic_turns", "failures", "person_at"])
-    _skip(_make_stale(conversation.pk), "The person took a turn before it started.", conversation, actor)
+    # After a plain turn the branch is the same, so a message that loses no step still gets its reply.
+    _make_stale(conversation.pk, **({"steps__state__in": UNSTARTED} if kind == PERSON else {}))
+    _skip(_steps_under_way(conversation.pk), "The person took a turn before it started.", conversation, actor)
     if holds.lift(Hold.objects.filter(conversation=conversation, until_person_writes=True), actor=actor):
         holds.changed(conversation.pk)
     advance_locked(conversation)
@@ -60,19 +63,22 @@ def take_turn(conversation: Conversation, kind: str, *, actor: str) -> None:
 
 def _old_answer_changed_something(conversation: Conversation, kind: str) -> bool:
     messages = Message.objects.filter(conversation=conversation)
-    last = messages.only("rewound").order_by("pk").last()
+    last = messages.filter(source=Message.Source.BROWSER).defer("raw_text").order_by("pk").last()
     if conversation.rewound or last is None or last.rewound:
         return conversation.rewound or last is not None
     # An edit may go back further than the last answer, as far as the person's own last turn at least.
-    replaced = messages.filter(pk=last.pk)
+    replaced = last.same_answer()
     if kind == EDIT:
         replaced |= messages.filter(created_at__gte=conversation.person_at)
     return Instruction.objects.filter(message__in=replaced, changes=True).exclude(started_at=None).exists()
 
 
-def _make_stale(conversation_id: int) -> QuerySet[Instruction]:
+def _make_stale(conversation_id: int, **lookup: object) -> None:
     messages = Message.objects.filter(conversation=conversation_id, settled_at=None, source=Message.Source.BROWSER)
-    messages.update(stale=True)
+    messages.filter(**lookup).update(stale=True)
+
+
+def _steps_under_way(conversation_id: int) -> QuerySet[Instruction]:
     return Instruction.objects.filter(message__conversation=conversation_id, message__settled_at=None)
 
 

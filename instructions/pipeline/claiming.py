@@ -38,7 +38,8 @@ def assessor_of(step: Instruction) -> Assessor:
         binding = None
     if not (message.workspace and step.workspace) or (message.source == Message.Source.BROWSER and not binding):
         raise UnknownName("unbound", "Its workspace is no longer connected.")
-    return Assessor(Reach(message.workspace, binding), via=message.via, rewound=message.rewound)
+    reach = Reach(message.workspace, binding, scripted=message.source == Message.Source.API)
+    return Assessor(reach, via=message.via, rewound=message.rewound)
 
 
 def claim(step: Instruction, assessment: Assessment, reach: Reach) -> bool:

@@ -13,25 +13,24 @@ from instructions.pipeline import replies
 from instructions.pipeline.advancing import advance_locked
 from instructions.pipeline.models import Instruction
 from instructions.tools.base import Attachment, Result
-from instructions.undo.models import Checkpoint
 
 ROW_CHARACTERS = 128 * 1024
 """A longer result is kept whole as an artifact, and as an excerpt in its row."""
 UNKNOWN_OUTCOME = "Its outcome is unknown, and it will not run again by itself: check what it did before you repeat it."
 
 
-def finish_step(step: Instruction, result: Result, *, state: str = "", checkpoint: Checkpoint | None = None) -> None:
+def finish_step(step: Instruction, result: Result, *, state: str = "") -> None:
     """End a running step, as succeeded or failed unless `state` says otherwise. Only the first call counts."""
     masked = Result(
         storable(mask(result.text)),
         error=storable(mask(result.error)),
         attachments=tuple(Attachment(file.name, file.media_type, mask_bytes(file.data)) for file in result.attachments),
     )
-    _record(step, masked, state or (Instruction.State.SUCCEEDED if result.ok else Instruction.State.FAILED), checkpoint)
+    _record(step, masked, state or (Instruction.State.SUCCEEDED if result.ok else Instruction.State.FAILED))
 
 
 @atomic
-def _record(step: Instruction, result: Result, state: str, checkpoint: Checkpoint | None) -> None:
+def _record(step: Instruction, result: Result, state: str) -> None:
     conversation = lock(step.message.conversation_id)
     text, now = result.text, timezone.now()
     ending = {"result": text[:ROW_CHARACTERS], "result_characters": len(text), "error": result.error}
@@ -48,8 +47,6 @@ def _record(step: Instruction, result: Result, state: str, checkpoint: Checkpoin
             for file in result.attachments
         ]
         step.save(update_fields=["output", "result", "attachments"])
-    if checkpoint:
-        checkpoint.save()
     journal.record(
         f"step.{state}",
         step,

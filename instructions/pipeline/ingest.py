@@ -13,7 +13,7 @@ from conductor.journal import writer as journal
 from conductor.prepared import insert, prepared
 from instructions.conversations import identity
 from instructions.conversations.finding import binding_of, locate_or_create, peek
-from instructions.conversations.models import Conversation, Identity
+from instructions.conversations.models import Conversation
 from instructions.language import Problem
 from instructions.pipeline import dedupe, guard, questions, replies
 from instructions.pipeline.advancing import advance_locked
@@ -58,21 +58,22 @@ def accept(plan: Plan) -> Intake:
     steps = [step for step in plan.steps if step.keys not in seen]
     problems = list(plan.problems)
     binding = binding_of(conversation)
-    if binding and (submission.principal or submission.source == Message.Source.BROWSER):
+    from_browser = submission.source == Message.Source.BROWSER
+    if binding and from_browser:
         identity.observe(binding, submission.principal)
-        if binding.identity == Identity.MISMATCH and (steps or problems):
-            steps, problems = [], [MISMATCH]
+    if binding and (steps or problems) and identity.is_other_account(binding, submission.principal):
+        steps, problems = [], [MISMATCH]
     problems += [_denial(step) for step in steps if step.assessment.decision.effect == Effect.DENY]
     if steps and not problems:
         _check_room(len(steps))
 
-    message = _store_message(plan, conversation, problems)
+    message = _store_message(plan, conversation, problems, [row.message for row in seen.values() if row != earlier])
     dedupe.claim([plan.keys, *(() if problems else (step.keys for step in steps))], message.pk)
     _store_steps(message, steps)
-    if conversation.rewound:
+    if conversation.rewound and from_browser and steps and not problems:
         conversation.rewound = False
         conversation.save(update_fields=["rewound"])
-    if message.source == Message.Source.BROWSER and binding and (steps or problems):
+    if from_browser and binding and (steps or problems):
         guard.check_turn_limit(conversation)
     if problems and problems[0] not in (UNBOUND, MISMATCH):
         message.reply = replies.compose_rejection(message)
@@ -105,7 +106,10 @@ def _check_room(count: int) -> None:
         raise Busy("too_many_unfinished", f"Conductor holds at most {limit}. Try again when some have finished.")
 
 
-def _store_message(plan: Plan, conversation: Conversation, problems: list[Problem]) -> Message:
+def _store_message(
+    plan: Plan, conversation: Conversation, problems: list[Problem], earlier: list[int | None]
+) -> Message:
+    """`earlier` names the rows that already hold some of its blocks."""
     submission, states = plan.submission, Message.State
     kept = binding_of(conversation) or (plan.reach and (plan.steps or problems))
     message = Message(
@@ -119,7 +123,9 @@ def _store_message(plan: Plan, conversation: Conversation, problems: list[Proble
         model=submission.model,
         state=states.REJECTED if problems else states.RUNNING if plan.steps else states.IGNORED,
         errors=[asdict(problem) | {"message": storable(problem.message)} for problem in problems],
-        rewound=conversation.rewound,
+        continued=bool(earlier),
+        rewound=conversation.rewound
+        or (bool(earlier) and Message.objects.filter(pk__in=earlier, rewound=True).exists()),
         typed_characters=submission.typed_characters,
     )
     journal.record(

@@ -39,6 +39,7 @@ class Message(models.Model):
     model = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=16, choices=State.choices)
     errors = models.JSONField(default=list)
+    continued = models.BooleanField(default=False, help_text="Its first blocks came earlier, under the same id.")
     rewound = models.BooleanField(default=False, help_text="It replaces an answer that had changed something.")
     stale = models.BooleanField(default=False, help_text="The person moved on before it was finished.")
     typed_characters = models.PositiveIntegerField(help_text="How long its reply may be.")
@@ -52,6 +53,10 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return f"message {self.pk}"
+
+    def same_answer(self) -> "models.QuerySet[Message]":
+        """Every row of this answer, which has several when it was continued under its id."""
+        return Message.objects.filter(conversation=self.conversation_id, assistant_message_id=self.assistant_message_id)
 
 
 def topic_of(message_id: int) -> str:

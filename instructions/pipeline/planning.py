@@ -107,7 +107,7 @@ def preview(raw_text: str, workspace: str | None) -> tuple[list[Assessment], tup
 
 
 def _reach_of(submission: Submission, conversation: Conversation | None) -> Reach | None:
-    binding = binding_of(conversation)
+    binding, scripted = binding_of(conversation), submission.source == Message.Source.API
     if binding and binding.workspace and submission.workspace in ("", binding.workspace.name):
-        return Reach(binding.workspace, binding)
-    return Reach(find_workspace(submission.workspace)) if submission.source == Message.Source.API else None
+        return Reach(binding.workspace, binding, scripted)
+    return Reach(find_workspace(submission.workspace)) if scripted else None

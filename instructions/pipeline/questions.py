@@ -69,7 +69,7 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
             choices.append(Choice(ALWAYS, "Always allow", f"Saves for {reach.workspace.name}: {saved}"))
         # A node's own mode holds whatever the chat's is.
         lifts = assessment.workspace == reach.workspace or assessment.workspace.mode == Mode.AUTO
-        if reach.binding and reach.mode == Mode.ASK and lifts and not action.external:
+        if reach.binding and not reach.scripted and reach.mode == Mode.ASK and lifts and not action.external:
             choices.append(Choice(AUTO, "Switch this chat to auto", "Its changes then run without asking."))
     question = Question(
         digest_of(assessment), storable(title), storable(detail), form, assessment.decision.reason, "", choices

@@ -40,7 +40,8 @@ def summarize(step: Instruction) -> str:
 
 
 def compose_rejection(message: Message) -> str:
-    return _finish(message, mask(_render("rejection", errors=message.errors)))
+    taken = Instruction.objects.filter(message__in=message.same_answer().exclude(state=Message.State.REJECTED))
+    return _finish(message, mask(_render("rejection", errors=message.errors, taken=taken.only("block_index"))))
 
 
 def compose_results(message: Message, steps: Sequence[Instruction], *, attach: bool) -> Reply:

@@ -20,7 +20,6 @@ from instructions.pipeline.models import UNSTARTED, Instruction
 from instructions.pipeline.replies import FRAME_ROOM
 from instructions.policy.judging import withholds
 from instructions.tools.base import Result, StepContext, ToolError
-from instructions.undo.models import Checkpoint
 from instructions.undo.recording import Recording
 from instructions.undo.store import CheckpointError
 from instructions.workspaces.folder import Folder, PathRefused
@@ -71,7 +70,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
     release_connection()
     try:
         undoable = touches_files and not assessment.checkpoint_error
-        recording = Recording(folder, assessment.action.paths) if undoable else None
+        recording = Recording(step.pk, folder, assessment.action.paths) if undoable else None
     except CheckpointError as error:
         step.checkpoint_error = str(error)
         warned = assessor.assess(step.call, step.workspace, step.checkpoint_error)
@@ -94,14 +93,15 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
     if result is None:
         Instruction.objects.filter(pk=step.pk).update(process=None)
         return
-    checkpoint = recording.finish(step.pk) if recording else None
+    if recording:
+        recording.finish()
     for later in unchanged:
         Instruction.objects.filter(pk=later.pk).update(fingerprint=folder.fingerprint(later.params["path"]))
     state = ""
     if stop.is_set() and not result.ok:
         why = f"Conductor was stopped while it ran. {UNKNOWN_OUTCOME}" if occupancy.closing.is_set() else CANCELLED
         result, state = Result(result.text, error=why), State.INTERRUPTED
-    _finish_patiently(step, result, state, checkpoint)
+    _finish_patiently(step, result, state)
 
 
 def _unchanged_files_of_later_steps(step: Instruction, folder: Folder) -> list[Instruction]:
@@ -126,11 +126,11 @@ def _call(assessment: Assessment, context: StepContext) -> Result | None:
         return Result("", ok=False, error=BUG)
 
 
-def _finish_patiently(step: Instruction, result: Result, state: str, checkpoint: Checkpoint | None) -> None:
+def _finish_patiently(step: Instruction, result: Result, state: str) -> None:
     """The step has run and cannot run again, so its result waits out a locked database or a full disk."""
     while True:
         try:
-            return finish_step(step, result, state=state, checkpoint=checkpoint)
+            return finish_step(step, result, state=state)
         except OperationalError as error:
             logger.warning("%s", storage_refusal(error).message)
             close_old_connections()

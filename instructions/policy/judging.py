@@ -93,7 +93,7 @@ def _hold(
 
 def _by_mode(action: Action, circumstances: Circumstances) -> Decision:
     if action.external:
-        return Decision(Effect.ASK, "This tool runs outside the sandbox, and no rule allows it.")
+        return Decision(Effect.ASK, "This reaches beyond Conductor and its sandbox, and no rule allows it.")
     if action.unsandboxed:
         return Decision(Effect.ASK, "It asks to run outside the sandbox, and no rule allows that.")
     if action.network:

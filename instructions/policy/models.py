@@ -2,10 +2,14 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
+from conductor.hooks import Hook
 from instructions.conversations.models import Binding
 from instructions.policy.judging import check_rule, describe_rule
 from instructions.policy.values import Effect, Rule
 from instructions.workspaces.models import Workspace
+
+rule_checks: Hook[[Rule], list[str]] = Hook()
+"""Finds what would make a well-formed rule match nothing, and so protect nothing."""
 
 
 class PolicyRule(models.Model):
@@ -48,5 +52,8 @@ class PolicyRule(models.Model):
         )
 
     def clean(self) -> None:
-        if self.effect in list(Effect) and (problems := check_rule(self.as_rule())):
+        if self.effect not in list(Effect):
+            return
+        rule = self.as_rule()
+        if problems := check_rule(rule) or [problem for found in rule_checks(rule) for problem in found]:
             raise ValidationError(problems)

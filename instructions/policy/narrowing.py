@@ -29,6 +29,8 @@ _WITH_SUBCOMMANDS = frozenset(
     | {"bundle", "gem", "rake", "rails", "composer", "swift", "ruff", "django-admin"}
 )
 _GROUPS = frozenset({"run", "run-script", "exec", "x", "task", "compose", "pip", "tool", "stash", "remote", "config"})
+# With other arguments these throw work away, so they too are held whole.
+_GIT_DISCARDS = frozenset({"branch", "checkout", "clean", "push", "rebase", "reset", "restore", "rm", "tag"})
 _ALWAYS_GROUPED = frozenset({"gh", "aws", "gcloud", "az"})
 
 
@@ -93,6 +95,8 @@ def _prefix_length(command: Command) -> int | None:
     if program in _WITH_SUBCOMMANDS:
         if len(texts) == 1:
             return 1 if program in ("make", "just") else None
+        if program == "git" and texts[1] in _GIT_DISCARDS:
+            return len(texts) if len(texts) > 2 else None
         depth = 2 if texts[1] in _GROUPS or program in _ALWAYS_GROUPED else 1
         if has_operands(depth):
             return depth + 1

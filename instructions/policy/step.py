@@ -20,14 +20,14 @@ class Step:
     reads: tuple[str, ...]
     """The paths whose content it may show."""
     writes: tuple[str, ...]
-    """The paths that its command redirects output to."""
+    """The paths that it edits, or that its command redirects output to."""
     secrets: tuple[str, ...]
 
 
 def examine(action: Action, root: str) -> Step:
     if action.command is None:
         reads = () if action.tool in _SHOW_NO_CONTENT else action.paths
-        return Step(action, None, reads, (), tuple(filter(is_likely_secret, reads)))
+        return Step(action, None, reads, action.paths if action.changes else (), tuple(filter(is_likely_secret, reads)))
 
     # Imported here so that only a process that judges commands loads tree-sitter.
     from instructions.policy.shell.reading import read_script
@@ -52,11 +52,12 @@ def restricts(rule: Rule, step: Step) -> Match:
     action, script = step.action, step.script
     direct = is_for(rule, action.target, action.tool) or (script is not None and is_for(rule, action.target, EXEC))
     if not rule.pattern:
-        return Match.YES if direct else Match.NO
+        # Another file tool is no way round a rule for all reads or all writes.
+        implied = any(paths and is_for(rule, action.target, tool) for paths, tool in _file_uses(step))
+        return Match.YES if direct or (implied and script is None) else Match.NO
     paths = (
         *(action.paths if direct and script is None else ()),
-        *(step.reads if is_for(rule, action.target, READ) else ()),
-        *(step.writes if is_for(rule, action.target, WRITE) else ()),
+        *(path for paths, tool in _file_uses(step) if is_for(rule, action.target, tool) for path in paths),
     )
     if any(globs.resembles(rule.pattern, path) for path in paths):
         return Match.YES
@@ -64,6 +65,10 @@ def restricts(rule: Rule, step: Step) -> Match:
         return Match.NO
     at_least = Match.NO if script.understood else Match.MAYBE
     return max([at_least, *(prefixes.resembles(rule.pattern, command) for command in script.everything)])
+
+
+def _file_uses(step: Step) -> tuple[tuple[tuple[str, ...], str], ...]:
+    return (step.reads, READ), (step.writes, WRITE)
 
 
 def covering(rules: list[Rule], step: Step) -> list[Rule]:

@@ -10,7 +10,7 @@ from instructions.policy.values import Action, Rule
 from instructions.tools.base import Pending, Preview, Result, StepContext
 from instructions.tools.describe import explain_schema
 from instructions.workspaces.folder import Folder
-from instructions.workspaces.models import Workspace
+from instructions.workspaces.models import Workspace, stricter
 
 
 @dataclass(frozen=True)
@@ -19,10 +19,13 @@ class Reach:
 
     workspace: Workspace
     binding: Binding | None = None
+    scripted: bool = False
+    """A script sent it, which may name a person's chat but gains nothing from that chat's freer mode."""
 
     @property
     def mode(self) -> str:
-        return self.binding.effective_mode if self.binding else self.workspace.mode
+        mode = self.binding.effective_mode if self.binding else self.workspace.mode
+        return stricter(mode, self.workspace.mode) if self.scripted else mode
 
 
 class Target(ABC):

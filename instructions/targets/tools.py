@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from conductor.fields import explain
 from instructions.language import Call, Signature, UnknownName
-from instructions.policy.values import Action
+from instructions.policy.rule_text import is_for
+from instructions.policy.values import Action, Rule
 from instructions.targets.base import Target
 from instructions.tools.base import TOOLS, Pending, Preview, Result, Risk, StepContext, Tool
 from instructions.tools.describe import brief_tools
@@ -65,6 +66,18 @@ class ToolsTarget(Target):
 
     def is_slow(self, tool: str) -> bool:
         return TOOLS[tool].slow
+
+
+def check_rule_can_match(rule: Rule) -> list[str]:
+    if rule.target != "conductor":
+        return []
+    named = [tool for name, tool in TOOLS.items() if is_for(rule, rule.target, name)]
+    if not named:
+        return [f"No tool matches {rule.tool}. The tools are: {', '.join(sorted(TOOLS))}."]
+    roots = Workspace.objects.values_list("path", flat=True)
+    if not any(tool.command for tool in named) and any(rule.pattern.startswith(f"{root}/") for root in roots):
+        return ["A path glob is relative to the workspace. Leave the workspace's own path out."]
+    return []
 
 
 @functools.cache

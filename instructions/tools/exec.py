@@ -5,6 +5,7 @@ import time
 
 from pydantic import Field, field_validator
 
+from instructions.masking import holds_mask
 from instructions.sandbox import commands
 from instructions.sandbox.processes import CannotRun
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
@@ -25,6 +26,11 @@ class CommandParams(Params):
         return command
 
     def prepare(self, step: StepContext) -> commands.Command:
+        if holds_mask(self.command):
+            raise ToolError(
+                "The command holds a mask, which stands for a secret that you were not shown and could overwrite it. "
+                "Leave that value alone, or ask the person to put it in."
+            )
         try:
             cwd = step.folder.resolve(self.cwd)
         except PathRefused as refusal:

@@ -43,7 +43,13 @@ def restore(checkpoint: Checkpoint) -> Restored:
     if not _is_mine(checkpoint):
         return _ask_holder(checkpoint)
     assert checkpoint.instruction.workspace
-    outcome = Store(folder_of(checkpoint.instruction.workspace)).restore(checkpoint.before, checkpoint.after)
+    store = Store(folder_of(checkpoint.instruction.workspace))
+    after, leave = checkpoint.after, _others_changes(checkpoint)
+    if not after:
+        # Nobody saw the step end, so any change since may be a person's. Only putting a file back can lose nothing.
+        after = store.snapshot()
+        leave |= {change.path for change in store.changes(checkpoint.before, after) if change.kind != "deleted"}
+    outcome = store.restore(checkpoint.before, after, leave)
     Checkpoint.objects.filter(pk=checkpoint.pk).update(undone_at=timezone.now())
     return Restored(tuple(map(storable, outcome.restored)), tuple(map(storable, outcome.kept)))
 
@@ -61,6 +67,19 @@ def answer_undo(request_id: int) -> None:
         finally:
             advance(request, expected=State.RUNNING, to=State.DONE, error=error, **vars(outcome))
             wakeups.announce(_topic_of(request))
+
+
+def _others_changes(checkpoint: Checkpoint) -> set[str]:
+    """The files that other steps changed while this one ran, and that its snapshots therefore took for its own."""
+    step = checkpoint.instruction
+    meanwhile = Checkpoint.objects.exclude(pk=checkpoint.pk).filter(
+        instruction__workspace=step.workspace_id,
+        instruction__started_at__lt=step.finished_at,
+        instruction__finished_at__gt=step.started_at,
+    )
+    paths = {change["path"] for changes in meanwhile.values_list("changes", flat=True) for change in changes}
+    assert step.workspace
+    return paths - set(folder_of(step.workspace).spellings(step.params["path"]) if "path" in step.params else ())
 
 
 def _is_mine(checkpoint: Checkpoint) -> bool:

@@ -6,9 +6,9 @@ class Checkpoint(models.Model):
 
     instruction = models.OneToOneField("instructions.Instruction", models.CASCADE)
     before = models.CharField(max_length=200)
-    after = models.CharField(max_length=200)
+    after = models.CharField(max_length=200, blank=True, help_text="Empty while the step runs, and after a crash.")
     changes = models.JSONField(default=list, help_text="The first of the changed files, each with path and kind.")
-    change_count = models.PositiveIntegerField()
+    change_count = models.PositiveIntegerField(default=0)
     data_folder = models.CharField(max_length=32, blank=True, help_text="The id of the one that holds the snapshots.")
     undone_at = models.DateTimeField(null=True, blank=True)
 

@@ -3,6 +3,9 @@
 import logging
 from collections.abc import Sequence
 
+from django.db import OperationalError
+
+from conductor.database import atomic, release_connection
 from conductor.fields import storable
 from conductor.runtime import processes
 from instructions.undo.models import Checkpoint
@@ -15,27 +18,27 @@ CHANGES_SHOWN = 200
 
 
 class Recording:
-    def __init__(self, folder: Folder, paths: Sequence[str]) -> None:
+    def __init__(self, instruction_id: int, folder: Folder, paths: Sequence[str]) -> None:
         """Take the first snapshot, or raise CheckpointError. `paths` are included even if they are ignored."""
         self._store = Store(folder)
         self._paths = paths
-        self._before = self._store.snapshot(paths)
+        before, holder = self._store.snapshot(paths), processes.current_data_folder()
+        # Stored now, so that it outlives a crash in the middle of the step.
+        self._row = atomic(Checkpoint.objects.create)(instruction_id=instruction_id, before=before, data_folder=holder)
+        release_connection()
 
-    def finish(self, instruction_id: int) -> Checkpoint | None:
-        """Take the second, and return the row to save if anything changed in between."""
+    def finish(self) -> None:
+        """Take the second, and keep the checkpoint if anything changed in between."""
+        row = self._row
         try:
-            after = self._store.snapshot(self._paths)
-            changes = self._store.changes(self._before, after) if after != self._before else ()
-        except CheckpointError:
-            logger.warning("Step %s cannot be undone: the checkpoint after it failed.", instruction_id)
-            return None
-        if not changes:
-            return None
-        return Checkpoint(
-            instruction_id=instruction_id,
-            before=self._before,
-            after=after,
-            changes=[{"path": storable(change.path), "kind": change.kind} for change in changes[:CHANGES_SHOWN]],
-            change_count=len(changes),
-            data_folder=processes.current_data_folder(),
-        )
+            row.after = self._store.snapshot(self._paths)
+            changes = self._store.changes(row.before, row.after) if row.after != row.before else ()
+            row.changes = [{"path": storable(one.path), "kind": one.kind} for one in changes[:CHANGES_SHOWN]]
+            row.change_count = len(changes)
+            with atomic:
+                if changes:
+                    row.save()
+                else:
+                    row.delete()
+        except (CheckpointError, OperationalError):
+            logger.warning("The checkpoint after step %s failed, so undo is partial.", row.instruction_id)

@@ -61,13 +61,15 @@ class Store:
             for each in differences
         )
 
-    def restore(self, before: str, after: str) -> Restored:
-        """Put back what changed between two snapshots. A file that is already as it was is in neither list."""
+    def restore(self, before: str, after: str, leave: Collection[str] = ()) -> Restored:
+        """Put back what changed between two snapshots, but for `leave`. A file already as it was is in neither list."""
         with opened(self.folder) as repository:
             earlier = Snapshot.load(repository, before)
             restoration = Restoration(repository, earlier)
-            restoration.run(compare(repository, earlier, Snapshot.load(repository, after)))
-        return Restored(_names(restoration.restored), _names(restoration.kept))
+            differences = compare(repository, earlier, Snapshot.load(repository, after))
+            left = [each.path for each in differences if printable(each.path) in leave]
+            restoration.run([each for each in differences if printable(each.path) not in leave])
+        return Restored(_names(restoration.restored), _names([*restoration.kept, *left]))
 
     def prune(self, keep: Collection[str], *, force: bool = False) -> None:
         """Drop all other snapshots but the recent ones. With `force` and nothing to keep, erase the whole store."""

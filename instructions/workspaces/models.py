@@ -12,6 +12,10 @@ class Mode(models.TextChoices):
     AUTO = "auto", "auto: changes run, in the sandbox"
 
 
+def stricter(one: str, other: str) -> str:
+    return min(one, other, key=Mode.values.index)
+
+
 class Workspace(models.Model):
     name = models.CharField(
         max_length=200,

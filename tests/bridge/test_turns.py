@@ -159,3 +159,31 @@ def test_disconnecting_a_chat_ends_its_steps_and_jobs_without_a_reply(shared, re
     message = shared.settled(auto.overview()["last_message"])
     assert [step["state"] for step in message["instructions"]] == ["interrupted", "skipped"]
     assert (auto.overview()["jobs"], auto.overview()["deliveries"], relay.unread()) == ([], [], [])
+
+
+@pytest.mark.parametrize("detour", ["a typo", "prose first", "a look first", "an old answer continued"])
+def test_no_detour_gets_a_regenerated_answers_changes_past_the_person(shared, auto, detour):
+    auto.exchange(TOUCH, id="old")
+    if detour == "an old answer continued":
+        auto.say(f"{TOUCH}\nThere.", "old")
+    auto.turn("regenerate")
+    start = {"prose first": "Let me see.", "a look first": block("status")}.get(detour, "")
+    if detour == "a typo":
+        auto.exchange(block("exce::touch again"))
+    elif start:
+        shared.settled(auto.say(start, "new") and auto.overview()["last_message"])
+    auto.say(f"{start}\n{block('exec::touch again')}", "new")
+    assert "replaces" in shared.wait_for_consent()["reason"]
+
+
+def test_a_plain_turn_lets_a_running_step_finish_and_reply(shared, auto):
+    auto.say(block("exec::touch begun; until [ -e go ]; do sleep 0.02; done; echo finished"))
+    wait_until((shared.workspace / "begun").exists)
+    auto.turn("person")
+    (shared.workspace / "go").touch()
+    assert "finished" in auto.reply()
+
+
+def test_connecting_a_chat_again_keeps_what_it_does_not_name(relay):
+    chat = relay.chat().bind("read-only", principal="mine").bind()
+    assert (chat.binding["mode"], chat.binding["identity"]) == ("read-only", "MATCH")

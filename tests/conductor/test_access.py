@@ -51,3 +51,17 @@ def test_a_pairing_code_works_once_and_its_token_steers_only_its_own_chats(share
 def test_only_extension_pages_may_call_the_api_from_a_browser(shared, origin, allowed):
     response = shared.session.options(f"{shared.url}/api/v1/overview", headers={"Origin": origin})
     assert response.headers.get("Access-Control-Allow-Origin") == (origin if allowed else None)
+
+
+def test_a_script_gains_nothing_by_naming_a_persons_chat(shared, relay):
+    chat = relay.chat().bind("auto", principal="mine")
+    assert shared.submit(block("status"), **chat.address, principal="theirs")["state"] == "rejected"
+    assert chat.overview()["holds"] == []
+    assert shared.submit(block("exec::touch made"), **chat.address)["state"] == "waiting"
+
+
+def test_a_script_cannot_read_a_file_through_the_diff_of_its_own_write(shared):
+    (shared.workspace / ".env").write_text("PASSWORD=hunter2\n")
+    shared.submit(block("files/write::.env\nx"))
+    assert "hunter2" in shared.api("GET", "/consents?state=pending").text
+    assert "hunter2" not in shared.api("GET", "/consents?state=pending", scope="api").text

@@ -31,13 +31,16 @@ class Command(ClientCommand):
             "workspace": options["workspace"],
         }
         client = self.client
-        message = _wait(client, client.post("/messages", body))
+        submitted = client.post("/messages", body)
+        if submitted["duplicate"]:
+            print("That message came before, so it does not run again.", file=sys.stderr)
+        message = _wait(client, submitted)
         if message["reply"]:
             self.stdout.write(message["reply"])
         elif message["state"] == "ignored":
             print("That message has no baa block, so nothing ran.", file=sys.stderr)
-        else:
-            print("That message has already run.", file=sys.stderr)
+        if sys.stderr.isatty() and message["state"] == "done":
+            print(f"`conductor undo {message['id']}` takes back what it changed.", file=sys.stderr)
         if message["state"] == "rejected":
             sys.exit(1)
 

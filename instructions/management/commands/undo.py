@@ -18,4 +18,4 @@ class Command(ClientCommand):
         lines += [
             f"kept      {path} (left as it is: it has changed since, or cannot be put back)" for path in outcome["kept"]
         ]
-        self.stdout.write(make_visible("\n".join(lines)) or "There was nothing to restore.")
+        self.stdout.write(make_visible("\n".join(filter(None, [*lines, outcome["note"]]))) or "Nothing had to change.")

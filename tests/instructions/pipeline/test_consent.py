@@ -152,3 +152,16 @@ def test_an_expired_consent_pauses_the_chat_and_the_model_is_told_on_resume(star
     server.call("POST", f"/conversations/{chat.binding['conversation']}/resume")
     assert "expired" in chat.reply()
     assert not (server.workspace / "made").exists()
+
+
+def test_an_old_consent_cannot_switch_a_chat_that_has_become_read_only(shared, asking):
+    asking.say(TOUCH)
+    shared.call("PATCH", f"/bindings/{asking.binding['id']}", {"mode": "read-only"})
+    decide(shared, shared.wait_for_consent(), choice="auto")
+    assert "denied" in asking.reply()
+    assert asking.overview()["binding"]["mode"] == "read-only"
+
+
+def test_nobody_is_asked_about_a_path_outside_the_workspace(shared):
+    message = shared.submit(block("files/write::../outside.txt\nx"))
+    assert (message["state"], "outside the workspace" in message["reply"]) == ("rejected", True)

@@ -113,3 +113,14 @@ def test_a_message_that_lacked_only_its_id_is_judged_again_when_that_arrives(sha
     auto.reply()
     assert auto.say(APPEND, id)["duplicate"] is auto.say(APPEND, id, conversation_id=None)["duplicate"] is True
     assert lines(shared) == ["x"]
+
+
+def test_a_continued_message_changes_nothing_after_its_earlier_block_went_wrong(shared, auto):
+    auto.exchange(failing := block("exec::false"), id="m1")
+    reply = auto.exchange(f"{failing}\n{APPEND}\n{block('status')}", id="m1")
+    assert (": skipped" in reply, ": succeeded" in reply, lines(shared)) == (True, True, [])
+
+
+def test_a_rejected_continuation_tells_the_model_not_to_repeat_what_ran(auto):
+    auto.exchange(APPEND, id="m1")
+    assert "Do not repeat block 0" in auto.exchange(f"{APPEND}\n{block('nonsense')}", id="m1")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.server import block, blocks, free_port
+from tests.support.waiting import wait_until
 
 SECRET = "ghp_" + "a1B2c3" * 6
 
@@ -71,6 +72,7 @@ def test_secrets_are_masked_everywhere_and_a_mask_cannot_be_written_back(shared,
 
     masked_line = next(line for line in attached.splitlines() if "TOKEN" in line).split(":", 1)[1]
     assert ": failed" in auto.exchange(block(f"files/write::.env\n{masked_line}"))
+    assert ": failed" in auto.exchange(block(f"exec::echo '{masked_line}' > .env"))
     assert env.read_text() == f"TOKEN={SECRET}\n"
     assert SECRET not in (shared.home / "conductor.log").read_text() + shared.api("GET", "/journal").text
 
@@ -103,7 +105,11 @@ def test_undo_restores_both_kinds_of_change_and_keeps_a_hand_edit(shared, auto, 
     contents = {path.name: content for path, (content, _) in files_of(shared.workspace).items()}
     assert contents == {"written": b"old\r\n", "sedded": b"old\r\n", "edited": b"by hand\n"}
     assert {path: path.read_bytes() for path in (shared.workspace / ".git").rglob("*") if path.is_file()} == repository
-    assert shared.call("POST", f"/messages/{last(auto)['id']}/undo") == {"restored": [], "kept": []}
+    assert shared.call("POST", f"/messages/{last(auto)['id']}/undo") == {
+        "restored": [],
+        "kept": [],
+        "note": "This message has already been undone.",
+    }
 
 
 def test_a_message_under_way_cannot_be_undone(shared):
@@ -167,3 +173,58 @@ def test_a_chat_in_auto_mends_a_project_with_no_approvals_and_undo_takes_it_back
     assert server.call("GET", "/consents")["count"] == 0
     server.call("POST", f"/messages/{mending['id']}/undo")
     assert files_of(project) == original
+
+
+@pytest.mark.parametrize("pattern", ["", "*.lock"])
+@pytest.mark.parametrize(
+    ("tool", "attempt"),
+    [
+        ("files/write", "files/edit::a.lock\n<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE"),
+        ("files/read", "files/attach::a.lock"),
+    ],
+)
+def test_another_file_tool_is_no_way_round_a_rule(shared, auto, tool, attempt, pattern):
+    shared.call("POST", "/policy-rules", {"effect": "deny", "tool": tool, "pattern": pattern})
+    assert "(denied)" in auto.exchange(block(attempt))
+
+
+@pytest.mark.parametrize(("tool", "pattern"), [("exce", ""), ("Exec", ""), ("files/write", "{workspace}/docs/*")])
+def test_a_rule_that_could_never_match_is_refused(shared, tool, pattern):
+    rule = {"effect": "deny", "tool": tool, "pattern": pattern.format(workspace=shared.workspace)}
+    assert shared.api("POST", "/policy-rules", rule).status_code == 422
+
+
+def test_undo_leaves_what_another_conversation_did_meanwhile(shared, relay, auto):
+    other = relay.chat().bind("auto")
+    auto.say(block("exec::touch mine; until [ -e theirs ]; do sleep 0.02; done"))
+    wait_until((shared.workspace / "mine").exists)
+    other.exchange(block("files/write::theirs\nx"))
+    auto.reply()
+    undone = shared.call("POST", f"/messages/{last(auto)['id']}/undo")
+    assert (undone["restored"], undone["kept"]) == (["mine"], ["theirs"])
+    assert "theirs" in shared.call("POST", f"/messages/{last(other)['id']}/undo")["restored"]
+
+
+@pytest.mark.slow
+def test_after_a_crash_undo_puts_back_what_is_missing_and_overwrites_nothing(start_server):
+    server = start_server("auto")
+    for name in ("deleted", "edited"):
+        (server.workspace / name).write_text("old\n")
+    message = server.submit(block("exec::rm deleted; sleep 600"), wait=0)
+    wait_until(lambda: not (server.workspace / "deleted").exists())
+    server.kill()
+    (server.workspace / "edited").write_text("by hand\n")
+    undone = server.start().call("POST", f"/messages/{message['id']}/undo")
+    assert (undone["restored"], undone["kept"], "cut off" in undone["note"]) == (["deleted"], ["edited"], True)
+    assert [(server.workspace / name).read_text() for name in ("deleted", "edited")] == ["old\n", "by hand\n"]
+
+
+@pytest.mark.slow
+def test_a_workspace_whose_folder_is_gone_says_so(start_server, tmp_path):
+    server = start_server()
+    (folder := tmp_path / "moved").mkdir()
+    server.cli("workspace", "add", folder, "--mode", "auto")
+    server.submit(block("files/write::a\nx"), workspace="moved")
+    folder.rename(tmp_path / "elsewhere")
+    server.stop()
+    assert "is gone" in server.start().submit(block("exec::ls"), workspace="moved")["reply"]

@@ -20,6 +20,7 @@ def write(path):
     [
         ("pytest -x tests/a.py", ["pytest"]),
         ("git add -A && git commit -m 'Fix it'", ["git add", "git commit"]),
+        ("git checkout -- a.py", ["git checkout -- a.py"]),
         ("git -C api commit", ["git -C api commit"]),
         ("npm run build -- --watch", ["npm run build"]),
         ("timeout 60 pytest 2>&1 | tail -5", ["pytest", "tail"]),
