@@ -124,9 +124,9 @@ class Mcp(Host):
 
     def ask(self, task, **options):
         def finish():
-            result = self.call("ask", task=task, wait_seconds=10, **options)
+            result = self.call("ask", task=task, **options)
             while not result.is_error and result.structured_content["state"] != "answered":
-                result = self.call("wait", round_id=result.structured_content["id"], wait_seconds=10)
+                result = self.call("wait", round_id=result.structured_content["id"])
             return Ended(not result.is_error, result.content[0].text, result.structured_content)
 
         return in_background(finish)

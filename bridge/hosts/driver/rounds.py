@@ -7,6 +7,7 @@ from bridge.hosts.driver.link import Link, Unfinished
 from bridge.hosts.driver.progress import FINAL, Progress, describe_substitution, describe_wait, needs_person
 from bridge.hosts.driver.questions import require_browser
 from bridge.hosts.ports import Json
+from conductor.client import Unreachable
 
 
 def start(request: Json, link: Link, key: str | None, keys: RoundKeys | None) -> Json:
@@ -29,8 +30,12 @@ def follow(round_: Json, link: Link, *, until_person: bool = False) -> Json:
     progress = Progress(link)
     while round_["state"] not in FINAL and link.seconds_left and not (until_person and needs_person(round_)):
         link.check()
-        progress.show(round_)
-        round_ = link.poll(f"/rounds/{round_['id']}")
+        try:
+            progress.show(round_)
+            round_ = link.poll(f"/rounds/{round_['id']}")
+        except Unreachable as error:
+            kept = f"Round {round_['id']} is kept: wait for it again once the server is back."
+            raise Unfinished(error.code, f"{error} {kept}", round_) from error
     if substitution := describe_substitution(round_):
         link.ui.notify(substitution)
     return round_

@@ -133,8 +133,10 @@ def test_the_wait_for_a_server_that_never_returns_is_bounded(server, connect_rel
     cli, relay = start_host("cli", server), connect_relay(server)
     run = cli.start("ask", "Slow", "--thread", bound_thread(relay), "--timeout", "4")
     cli.wait_until_said("Sending")
+    round_id = active_round(server)["id"]
     server.kill()
     assert run.finish() == 3
+    assert f"Round {round_id} is kept" in run.stderr
     assert "Waiting for it to come back" in run.stderr
 
 
