@@ -60,7 +60,7 @@ def needs(request: HttpRequest, conversation_id: int | None = None, *, most_card
     if may("bridge.view_delivery"):
         stuck = Delivery.objects.filter(here, state__in=STUCK).select_related("conversation").defer("text_only_body")
         # A site that is still answering needs nobody.
-        found["stuck"] = list(stuck.exclude(reason="busy").order_by("-pk")[:MOST_SHOWN])
+        found["stuck"] = list(stuck.exclude(reason="busy").order_by("state", "pk")[:MOST_SHOWN])
     if may("bridge.view_orphan"):
         orphans = Orphan.objects.filter(state=Orphan.State.OPEN).select_related("round__conversation").order_by("pk")
         orphans = orphans.filter(round__conversation=conversation_id) if conversation_id else orphans

@@ -96,11 +96,13 @@ def _until(request: HttpRequest) -> datetime | None:
 
 
 def _entries(conversation_id: int, until: datetime | None) -> list[Entry]:
+    # As a subquery, so that SQLite starts from these few and not from all of the conversation's deliveries.
+    no_replies = Delivery.objects.filter(message=None).values("pk")
     sources: list[tuple[str, str, QuerySet[Any]]] = [
         ("message", "created_at", messages_in_full()),
         ("round", "created_at", heads(Round.objects.select_related("cycle"), *TEXT_FIELDS)),
         ("job", "started_at", Job.objects.all()),
-        ("turn", "created_at", Delivery.objects.filter(message=None).defer("text_only_body")),
+        ("turn", "created_at", Delivery.objects.filter(pk__in=no_replies).defer("text_only_body")),
         ("event", "created_at", JournalEntry.objects.filter(event__in=EVENTS)),
     ]
     entries = []

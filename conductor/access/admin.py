@@ -79,7 +79,7 @@ admin.site.unregister([User, Group])
 
 
 @admin.register(User)
-class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):
+class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):  # type: ignore[misc]
     about = "The operator signs in by link. Another account needs a password, staff status and permissions."
     form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
     list_display = ["username", "is_active", "is_staff", "is_superuser", "signed_in"]
@@ -98,6 +98,6 @@ class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):
 
 
 @admin.register(Group)
-class GroupAdmin(auth.GroupAdmin, ConsoleAdmin):
+class GroupAdmin(auth.GroupAdmin, ConsoleAdmin):  # type: ignore[misc]
     about = "A group gives several accounts the same permissions."
     when_empty = "No groups yet."

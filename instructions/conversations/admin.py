@@ -167,7 +167,9 @@ class BindingAdmin(ConsoleAdmin):
         if db_field.name == "conversation":
             free = Conversation.objects.filter(binding=None).exclude(site_id="", page_key="").order_by("-pk")
             asked_for = (request.POST or request.GET).get("conversation", "")
-            offered = [*free.values_list("pk", flat=True)[:CHATS_OFFERED], *filter(str.isdecimal, [asked_for[:18]])]
+            offered = list(free.values_list("pk", flat=True)[:CHATS_OFFERED])
+            if asked_for.isdecimal() and len(asked_for) < 19:
+                offered.append(int(asked_for))
             kwargs |= {"queryset": free.filter(pk__in=offered), "help_text": "The newest chats that have no binding."}
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 

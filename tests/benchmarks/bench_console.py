@@ -4,7 +4,7 @@ import re
 import statistics
 from functools import partial
 
-from tests.support.console import Console
+from tests.support.console import Console, text_of
 from tests.support.figures import report, timed
 from tests.support.history import INSTRUCTIONS, seed_history
 from tests.support.server import block
@@ -18,7 +18,7 @@ def test_pages_with_a_long_history(server, connect_relay):
     console, relay = Console(server.start()), connect_relay(server)
     for number in range(20):
         relay.chat().bind().say(block(f"files/write::note{number}.txt\n" + "a line\n" * 40))
-    assert re.search(rf"\b{INSTRUCTIONS + 20} instructions", console.page("instructions/instruction/").text)
+    assert f"{INSTRUCTIONS + 20} instructions" in text_of(console.page("instructions/instruction/"))
 
     listed = re.findall(r'<a href="/admin/([\w/]*)" class="flex h-', console.page().text)
     oldest = console.page("instructions/message/1/change/").url.removeprefix(console.root)

@@ -6,11 +6,6 @@ import re
 import requests
 
 
-def printed_link(server):
-    """A fresh sign-in link, from `conductor console`."""
-    return re.search(r"http\S+/signin/\S+", server.cli("console").stdout)[0]
-
-
 def text_of(response):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
@@ -20,7 +15,7 @@ class Console(requests.Session):
         super().__init__()
         self.trust_env = False
         self.root = f"{server.url}/admin/"
-        self.get(printed_link(server)).raise_for_status()
+        self.get(server.cli("console").stdout.split()[0]).raise_for_status()
 
     def page(self, path="", **options):
         response = self.get(self.root + path.removeprefix("/admin/"), timeout=60, **options)

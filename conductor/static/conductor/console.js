@@ -79,7 +79,8 @@ async function follow() {
     }
     polling = new AbortController();
     try {
-      const response = await fetch(`${CHANGES}?after=${version}`, { signal: polling.signal });
+      // Without `no-store`, a browser makes one window's poll wait for another's of the same address.
+      const response = await fetch(`${CHANGES}?after=${version}`, { signal: polling.signal, cache: "no-store" });
       if (response.status === 403) {
         warn("You are signed out. Run `conductor console` for a new link.");
         await sleep(5 * RETRY_MS);

@@ -11,8 +11,7 @@ from django.utils import timezone
 
 from bridge.models import Browser, Cycle, Delivery, HostRule, Orphan, Round, Site, Thread
 from conductor.access.codes import operator_account
-from conductor.journal import writer as journal
-from conductor.models import Consent, Process, Token
+from conductor.models import Consent, JournalEntry, Process, Token
 from instructions.models import (
     Binding,
     Checkpoint,
@@ -64,7 +63,8 @@ class Past:
             self.message(chat, settled=True)
             self.message(chat, settled=False)
             self.round(chat)
-            journal.record("turn.taken", chat, actor=self.mark("actor"), conversation=chat.pk, kind=self.mark("fact"))
+            facts = {"kind": self.mark("fact")}
+            JournalEntry.objects.create(event="turn.taken", actor=self.mark("actor"), conversation=chat.pk, facts=facts)
         Thread.objects.create(name=self.mark("thread"), conversation=chat)
         Conversation.objects.create(**self.fields("chat", "platform", "site_id"))
         HostRule.objects.create(**self.fields("hostrule", "host", "folder"))
