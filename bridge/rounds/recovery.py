@@ -15,7 +15,7 @@ from bridge.rounds import ending
 from bridge.rounds.models import TEXT_FIELDS, Orphan, Round
 from conductor.database import atomic
 from conductor.journal import writer as journal
-from conductor.runtime import wakeups
+from conductor.runtime import processes, wakeups
 from instructions.conversations.finding import lock
 from instructions.conversations.holds import is_held
 from instructions.conversations.models import Conversation
@@ -23,6 +23,7 @@ from instructions.conversations.models import Conversation
 TOPIC = "recovery"
 FIRST_LOOK_SECONDS = 15
 LONGEST_GAP_SECONDS = 120
+RECONNECT_SECONDS = 6
 EAGER_LOOKS = 5
 MOST_LOOKS = 60
 GRACE_SECONDS = 60
@@ -73,13 +74,20 @@ def check_deadline(round: Round) -> None:
 def find_browser(conversation: Conversation) -> None:
     """Give a conversation whose browser is gone to a connected one, by choice one that has had this site open."""
     present = Presence.objects.filter(browser__in=connected())
-    if present.filter(pk=conversation.pk).exists():
+    if present.filter(pk=conversation.pk).exists() or _may_be_reconnecting(conversation):
         return
     seen = present.filter(conversation__platform=conversation.platform).order_by("created_at").last()
     if browser := seen.browser if seen else connected().order_by("seen_at").last():
         Presence(conversation=conversation, browser=browser, connection=browser.connection).save()
         wake_browser_of(conversation.pk)
         wakeups.announce(TOPIC)
+
+
+def _may_be_reconnecting(conversation: Conversation) -> bool:
+    """Its own browser can tell what it has sent, where another could only report the turn as uncertain."""
+    lately = _after(-RECONNECT_SECONDS)
+    seen_at = Presence.objects.filter(pk=conversation.pk).values_list("browser__seen_at", flat=True).first()
+    return seen_at is not None and (seen_at > lately or processes.alive().filter(started_at__gt=lately).exists())
 
 
 def record_orphan(round: Round) -> None:

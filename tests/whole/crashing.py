@@ -42,11 +42,16 @@ class Tab:
         self.random = random.Random(seed)
         self.chat = Relay(server).chat().bind(**binding)
         self.transcript = []
+        self.reconnect()
+
+    def reconnect(self):
+        self.chat.relay.reconnect()
+        self.chat.relay.ask("browser.page", **self.chat.address)
 
     def do(self, action):
         if self.random.random() < 0.1:
             self.chat.relay.close()
-        return persistently(action, self.chat.relay.reconnect)
+        return persistently(action, self.reconnect)
 
     def say(self, text, id):
         if self.random.random() < 0.2:  # the socket drops before the acknowledgement
