@@ -43,7 +43,7 @@ def copy_from(path: Path) -> int:
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[None]:
     source = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
-    connections.settings[SOURCE] = connections.configure_settings(source)[DEFAULT_DB_ALIAS]  # type: ignore[index]
+    connections.settings[SOURCE] = connections.configure_settings(source)[DEFAULT_DB_ALIAS]
     with contextlib.closing(connections[SOURCE]):
         yield
 

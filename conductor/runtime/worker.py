@@ -66,11 +66,11 @@ def working(node: str) -> Iterator[None]:
             stop.set()
             upkeep.run_each(upkeep.stopping)
             # Celery's own way, from its own thread: stopped from outside, it closes what that thread is still reading.
-            state.should_stop = 0
+            state.should_stop = 0  # type: ignore[assignment]
             broker.arrived.set()
             thread.join()
     if failed:
-        raise CommandError(f"The worker broke down, so this process has stopped. {settings.LOG_FILE} says why.")
+        raise CommandError("The worker broke down, so this process has stopped. Its log says why.")
 
 
 def _consume(start: Callable[[], None], stop: threading.Event) -> None:

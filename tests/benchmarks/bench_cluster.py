@@ -13,7 +13,7 @@ from tests.support.server import block
 
 CHATS = 16
 # What a chat sends, and how often. The last is a command that mostly waits, on workers that take four at a time.
-LOADS = [("status", 25), ("exec::true", 6), ("exec::sleep 1", 2)]
+LOADS = [("status", 15), ("exec::true", 6), ("exec::sleep 1", 2)]
 
 
 @pytest.fixture

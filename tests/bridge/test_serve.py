@@ -74,7 +74,8 @@ def test_the_workspace_defaults_to_the_current_folder_unless_that_is_too_wide(tm
 def test_a_busy_port_gets_one_line_that_says_what_to_do(shared, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        outcome = shared.cli("serve", "--port", port, env={"CONDUCTOR_HOME": str(tmp_path / "other")})
+        elsewhere = {"CONDUCTOR_HOME": str(tmp_path / "other"), "DATABASE_URL": ""}
+        outcome = shared.cli("serve", "--port", port, env=elsewhere)
     assert outcome.returncode == 1
     assert (
         outcome.stderr == f"conductor: Port {port} is in use. Stop what listens there, or pick another with --port.\n"

@@ -1,8 +1,12 @@
+from datetime import UTC, datetime
+
 from conductor.runtime import processes
 from instructions.models import Checkpoint, Conversation, Instruction, Message, Workspace
 from instructions.pipeline import undoing
 from instructions.undo.recording import Recording
 from instructions.workspaces.guarded import folder_of
+
+LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 def test_a_full_undo_store_gives_up_only_the_checkpoints_that_it_holds(db, settings, monkeypatch, tmp_path):
@@ -12,7 +16,7 @@ def test_a_full_undo_store_gives_up_only_the_checkpoints_that_it_holds(db, setti
     for index, data_folder in enumerate(["there", "here"]):
         monkeypatch.setattr(processes, "current_data_folder", lambda name=data_folder: name)
         step = Instruction.objects.create(
-            message=message, block_index=index, params={}, workspace=workspace, changes=True
+            message=message, block_index=index, params={}, workspace=workspace, changes=True, finished_at=LONG_AGO
         )
         recording = Recording(folder_of(workspace), ())
         (tmp_path / data_folder).touch()
