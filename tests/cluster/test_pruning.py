@@ -18,9 +18,9 @@ def test_a_full_undo_store_gives_up_only_the_checkpoints_that_it_holds(db, setti
         step = Instruction.objects.create(
             message=message, block_index=index, params={}, workspace=workspace, changes=True, finished_at=LONG_AGO
         )
-        recording = Recording(folder_of(workspace), ())
+        recording = Recording(step.pk, folder_of(workspace), ())
         (tmp_path / data_folder).touch()
-        recording.finish(step.pk).save()
+        recording.finish()
     settings.CLUSTER = True
     monkeypatch.setattr(undoing, "STORE_BYTES", 0)
 
