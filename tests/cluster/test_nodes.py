@@ -175,7 +175,7 @@ def test_any_server_undoes_a_message_on_every_machine_that_it_changed(site):
         message = site.one.submit(blocks(*(f"@{name}::files/write::{name}.new\nx" for name in places)))
         assert len(results(message)) == 3
         undone = server.call("POST", f"/messages/{message['id']}/undo")
-        assert undone == {"restored": ["conductor.new", "north.new", "south.new"], "kept": []}
+        assert undone == {"restored": ["conductor.new", "north.new", "south.new"], "kept": [], "note": ""}
         assert not [path for place in places.values() for path in place.workspace.glob("*.new")]
 
 
