@@ -12,6 +12,7 @@ from instructions.sandbox.probe import probe
 from instructions.tools.base import StepContext
 from instructions.tools.exec import ExecParams, execute
 from instructions.workspaces.folder import Folder
+from tests.support.needs import missing
 
 CONFINEMENTS = [pytest.param(True, id="sandbox"), pytest.param(False, id="bare")]
 
@@ -19,7 +20,7 @@ CONFINEMENTS = [pytest.param(True, id="sandbox"), pytest.param(False, id="bare")
 def require_sandbox():
     status = probe()
     if not status.available or status.name != "bubblewrap":
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs bubblewrap. {status.problem} {status.fix}")
+        missing(f"needs bubblewrap. {status.problem} {status.fix}")
 
 
 def make_folder(base, root=None, **facts):

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 import psycopg
-import pytest
 import redis
 
+from tests.support.needs import missing
 from tests.support.server import free_port
 from tests.support.waiting import wait_until
 
@@ -23,7 +23,7 @@ def program(name, *folders):
     """Where a program is. Without it a test is skipped, but on CI it fails."""
     found = shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        missing(f"{name} is not installed")
     return found
 
 

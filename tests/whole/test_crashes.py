@@ -72,10 +72,9 @@ def assert_refused_then_taken(server, chat, mend, cause):
     assert (server.workspace / "n.txt").read_text() == "x\n"
 
 
+@pytest.mark.sqlite
 def test_a_locked_database_gives_a_clear_error_and_no_ack(start_server, connect_relay):
     server = start_server("auto")
-    if "DATABASE_URL" in server.env:
-        pytest.skip("this is SQLite's lock")
     chat = connect_relay(server).chat().bind()
     with contextlib.closing(sqlite3.connect(server.home / "conductor.sqlite3", isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")

@@ -6,11 +6,11 @@ import json
 import os
 import shutil
 
-import pytest
 from selenium import webdriver
 from websockets.sync.client import connect
 
 from tests.browser.harness.tabs import Chat, Tab
+from tests.support.needs import missing
 
 KINDS = ("firefox", "chromium")
 FIREFOX_PREFERENCES = {
@@ -50,7 +50,7 @@ def require(*names):
     """Return the first of these programs that is installed. Without one, CI fails and any other run skips."""
     if path := next(filter(None, map(shutil.which, names)), None):
         return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+    return missing(f"{names[0]} is not installed")
 
 
 def _firefox(standins):
