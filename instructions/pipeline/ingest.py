@@ -67,7 +67,9 @@ def accept(plan: Plan) -> Intake:
     if steps and not problems:
         _check_room(len(steps))
 
-    message = _store_message(plan, conversation, problems, [row.message for row in seen.values() if row != earlier])
+    message = _store_message(
+        plan, conversation, problems, [row.message or 0 for row in seen.values() if row != earlier]
+    )
     dedupe.claim([plan.keys, *(() if problems else (step.keys for step in steps))], message.pk)
     _store_steps(message, steps)
     if conversation.rewound and from_browser and steps and not problems:
@@ -106,9 +108,7 @@ def _check_room(count: int) -> None:
         raise Busy("too_many_unfinished", f"Conductor holds at most {limit}. Try again when some have finished.")
 
 
-def _store_message(
-    plan: Plan, conversation: Conversation, problems: list[Problem], earlier: list[int | None]
-) -> Message:
+def _store_message(plan: Plan, conversation: Conversation, problems: list[Problem], earlier: list[int]) -> Message:
     """`earlier` names the rows that already hold some of its blocks."""
     submission, states = plan.submission, Message.State
     kept = binding_of(conversation) or (plan.reach and (plan.steps or problems))
