@@ -26,7 +26,7 @@ lint: .venv/.dev node-modules  ## Style, types, imports, migrations, whitespace 
 	$(BIN)/lint-imports
 	mkdir -p "$$CONDUCTOR_HOME" && $(BIN)/conductor makemigrations --check --dry-run
 	git diff --check "$$(git hash-object -t tree /dev/null)"
-	tests/node_modules/.bin/tsc -p tests
+	for project in tests tests/bridge/console tests/bridge/hosts; do tests/node_modules/.bin/tsc -p $$project || exit; done
 	node tests/extension/lint.js
 
 bench: .venv/.dev node-modules  ## The timings in docs/performance.md

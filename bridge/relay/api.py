@@ -182,6 +182,7 @@ def cancel(request: HttpRequest, id: Key) -> MessageOut:
 
 @router.post("/jobs/{id}/stop", auth=PEOPLE, response={204: None})
 def stop(request: HttpRequest, id: Key) -> Status[None]:
-    check_ownership(token_of(request), find(Job.objects.all(), pk=id).conversation_id)
-    stop_job(id)
+    job = find(Job.objects.all(), pk=id)
+    check_ownership(token_of(request), job.conversation_id)
+    stop_job(job, actor=actor_of(request))
     return Status(204, None)

@@ -49,7 +49,7 @@ def page_of(rows: QuerySet[Any], window: Paging.Input, show: Callable[[Any], obj
 
 
 def _approve_url(request: HttpRequest) -> str:
-    return request.build_absolute_uri(reverse("admin:conductor_consent_changelist"))
+    return request.build_absolute_uri(reverse("console:approvals"))
 
 
 def _rounds() -> QuerySet[Round]:

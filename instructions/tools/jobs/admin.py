@@ -3,9 +3,7 @@ from django.http import HttpRequest
 
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
-from conductor.database import atomic
 from conductor.errors import Conflict
-from conductor.journal import writer as journal
 from instructions.conversations.admin import ChatRecordAdmin
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.stopping import stop_job
@@ -24,9 +22,7 @@ class JobAdmin(ChatRecordAdmin):
         return markup.code(job.command)
 
     @row_action(STEER)
-    @atomic
     def stop(self, request: HttpRequest, job: Job) -> str:
-        if not stop_job(job.pk):
+        if not stop_job(job, actor=actor_of(request)):
             raise Conflict("not_running", "This job is no longer running.")
-        journal.record("job.stopped", job, actor=actor_of(request), conversation=job.conversation_id)
         return "The job is being stopped."

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from django.utils import timezone
 
 from conductor.database import atomic
+from conductor.journal import writer as journal
 from conductor.runtime import wakeups
 from instructions.tools.jobs.models import Job
 
@@ -14,11 +15,12 @@ def stop_topic(job_id: int) -> str:
 
 
 @atomic
-def stop_job(job_id: int) -> bool:
+def stop_job(job: Job, *, actor: str = journal.SYSTEM) -> bool:
     """Return False when the job was not running."""
-    if not Job.objects.filter(pk=job_id, state=Job.State.RUNNING).update(state=Job.State.STOPPED):
+    if not Job.objects.filter(pk=job.pk, state=Job.State.RUNNING).update(state=Job.State.STOPPED):
         return False
-    wakeups.announce(stop_topic(job_id))
+    journal.record("job.stopped", job, actor=actor, conversation=job.conversation_id)
+    wakeups.announce(stop_topic(job.pk))
     wakeups.announce(wakeups.ATTENTION)
     return True
 
@@ -26,8 +28,8 @@ def stop_job(job_id: int) -> bool:
 @atomic
 def stop_jobs(conversation_id: int) -> None:
     running = Job.objects.filter(conversation_id=conversation_id, state=Job.State.RUNNING)
-    for job_id in list(running.values_list("pk", flat=True)):
-        stop_job(job_id)
+    for job in running.only("conversation"):
+        stop_job(job)
 
 
 @atomic

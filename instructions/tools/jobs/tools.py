@@ -63,7 +63,7 @@ def start(params: CommandParams, step: StepContext) -> Result:
     _wait(job, step, FIRST_OUTPUT_SECONDS, lambda: latest_output(job)[1] > 0)
     _wait(job, step, EARLY_EXIT_SECONDS)
     if step.stop.is_set():
-        stop_job(job.pk)
+        stop_job(job)
         job = _find(job.pk, step)
     text = _report(job, step)
     if job.state == Job.State.RUNNING or job.exit_code == 0:
@@ -92,7 +92,7 @@ def list_jobs(params: ListParams, step: StepContext) -> Result:
 @tool("jobs/stop", risk=Risk.READ, example="@conductor::jobs/stop::1", main="id")
 def stop(params: JobParams, step: StepContext) -> Result:
     """End a job and everything that it started, and show its last output."""
-    stop_job(_find(params.id, step).pk)
+    stop_job(_find(params.id, step))
     job = _find(params.id, step)
     _wait(job, step, STOP_SECONDS)
     return Result(_report(job, step))

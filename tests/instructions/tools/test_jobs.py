@@ -135,7 +135,7 @@ def test_running_and_remembered_jobs_are_bounded(step, monkeypatch):
     first = begin(step, unique_sleep())
     with pytest.raises(CannotRun, match="jobs/stop"):
         begin(step, "true")
-    stop_job(first.pk)
+    stop_job(first)
     ended(first)
     later = {ended(begin(step, "true")).pk for _ in range(2)}
     assert set(Job.objects.values_list("pk", flat=True)) == later
