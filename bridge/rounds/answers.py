@@ -4,6 +4,7 @@ from bridge.deliveries.models import Delivery
 from bridge.rounds import ending, recovery
 from bridge.rounds.advancing import advance_rounds, queue_of
 from bridge.rounds.models import TEXT_FIELDS, Round
+from bridge.rounds.recovery import TOOK_OVER
 from conductor.fields import storable
 from instructions.conversations.finding import binding_of
 from instructions.conversations.models import Identity
@@ -24,7 +25,7 @@ def take_message(intake: Intake, submission: Submission, turn: Delivery | None) 
     if not named and (intake.duplicate or _continues_an_earlier_one(message)):
         return
     round = _round_awaiting(turn or _sent_last(conversation.pk))
-    if round is None or (round.doubt == "person_took_over" and not named):
+    if round is None or (round.doubt == TOOK_OVER and not named):
         return
     round.messages.add(message)
     if round.abandoned:
@@ -35,7 +36,7 @@ def take_message(intake: Intake, submission: Submission, turn: Delivery | None) 
         Round.objects.filter(pk=round.pk).update(recoveries=1)
     if message.state == Message.State.IGNORED or any(error["code"] == UNBOUND.code for error in message.errors):
         ending.answer(round, storable(submission.raw_text), submission.via, submission.model)
-    elif round.doubt == "person_took_over":
+    elif round.doubt == TOOK_OVER:
         ending.fail(round, round.doubt)
         ending.silence(message.pk)
     else:
@@ -50,11 +51,13 @@ def take_turn(conversation_id: int, kind: str) -> None:
         turn = round.turn()
         if kind == PERSON and round.state == Round.State.SENT and turn and turn.turn_id:
             # This browser names the turn that a message answers, so the round's own answer can still be told apart.
-            recovery.doubt(round, "person_took_over")
+            recovery.doubt(round, TOOK_OVER)
         else:
-            ending.fail(round, "person_took_over")
+            ending.fail(round, TOOK_OVER)
             advance_rounds(conversation_id)
-    Round.objects.filter(conversation=conversation_id, abandoned=True).update(abandoned=False)
+    # A plain turn leaves an ended round's answer still to come. The other kinds replace it.
+    abandoned = Round.objects.filter(conversation=conversation_id, abandoned=True)
+    abandoned.update(abandoned=kind == PERSON, doubt=TOOK_OVER)
 
 
 def take_incomplete(conversation_id: int, turn: Delivery | None, *, recoverable: bool) -> None:

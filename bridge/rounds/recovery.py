@@ -28,6 +28,8 @@ EAGER_LOOKS = 5
 MOST_LOOKS = 60
 GRACE_SECONDS = 60
 """How long a round that is in doubt still waits: time to open its chat and read the history."""
+TOOK_OVER = "person_took_over"
+"""The doubt that no other replaces: from then on, a message that names no turn may be the person's."""
 
 
 def watch(turn: Delivery) -> dict[str, Any]:
@@ -54,7 +56,7 @@ def look_soon(conversation_id: int) -> None:
 
 def doubt(round: Round, code: str) -> None:
     """The answer is unlikely to come by itself. Look for it in the chat, and fail with `code` if it is not there."""
-    if not round.doubt:
+    if round.doubt not in (code, TOOK_OVER):
         round.doubt, round.deadline_at = code, _after(min(GRACE_SECONDS, settings.ROUND_SECONDS))
         round.looks = 0
         round.save(update_fields=["doubt", "deadline_at", "looks"])

@@ -61,6 +61,16 @@ def test_an_answer_that_names_its_turn_is_still_taken_after_a_persons_turn(share
     assert read(shared, round)["reply"] == "For the round."
 
 
+def test_what_the_person_gets_after_a_cut_stream_is_not_the_answer(shared, connect_relay):
+    chat = bind_thread(connect_relay(shared, features=["recover"]))
+    round, _ = sent_round(chat, turn_id="ours")
+    chat.relay.ask("browser.problem", **chat.address, kind="incomplete", detail="cut")
+    chat.turn("person")
+    chat.say("For the person.")
+    chat.say("For the round.", in_reply_to="ours", via="history")
+    assert read(shared, round)["reply"] == "For the round."
+
+
 @pytest.mark.parametrize("detail", ["stopped", "cut", "max_tokens"])
 def test_an_incomplete_answer_fails_the_round_and_frees_the_queue(shared, chat, detail):
     round, _ = sent_round(chat)
@@ -214,6 +224,16 @@ def test_blocks_in_a_killed_rounds_late_answer_do_not_run(shared, relay):
     chat.say(block("files/write::late.txt\nx"))
     ask(shared, "next", thread=chat.thread)
     assert "next" in chat.reply()
+    assert not (shared.workspace / "late.txt").exists()
+
+
+def test_after_a_persons_turn_their_blocks_run_and_a_killed_rounds_still_do_not(shared, relay):
+    chat = bind_thread(relay, workspace="project", mode="auto")
+    kill(shared, sent_round(chat, turn_id="ours")[0])
+    chat.turn("person")
+    assert "first" in chat.exchange(block("exec::echo first"))
+    chat.say(block("files/write::late.txt\nx"), in_reply_to="ours")
+    assert "second" in chat.exchange(block("exec::echo second"))
     assert not (shared.workspace / "late.txt").exists()
 
 
