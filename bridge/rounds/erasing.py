@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from bridge.deliveries.models import Delivery
+from bridge.rounds import permission
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Orphan, Round
 from conductor.consent.models import Consent
 from conductor.database import atomic
@@ -29,7 +30,7 @@ def erase_collected() -> None:
         return
     due_at = timezone.now() - timedelta(seconds=settings.ROUND_TEXT_SECONDS)
     due = Round.objects.filter(erased=False, collected_at__lte=due_at).exclude(cycle__state__in=CYCLING)
-    for round in due.only("conversation", "attachments", "delivery", "consent")[:BATCH]:
+    for round in due.only("conversation", "attachments", "delivery")[:BATCH]:
         _erase(round)
 
 
@@ -56,7 +57,8 @@ def _erase(round: Round) -> None:
     if messages.filter(settled_at=None).exists():  # a cancelled step has yet to record its output
         return
     steps = Instruction.objects.filter(message__in=messages)
-    consents = Consent.objects.filter(Q(pk=round.consent_id or 0) | Q(pk__in=steps.values("consent")))
+    its_own = Q(kind=permission.KIND, subject=str(round.pk))
+    consents = Consent.objects.filter(its_own | Q(pk__in=steps.values("consent")))
     consents.update(title="(erased)", detail="")
     steps.update(params={}, result="", error="", output=None, attachments=[])
     deliveries = Delivery.objects.filter(Q(pk=round.delivery_id or 0) | Q(message__in=messages))

@@ -52,6 +52,10 @@ def needs_of(round: Round) -> Needs:
 def obtain(round: Round) -> bool:
     """Return whether the round may start, using up its grant. If nobody has been asked yet, ask."""
     needs = needs_of(round)
+    if round.consent and needs.workspace and round.consent.digest != _digest(round, needs):
+        # The chat had this workspace when the person was asked, so the question did not name it.
+        deciding.withdraw(KIND, [round.pk])
+        round.consent = None
     if round.consent and deciding.use(round.consent):
         return True
     # A block that consults another chat has been through policy already.
@@ -115,8 +119,12 @@ def _question(round: Round, needs: Needs) -> Question:
     if any(file.is_secret for file in needs.uploads):
         reason += " A file that probably holds secrets always asks."
     origin = f"{round.actor}, thread {round.thread}" + f", in {round.folder}" * bool(round.folder)
-    digest = hashlib.sha256(round.key.bytes).hexdigest()
-    return Question(digest, title, "\n".join(lines), Consent.Format.TEXT, reason, origin, _choices(round))
+    detail = "\n".join(lines)
+    return Question(_digest(round, needs), title, detail, Consent.Format.TEXT, reason, origin, _choices(round))
+
+
+def _digest(round: Round, needs: Needs) -> str:
+    return hashlib.sha256(f"{round.key} {bool(needs.workspace)}".encode()).hexdigest()
 
 
 def _choices(round: Round) -> list[Choice]:

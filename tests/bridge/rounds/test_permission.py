@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from tests.support.rounds import ask, attachment, consent_of, download, grant, kill, read
+from tests.support.rounds import ask, attachment, consent_of, download, grant, kill, reaches, read
 
 
 @pytest.fixture
@@ -41,6 +41,18 @@ def test_a_bound_thread_still_asks_about_files_and_a_workspace(shared, chat, fie
     assert "Not that." in round["error"]
     assert chat.relay.unread() == []
     assert chat.overview()["binding"]["workspace"] is None
+
+
+def test_a_grant_does_not_reopen_a_workspace_that_its_question_did_not_name(shared, looking):
+    round = ask(shared, thread=looking.thread, workspace="project", attachments=[attachment("a.txt")])
+    assert "workspace" not in consent_of(shared, round)["title"]
+    looking.bind(thread=looking.thread)
+    shared.api("POST", f"/consents/{round['consent_id']}/grant")
+    assert looking.overview()["binding"]["workspace"] is None
+    round = reaches(shared, round, waiting_for="consent")
+    assert "read the workspace project" in consent_of(shared, round)["title"]
+    grant(shared, round)
+    assert "```baa" in looking.reply()
 
 
 def test_a_thread_that_was_denied_asks_again(shared, relay):
