@@ -21,7 +21,6 @@ from conductor.text import NotText, decode_text
 
 EXIT_CODES = {
     "bad_input": 2,
-    "invalid": 2,
     "no_server": 3,
     "no_browser": 4,
     "timeout": 5,
@@ -29,6 +28,7 @@ EXIT_CODES = {
     "limit": 7,
     "ended": 143,
 }
+BAD_INPUT_STATUSES = (413, 422)
 
 
 class Signals(Lifecycle):
@@ -68,7 +68,8 @@ class ActionCommand(ClientCommand):
             if options.json:
                 failure = getattr(error, "data", None) or {"code": error.code, "message": str(error)}
                 _print(json.dumps(failure, indent=2))
-            raise CommandError(harmless(str(error)), returncode=EXIT_CODES.get(error.code, 1)) from error
+            code = "bad_input" if error.status in BAD_INPUT_STATUSES else error.code
+            raise CommandError(harmless(str(error)), returncode=EXIT_CODES.get(code, 1)) from error
         _print(json.dumps(report.data, indent=2) if options.json else report.text)
 
 

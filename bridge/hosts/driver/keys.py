@@ -12,6 +12,8 @@ from conductor.client import ClientError
 
 # An answer may be handed over just as its caller gives up, so for a while the same call is still a retry.
 RETRY_WINDOW_SECONDS = 300
+# Longer than a consent and a round together. After that the caller has moved on, and the answer may be out of date.
+UNCLAIMED_SECONDS = 3 * 3600
 
 
 def fingerprint(request: Json) -> str:
@@ -28,12 +30,12 @@ class RoundKeys:
         name = f"ask {fingerprint(request)}"
         with self._lock:
             saved = self._saved.load(name)
-            if not saved or ("round" in saved and self._spent(saved["round"], link)):
+            if not saved or ("round" in saved and self._spent(saved, link)):
                 self._saved.save(name, saved := {"key": uuid.uuid4().hex})
             return saved["key"], "round" in saved
 
     def started(self, request: Json, key: str, round_: Json) -> None:
-        self._saved.save(f"ask {fingerprint(request)}", {"key": key, "round": round_["id"]})
+        self._saved.save(f"ask {fingerprint(request)}", {"key": key, "round": round_["id"], "at": time.time()})
 
     def handed_over(self, round_: Json) -> bool:
         """Note that the caller has been given this answer. Return whether it had been before."""
@@ -41,8 +43,9 @@ class RoundKeys:
         self._saved.save(name, before or {"at": time.time()})
         return bool(before)
 
-    def _spent(self, round_id: str, link: Link) -> bool:
+    def _spent(self, saved: Json, link: Link) -> bool:
         """Whether asking the same again is a new question."""
+        round_id = saved["round"]
         try:
             round_ = link.get(f"/rounds/{round_id}")
         except ClientError as error:
@@ -52,6 +55,7 @@ class RoundKeys:
         if round_["erased"]:
             return True
         if not (handed := self._saved.load(f"answer {round_id}")):
-            return round_["state"] in ("failed", "killed")
+            forgotten = round_["state"] == "answered" and time.time() - saved["at"] > UNCLAIMED_SECONDS
+            return forgotten or round_["state"] in ("failed", "killed")
         latest = link.get("/rounds", thread=round_["thread"], limit=1)["items"]
         return time.time() - handed["at"] > RETRY_WINDOW_SECONDS or [one["id"] for one in latest] != [round_id]

@@ -12,7 +12,7 @@ FINAL = ("answered", "failed", "killed")
 NEEDS_PERSON = ("consent", "browser", "person")
 WAITS = {
     "browser": NO_BROWSER,
-    "queue": "Waiting for an earlier round in this conversation.",
+    "queue": "Waiting for an earlier round, or the chat's own steps, to finish.",
     "delivery": "Sending.",
     "answer": "Waiting for the answer.",
     "steps": "The chat is looking at the workspace.",

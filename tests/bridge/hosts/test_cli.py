@@ -81,6 +81,7 @@ def test_a_pipe_can_be_the_context_and_is_never_an_approval(cli, shared, relay):
         (["ask", "Hi", "--timeout", "nan"], "not a number of seconds"),
         (["ask", "Hi", "--thread", ""], "thread's name is empty"),
         (["ask", "--round", "nonsense"], "id"),
+        (["ask", "Hi", "--platform", "bard", "--idempotency-key", "bard"], "Known: "),
         (["cycle", "--resume", "--agent", "cat"], "no unfinished cycle"),
         (["unbind"], "Name the thread"),
         (["kill", ""], "thread"),

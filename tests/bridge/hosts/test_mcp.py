@@ -1,5 +1,8 @@
 """What is the MCP server's own: calls that return early, and retries."""
 
+import json
+import time
+
 import pytest
 from mcp import MCPError
 
@@ -54,6 +57,15 @@ def test_the_same_words_are_a_new_question_once_the_thread_has_moved_on(mcp, rel
         asking = mcp.ask(task, thread=thread)
         Turn(relay).answer(answer)
         assert asking.result(30).text == answer
+
+
+def test_an_answer_that_nobody_came_back_for_is_not_given_to_the_next_days_call(mcp, shared, relay):
+    question = {"task": "Review the repository", "thread": bound_thread(relay), "wait_seconds": 0}
+    first = mcp.call("ask", **question).structured_content
+    Turn(relay).answer("Yesterday's review")
+    [path] = [path for path in (shared.home / "hosts/mcp").glob("*.json") if first["id"] in path.read_text()]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"at": time.time() - 24 * 3600}))
+    assert mcp.call("ask", **question).structured_content["id"] != first["id"]
 
 
 def test_a_changed_file_or_a_cancelled_round_makes_the_same_call_a_new_one(mcp, shared, relay):
