@@ -1,5 +1,6 @@
 """What the extension does with each frame that it can be sent, on pages that misbehave."""
 
+import itertools
 import threading
 
 import pytest
@@ -236,3 +237,16 @@ def test_a_stopped_answer_is_never_read_from_the_page(scripted, site, chat):
     scripted.wait_for("browser.final_message", raw_text="Next.")
 
     assert len(scripted.received("browser.final_message")) == 1
+
+
+@on("chromium chatgpt")
+def test_the_site_sees_the_set_gap_between_automatic_sends(scripted, site, chat):
+    tab = chat()
+    scripted.send("hello_ack", protocol=1, sites={site.platform: {"send_gap_ms": 1500, "selectors": {}}})
+    for number in range(3):
+        scripted.deliver(site, tab.conversation_id, f"result {number}")
+
+    turns = site.wait_for_turns(3)
+
+    # A slow machine can only widen a gap.
+    assert min(later.requested_at - earlier.requested_at for earlier, later in itertools.pairwise(turns)) >= 1.5

@@ -45,6 +45,7 @@ async function start({
   return Object.assign(page, {
     receipts,
     courier,
+    relay,
     async offer(fields) {
       receipts.offered({
         ...CHAT,
@@ -247,4 +248,40 @@ test("an offer that was lost on its way to this browser alone is sent on the nex
   const page = await start();
   await page.offer({ attempt: 2, only_here: true });
   assert.equal(page.presses.length, 1);
+});
+
+for (const kind of ["edit", "regenerate"]) {
+  test(`a pressed delivery whose request looks like "${kind}" is still that delivery`, async () => {
+    const page = await start();
+    await page.offer();
+    await page.see({ ...TURN, kind }, ACCEPTED);
+    assert.deepEqual([page.frames[0].kind, page.states()], ["delivery", ["sent"]]);
+  });
+}
+
+for (const [named, states, answered] of [
+  ["c1", ["sent"], "a"],
+  ["another", [], undefined],
+]) {
+  test(`a delivery whose request names no chat, and whose stream names ${named}, is ${states[0] ?? "not sent"}`, async () => {
+    const page = await start();
+    const unnamed = { ...CHAT, conversation_id: null, page_key: "k2" };
+    await page.offer();
+    for (const event of [TURN, ACCEPTED]) await page.relay.take(event, unnamed, page.tab);
+    assert.deepEqual(page.states(), []);
+
+    const final = { event: "final", turn_id: "t1", assistant_message_id: "m", raw_text: "Done." };
+    await page.relay.take(final, { ...unnamed, conversation_id: named }, page.tab);
+
+    assert.deepEqual([page.states(), page.frames.at(-1).delivery_id], [states, answered]);
+  });
+}
+
+test("a second press is refused once the first has made its turn, which is still confirmed", async () => {
+  const page = await start();
+  await page.offer();
+  await page.see(TURN);
+  assert.equal(await page.courier.permitPress("a", page.tab), false);
+  await page.see(ACCEPTED);
+  assert.deepEqual(page.states(), ["sent"]);
 });

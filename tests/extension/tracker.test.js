@@ -21,6 +21,7 @@ for (const [name, steps, id, keepsKey] of [
   ["is left for another new chat", [send(), accepted("a"), "/c/a", "/"], null, false],
   ["is left for another kind of new chat", ["/g/g-helper"], null, false],
   ["is temporary, and is emptied", [send(), final("a"), EMPTIED], null, false],
+  ["is temporary, and a turn names another", [send(), final("a"), send("b"), accepted("b")], "b", false],
   ["is temporary, and another is begun", [send(), final("a"), { ...send(), turn_id: "u" }], null, false],
 ]) {
   test(`a new chat that ${name} ${keepsKey ? "keeps" : "gives up"} its key`, () => {
@@ -47,4 +48,17 @@ test("an answer belongs to its turn's chat after the tab has moved on", () => {
 test("another chat's answer does not carry this tab's key", () => {
   const chat = new ChatTracker(sites.chatgpt, "/").take({ ...final("other"), turn_id: null });
   assert.deepEqual(chat, { platform: "chatgpt", conversation_id: "other", page_key: null });
+});
+
+test("an answer belongs to the chat that its stream names, not to the one in the address", () => {
+  const tracker = new ChatTracker(sites.chatgpt, "/c/a");
+  tracker.take(send());
+  assert.deepEqual(tracker.take(final("b")), { platform: "chatgpt", conversation_id: "b", page_key: null });
+  assert.equal(tracker.chat.conversation_id, "a");
+});
+
+test("a tab that stays open keeps only its latest turns", () => {
+  const tracker = new ChatTracker(sites.chatgpt, "/c/a");
+  for (let n = 0; n < 1000; n++) tracker.take({ ...send("a"), turn_id: `t${n}` });
+  assert.deepEqual([tracker.turns.size, tracker.turns.has("t999")], [256, true]);
 });

@@ -53,6 +53,7 @@ export class Courier {
     while (this.#gapLeft(platform) > 0) await sleep(this.#gapLeft(platform));
     const offer = this.#receipts.offers.get(deliveryId);
     if (!offer || !sameChat(offer.delivery, tab.chat) || wrongAccount(offer.delivery, tab)) return false;
+    if (offer.entry.state === "clicked" && offer.entry.turn_id) return false; // An earlier press has made its turn.
     this.#lastPressAt.set(platform, Date.now());
     const stored = await this.#ledger.update(offer.entry, { state: "clicked", tab_id: tab.id, turn_id: null });
     if (!stored) await this.#receipts.failed(offer.entry, "storage_full");
@@ -98,6 +99,8 @@ export class Courier {
       has_files: delivery.attachments.length > 0,
     });
     if (!result) return this.#receipts.pageLost(tab.id);
+    // The request leaves some time after the press, and the gap is one that the site must see.
+    if (result.outcome === "pressed") this.#lastPressAt.set(delivery.platform, Date.now());
     if (result.outcome === "pressed" || entry.state === "sent") return;
     await this.#ledger.update(entry, { state: "unsent" });
     await this.#receipts[result.outcome](entry, result.reason);

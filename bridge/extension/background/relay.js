@@ -46,14 +46,17 @@ export class Relay {
    */
   async #turn({ turn_id, kind, markers }, chat, tab) {
     const frame = { type: "browser.turn", ...chat, turn_id };
-    if (kind !== "send") {
+    const marked = this.#unsentWith(markers);
+    // The kind and the chat are read from the request, and may be guesses. The click and the marker are not.
+    const pressed = marked.find((entry) => entry.state === "clicked" && entry.tab_id === tab.id && !entry.turn_id);
+    if (kind !== "send" && !pressed) {
       // Replies answer the branch that has just gone. An agent's task, which may open its chat, answers nothing.
       for (const { delivery } of this.#receipts.offersFor(chat)) {
         if (!delivery.open) this.#receipts.offers.delete(delivery.delivery_id);
       }
       return this.#outbox.add({ ...frame, kind });
     }
-    const [entry] = this.#unsentWith(markers).filter((candidate) => sameChat(candidate.chat, chat));
+    const entry = pressed ?? marked.find((candidate) => sameChat(candidate.chat, chat));
     const ours = entry?.state !== "unsent" && entry?.tab_id === tab.id;
     // A person may paste a delivery and send it. That is their turn, but it must not be sent again.
     if (entry) await this.#ledger.update(entry, { state: "clicked", tab_id: tab.id, turn_id });
@@ -69,7 +72,7 @@ export class Relay {
   async #accepted(event, chat) {
     for (const offer of this.#receipts.offersFor(chat)) offer.walled = false;
     const entry = this.#deliveryOf(event);
-    if (entry) await this.#receipts.sent(entry, chat);
+    if (entry && sameChat(entry.chat, chat)) await this.#receipts.sent(entry, chat);
   }
 
   /**
@@ -87,7 +90,7 @@ export class Relay {
       : id;
     await this.#outbox.add({
       ...finalMessage(chat, tab, { assistant_message_id, raw_text, model: event.model }, via),
-      ...this.#answering(event),
+      ...this.#answering(event, chat),
     });
   }
 
@@ -112,7 +115,7 @@ export class Relay {
       ...chat,
       ...(isWall || reason === "unreadable" ? { kind: reason } : { kind: "incomplete", detail: reason }),
       transport: event.transport ?? undefined,
-      ...this.#answering(event),
+      ...this.#answering(event, chat),
     });
   }
 
@@ -140,9 +143,14 @@ export class Relay {
     return turn_id ? this.#ledger.filter((entry) => entry.turn_id === turn_id)[0] : undefined;
   }
 
-  /** @param {TurnFields} event */
-  #answering(event) {
-    return { in_reply_to: event.turn_id ?? undefined, delivery_id: this.#deliveryOf(event)?.delivery_id };
+  /**
+   * @param {TurnFields} event
+   * @param {Chat} chat
+   */
+  #answering(event, chat) {
+    const entry = this.#deliveryOf(event);
+    const delivery_id = entry && sameChat(entry.chat, chat) ? entry.delivery_id : undefined;
+    return { in_reply_to: event.turn_id ?? undefined, delivery_id };
   }
 }
 

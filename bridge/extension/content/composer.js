@@ -8,7 +8,25 @@ const composer = {
   /** The part of the page that holds the editor, its buttons and its attachments. */
   area() {
     const editor = this.element();
-    return editor ? (controls.around("composer_area", editor) ?? editor.parentElement) : null;
+    return editor ? (controls.around("composer_area", editor) ?? this.sharedWithSend(editor)) : null;
+  },
+
+  /**
+   * The editor's nearest ancestor that holds Send, short of one with the transcript, whose files are no attachments.
+   * @param {HTMLElement} editor
+   */
+  sharedWithSend(editor) {
+    const send = controls.visible("send");
+    let area = editor.parentElement;
+    while (send && area && !area.contains(send)) area = area.parentElement;
+    return area && controls.all("user_message", area).length === 0 ? area : editor.parentElement;
+  },
+
+  /** @param {Element} element */
+  owns(element) {
+    return Boolean(
+      this.area()?.contains(element) || controls.around("send", element) || controls.around("upload_menu", element),
+    );
   },
 
   text() {

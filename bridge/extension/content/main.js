@@ -9,7 +9,7 @@ const requests = {
     recheck();
   },
   inspect: (request) => inspection.inspect(request),
-  send: (request) => new Sending(request).run(),
+  send: (request) => Sending.once(request),
   recall: ({ marker }) => inspection.recall(marker),
   prime: ({ chat, text }) => session.shows(chat) && composer.prepend(text),
 };
@@ -23,6 +23,7 @@ function serveTab() {
   addEventListener("pageshow", ({ persisted }) => {
     if (persisted) session.start();
   });
+  for (const type of ["click", "keydown", "popstate"]) addEventListener(type, (event) => session.noteMove(event), true);
   PageWatch.install();
   session.start();
 

@@ -9,6 +9,8 @@ const RESTORE_MS = 1_000;
 /** @typedef {{delivery_id: string, chat: Chat, text: string, marker: string, has_files: boolean}} SendRequest */
 
 class Sending {
+  /** @type {Map<string, Promise<SendOutcome>>} */
+  static #underWay = new Map();
   /** @type {EncodedFile[]} */
   #files = [];
   /** What the editor held after the last write, which may be less than the whole text. */
@@ -23,6 +25,17 @@ class Sending {
   /** @param {SendRequest} request */
   constructor(request) {
     this.#request = request;
+  }
+
+  /**
+   * A background that has restarted asks again for a send that is still going on, and two would each press Send.
+   * @param {SendRequest} request
+   */
+  static once(request) {
+    const id = request.delivery_id;
+    const outcome = Sending.#underWay.get(id) ?? new Sending(request).run().finally(() => Sending.#underWay.delete(id));
+    Sending.#underWay.set(id, outcome);
+    return outcome;
   }
 
   /** @returns {Promise<SendOutcome>} */

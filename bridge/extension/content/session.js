@@ -3,6 +3,8 @@
 // A cut stream is often resumed, and the server gives up on a turn that it is told is incomplete.
 const RESUME_GRACE_MS = 8_000;
 const REPORT_TRIES = 5;
+// A history holds its answers' text, and a tab may visit hundreds of chats. Sites load some before they are shown.
+const HISTORIES_KEPT = 16;
 
 const session = {
   tracker: new ChatTracker(site, location.pathname),
@@ -10,6 +12,9 @@ const session = {
   /** When the tab came to its present chat. */
   arrivedAt: Date.now(),
   turnAt: 0,
+  searchAtTurn: location.search,
+  movedSinceTurn: false,
+  transcriptSeen: false,
   /** @type {string | null | undefined} undefined until the page has said */
   account: undefined,
   /** @type {Map<string, HistoryEvent & {at: number}>} */
@@ -42,8 +47,7 @@ const session = {
   /** Catches up with the address, and tells the background of any change of chat or account. */
   sync() {
     const before = this.tracker.chat;
-    const hidesId = before.conversation_id && !site.conversationId(location.pathname);
-    const empty = Boolean(hidesId) && controls.all("user_message").length === 0;
+    const empty = !site.conversationId(location.pathname) && this.seemsEmptied();
     this.tracker.follow(location.pathname, { sending: this.sending, empty });
     const { chat } = this.tracker;
     if (chat !== before) Object.assign(this, { arrivedAt: Date.now(), turnAt: 0 });
@@ -51,6 +55,24 @@ const session = {
     if (summary === this.announced && chat === before) return;
     this.announced = summary;
     void this.report({ type: "showing" });
+  },
+
+  /**
+   * Whether a chat with no id in its address has given way to an empty one. Where no transcript has ever been found,
+   * its absence says nothing, and any move that could have left the chat is taken to have done so.
+   */
+  seemsEmptied() {
+    const shown = controls.all("user_message").length > 0;
+    this.transcriptSeen ||= shown;
+    return !shown && (this.transcriptSeen || this.movedSinceTurn || location.search !== this.searchAtTurn);
+  },
+
+  /** @param {Event} event a click, a key press or a step through the tab's history */
+  noteMove(event) {
+    const { target } = event;
+    if (event instanceof KeyboardEvent) this.movedSinceTurn ||= event.shiftKey && (event.ctrlKey || event.metaKey);
+    else if (!(target instanceof Element)) this.movedSinceTurn = true;
+    else if (target.closest('a, button, [role="button"]')) this.movedSinceTurn ||= !composer.owns(target);
   },
 
   /** @param {Chat} chat */
@@ -70,14 +92,23 @@ const session = {
       this.account = event.account_id;
     } else {
       const chat = this.tracker.take(event);
-      if (event.event === "turn") this.turnAt = Date.now();
-      if (event.event === "history") this.histories.set(event.conversation_id, { ...event, at: Date.now() });
+      if (event.event === "turn")
+        Object.assign(this, { turnAt: Date.now(), searchAtTurn: location.search, movedSinceTurn: false });
+      if (event.event === "history") this.keepHistory(event);
       if (event.event === "ended" && event.reason === "cut") void this.reportUnlessResumed(event, chat);
       else void this.report({ type: "observed", chat, event });
       for (const listener of [...this.listeners]) listener(event);
     }
     this.sync();
     recheck();
+  },
+
+  /** @param {HistoryEvent} history */
+  keepHistory(history) {
+    this.histories.delete(history.conversation_id);
+    this.histories.set(history.conversation_id, { ...history, at: Date.now() });
+    const others = [...this.histories.keys()].filter((id) => id !== this.tracker.chat.conversation_id);
+    for (const id of others.slice(0, -HISTORIES_KEPT)) this.histories.delete(id);
   },
 
   /**

@@ -1,3 +1,5 @@
+const TURNS_KEPT = 256;
+
 /**
  * @typedef {object} Turn
  * @property {Chat} chat
@@ -65,7 +67,11 @@ class ChatTracker {
     }
     // An id in a request is only a proposal until the site has taken the turn.
     const taken = event.event !== "turn" && !(event.event === "ended" && event.rejected);
-    if (taken) turn.chat.conversation_id ||= event.conversation_id ?? null;
+    if (taken && event.conversation_id) {
+      turn.chat.conversation_id ||= event.conversation_id;
+      // The site has the last word on where it put the turn, whatever the address says.
+      if (turn.chat.conversation_id !== event.conversation_id) turn.chat = this.#chatNamed(event.conversation_id);
+    }
     if (event.event === "final") turn.state = "answered";
     else if (event.event === "ended") turn.state = "ended";
     else if (event.event === "accepted" && turn.state === "requested") turn.state = "accepted";
@@ -75,11 +81,14 @@ class ChatTracker {
   /** @param {TurnEvent} event */
   #begin({ turn_id, conversation_id, markers }) {
     const addressed = this.#site.conversationId(this.path);
-    if (!conversation_id && !addressed && this.chat.conversation_id) this.chat = this.#newChat(null);
+    // With no id in the address, only a request shows that the page has gone on to another chat.
+    const shown = this.chat.conversation_id;
+    if (!addressed && shown && conversation_id !== shown) this.chat = this.#newChat(null);
     // Some sites name a new chat in its first request.
     const chat = this.chat.conversation_id ? this.#chatNamed(conversation_id) : this.chat;
     if (chat === this.chat) this.#closeTurns();
     this.turns.set(turn_id, { chat, markers, state: "requested" });
+    for (const id of [...this.turns.keys()].slice(0, -TURNS_KEPT)) this.turns.delete(id);
   }
 
   #closeTurns() {

@@ -28,7 +28,7 @@ class Standins:
 
     def __init__(self, folder):
         self._folder, self._sites = folder, {}
-        pages = [Path(__file__).parent / f"pages/{platform}.js" for platform in SITES]
+        pages = [Path(__file__).parent / f"pages/{name}.js" for name in (*SITES, "bare")]
         subprocess.run(
             [ESBUILD, *pages, "--bundle", "--minify", "--log-level=warning", f"--outdir={folder}"], check=True
         )

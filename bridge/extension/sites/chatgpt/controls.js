@@ -12,6 +12,8 @@
       'form[data-chatgpt-composer] [contenteditable="true"][role="textbox"]',
       '[data-composer-markdown][contenteditable="true"]',
       '#prompt-textarea[contenteditable="true"]',
+      '#prompt-textarea [contenteditable="true"]',
+      "textarea#prompt-textarea",
     ],
     composer_area: ["form"],
     send: [
