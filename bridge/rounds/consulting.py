@@ -2,18 +2,21 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import Any, Literal
 
+from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 from pydantic import Field, ValidationError
 
 from bridge.browsers.connections import connected
 from bridge.browsers.sites import PLATFORMS
-from bridge.rounds import asking
-from bridge.rounds.advancing import kill_round
+from bridge.rounds import asking, ending
+from bridge.rounds.advancing import advance_rounds, kill_round
 from bridge.rounds.erasing import note_collected
 from bridge.rounds.models import ACTIVE, Round, Thread
-from bridge.rounds.standing import is_substituted
+from bridge.rounds.standing import is_substituted, standing_of
 from bridge.rounds.threads import thread_for
 from conductor.database import atomic
 from conductor.errors import Refusal
@@ -26,6 +29,7 @@ from instructions.pipeline.finishing import finish_step
 from instructions.pipeline.models import Instruction
 from instructions.policy.values import Action
 from instructions.targets.base import Reach, Target
+from instructions.targets.registry import Targets
 from instructions.tools.base import Params, Result, StepContext, ToolError
 from instructions.workspaces.folder import Folder
 
@@ -51,7 +55,7 @@ class ChatTarget(Target):
     def __init__(self, name: str, reach: Reach) -> None:
         self.name = name
         self.workspace = reach.workspace
-        self._binding = reach.binding
+        self._reach = reach
         self._params = QuestionForSeveral if name == SEVERAL else QuestionForOne
         whom = "several web chats at once" if name == SEVERAL else f"{name}, in a conversation of its own,"
         self.summary = f"`ask` puts a question to {whom} and waits for the answer"
@@ -61,7 +65,9 @@ class ChatTarget(Target):
         if tool != ASK:
             raise UnknownName("unknown_tool", f"There is no tool {tool[:80]}. @{self.name} has only {ASK}.")
         if not connected().exists():
-            raise UnknownName("target_offline", f"@{self.name} is offline: no browser is connected. Use @conductor.")
+            known = ", ".join(f"@{one.name}" for one in Targets(self._reach) if not isinstance(one, ChatTarget))
+            advice = f"Try later, or use one of: {known}."
+            raise UnknownName("target_offline", f"@{self.name} is offline: no browser is connected. {advice}")
         schema = self._params.model_json_schema()
         return Signature("question", None, None, (), schema, self._check, self._example)
 
@@ -99,8 +105,8 @@ class ChatTarget(Target):
     def _check(self, params: dict[str, Any]) -> list[str]:
         try:
             self._params.model_validate(params)
-            if self._binding:
-                self._platforms(params, self._binding.conversation)
+            if binding := self._reach.binding:
+                self._platforms(params, binding.conversation)
         except ValidationError as error:
             return [explain(error.errors())]
         except ToolError as error:
@@ -135,10 +141,24 @@ def cancel_rounds(step: Instruction) -> None:
 
 
 def sweep_consultations() -> None:
-    """Finish the steps whose last round ended just before its process did."""
+    """Give up on chats that stay blocked, and finish the steps whose last round ended just before its process did."""
+    still_since = timezone.now() - timedelta(seconds=settings.CONSENT_SECONDS)
+    for round in Round.objects.filter(state__in=ACTIVE, changed_at__lte=still_since).exclude(step=None):
+        _give_up_if_blocked(round)
     waiting = Instruction.objects.filter(state=Instruction.State.RUNNING, rounds__isnull=False)
     for step_id in waiting.exclude(rounds__state__in=ACTIVE).values_list("pk", flat=True).distinct():
         _conclude(step_id)
+
+
+@atomic
+def _give_up_if_blocked(round: Round) -> None:
+    """Nobody watches a consulted round, and while it waits so do the calling chat and the other chats' answers."""
+    lock(round.conversation_id)
+    round.refresh_from_db()
+    now = standing_of(round)
+    if now.waiting_for in ("person", "browser"):
+        ending.fail(round, "unattended", f"It needed the person, who did not come in time. {now.error}")
+        advance_rounds(round.conversation_id)
 
 
 @atomic

@@ -58,6 +58,20 @@ def test_several_chats_answer_side_by_side_and_one_failure_loses_no_answer(relay
     assert all(part in reply for part in ("succeeded", "## claude did not answer", "## gemini answers\nSpaces."))
 
 
+@pytest.mark.slow
+def test_a_chat_that_stays_blocked_does_not_hold_back_the_others_answers(start_server, connect_relay):
+    server = start_server(env={"CONDUCTOR_CONSENT_SECONDS": "2"})
+    server.call("POST", "/policy-rules", {"effect": "allow", "tool": "ask", "target": "chats"})
+    chat = (relay := connect_relay(server)).chat().bind("auto")
+    chat.say(block("@chats::ask::Tabs or spaces?"))
+    gemini = consulted(relay, "gemini")
+    chat.receipt(relay.expect("browser.deliver", platform="claude"), "held", reason="login")
+    wait_until(lambda: any(one["state"] == "failed" for one in server.call("GET", "/rounds")["items"]), 15)
+    gemini.say("Spaces.")
+    reply = chat.reply()
+    assert all(part in reply for part in ("## claude did not answer", "sign in", "## gemini answers\nSpaces."))
+
+
 def test_a_chat_never_asks_its_callers_and_depth_is_bounded(relay, auto, allowed):
     auto.say(block("@gemini::ask::Well?"))
     gemini = consulted(relay, "gemini").bind("auto")
@@ -81,7 +95,8 @@ def test_cancelling_the_step_kills_its_rounds(shared, relay, auto, allowed):
 
 def test_with_no_browser_a_chat_is_refused_at_once(shared):
     wait_until(lambda: not shared.call("GET", "/status")["browsers"])
-    assert shared.submit(block("@claude::ask::Well?"))["errors"][0]["code"] == "target_offline"
+    [error] = shared.submit(block("@claude::ask::Well?"))["errors"]
+    assert (error["code"], error["message"].endswith("one of: @conductor.")) == ("target_offline", True)
 
 
 @pytest.mark.parametrize(
