@@ -140,7 +140,7 @@ class Migration(migrations.Migration):
                 ("facts", models.JSONField(default=dict)),
             ],
             options={
-                "verbose_name_plural": "journal",
+                "verbose_name_plural": "journal entries",
                 "indexes": [models.Index(fields=["event", "id"], name="conductor_j_event_f12127_idx")],
             },
         ),
