@@ -12,6 +12,7 @@ from conductor.console import markup
 from conductor.console.actions import actor_of, require, row_action, showing_refusals
 from conductor.console.bases import ConsoleAdmin
 from conductor.errors import Unavailable
+from conductor.journal import writer as journal
 from instructions.targets.mcp import importing, schemas, servers
 from instructions.targets.mcp.forms import ImportForm, ServerForm
 from instructions.targets.mcp.models import McpServer
@@ -46,6 +47,10 @@ class McpServerAdmin(ConsoleAdmin):
     def checked(self, server: McpServer) -> str:
         return markup.moment(server.checked_at)
 
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django filters by any field that the address names, which would give a secret away a letter at a time."""
+        return False
+
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
         return ["name"] if obj else []
 
@@ -70,6 +75,7 @@ class McpServerAdmin(ConsoleAdmin):
 
     @row_action(CHANGE)
     def check_connection(self, request: HttpRequest, server: McpServer) -> str:
+        journal.record("mcpserver.checked", server, actor=actor_of(request), name=server.name)
         server = servers.check(server)
         if server.state != "ready":
             raise Unavailable("target_offline", server.condition)

@@ -73,7 +73,7 @@ def test_a_bad_form_comes_back_with_advice_and_without_its_secrets(mcp, shared, 
     assert shared.call("GET", "/mcp-servers")["count"] == 0
 
 
-def test_check_connection_is_a_post_that_tries_again_at_once(mcp, signed_in, post, form):
+def test_check_connection_is_a_post_that_tries_again_at_once(shared, mcp, signed_in, post, form):
     (mcp.folder / "broken").touch()
     page = post("add/", **form, env=f"API_KEY={SECRET}")
     assert "exited with code 7" in page.text
@@ -82,6 +82,7 @@ def test_check_connection_is_a_post_that_tries_again_at_once(mcp, signed_in, pos
     check = page.url.replace("change", "check_connection")
     assert signed_in.get(check).status_code == 405
     assert "@mcp.odd has 11 tools." in post(check).text
+    assert shared.journal("mcpserver.checked")[0]["actor"] == "operator"
 
 
 def test_a_file_is_uploaded_or_pasted(mcp, post):
