@@ -1,5 +1,7 @@
 from django.contrib import messages
-from django.contrib.auth import login
+from django.contrib.auth import login, user_logged_in
+from django.contrib.auth.models import User
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
@@ -14,9 +16,13 @@ from conductor.journal import writer as journal
 @require_GET
 def sign_in(request: HttpRequest, code: str) -> HttpResponse:
     if codes.redeem(code, OneTimeCode.Purpose.SIGN_IN):
-        user = codes.operator_account()
-        login(request, user)
-        journal.record("console.signed_in", actor=user.get_username())
+        login(request, codes.operator_account())
     elif not request.user.is_authenticated:
         messages.error(request, "That sign-in link is used or expired. `conductor console` prints a fresh one.")
     return redirect("admin:index")
+
+
+@receiver(user_logged_in)
+def journal_sign_in(user: User, **_: object) -> None:
+    """By link or by password."""
+    journal.record("console.signed_in", actor=user.get_username())

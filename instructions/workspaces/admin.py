@@ -11,7 +11,7 @@ from conductor.console.bases import ConsoleAdmin
 from conductor.database import lock_name
 from conductor.errors import Conflict, Refusal
 from conductor.journal import writer as journal
-from conductor.runtime import wakeups
+from conductor.runtime import processes, wakeups
 from conductor.runtime.tasks import SERVER_NODE
 from instructions.workspaces.adding import add_workspace, check_folder
 from instructions.workspaces.models import Workspace
@@ -81,6 +81,8 @@ class WorkspaceAdmin(ConsoleAdmin):
         lock_name("workspaces")
         if obj.instruction_set.filter(message__settled_at=None).exists() or obj.jobs.filter(ended_at=None).exists():
             raise Conflict("in_use", "Steps or jobs are still under way in this workspace. Cancel or stop them first.")
+        if obj.node != SERVER_NODE and processes.alive().filter(node=obj.node).exists():
+            raise Conflict("in_use", f"This workspace is on {obj.node}, which is online. Stop its worker first.")
         journal.record("workspace.removed", obj, actor=actor_of(request))
         obj.delete()
         wakeups.announce(wakeups.ATTENTION)

@@ -148,6 +148,7 @@ def past(db):
 @pytest.fixture
 def operator(db, client):
     client.force_login(operator_account())
+    JournalEntry.objects.filter(event="console.signed_in").delete()
     return client
 
 

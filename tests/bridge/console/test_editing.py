@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from bridge.models import Site
 from conductor.access import codes, tokens
-from conductor.models import JournalEntry, Token
+from conductor.models import JournalEntry, Process, Token
 from instructions.models import Binding, Conversation, Instruction, Job, Message, Node, PolicyRule, Workspace
 
 SITE = {"platform": "claude", "send_gap_ms": 500, "typed_characters": 4000}
@@ -84,6 +84,18 @@ def test_a_workspace_stays_while_work_goes_on_in_it(operator, past, save, busy_w
     save(page, "workspace.removed", post="yes")
 
 
+def test_a_node_s_workspace_stays_until_its_worker_has_stopped(operator, save, tmp_path, settings):
+    settings.CLUSTER = True
+    workspace = Workspace.objects.create(name="lab", node="lab", path=tmp_path)
+    Node.objects.create(name="lab", workspace=workspace, seen_at=timezone.now())
+    worker = Process.objects.create(node="lab", host="there", pid=1, beat_at=timezone.now())
+    page = f"instructions/workspace/{workspace.pk}/delete/"
+    assert "Stop its worker first" in operator.post(f"/admin/{page}", {"post": "yes"}, follow=True).text
+    worker.delete()
+    save(page, "workspace.removed", post="yes")
+    assert not Node.objects.exists()
+
+
 def test_a_chat_is_bound_changed_and_unbound(save, tmp_path):
     chat = Conversation.objects.create(platform="claude", site_id="c1")
     workspace = Workspace.objects.create(name="project", path=tmp_path)
@@ -123,6 +135,12 @@ def test_a_token_is_shown_once_and_works_until_it_is_revoked(operator, save):
     assert secret not in operator.get(f"/admin/conductor/token/{token.pk}/change/").text
     save(f"conductor/token/{token.pk}/revoke/", "token.revoked")
     assert tokens.authenticate(secret) is None
+
+
+def test_signing_in_with_a_password_is_journalled(client, db):
+    User.objects.create_user("ann", password="a long password", is_staff=True)
+    client.post("/admin/login/", {"username": "ann", "password": "a long password"})
+    assert JournalEntry.objects.values_list("event", "actor").get() == ("console.signed_in", "ann")
 
 
 def test_the_pairing_code_pairs_a_browser(operator):
