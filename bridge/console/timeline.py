@@ -14,7 +14,9 @@ from django.utils import timezone
 from bridge.console import attention
 from bridge.console.pages import show
 from bridge.deliveries.models import Delivery
+from bridge.rounds.advancing import queue_of
 from bridge.rounds.models import TEXT_FIELDS, Round
+from bridge.rounds.standing import standing_of
 from conductor.console.actions import require
 from conductor.console.markup import SHOWN_CHARACTERS
 from conductor.journal.models import JournalEntry
@@ -24,6 +26,7 @@ from instructions.conversations.finding import binding_of
 from instructions.conversations.models import Conversation
 from instructions.pipeline.models import Instruction, Message
 from instructions.tools.jobs.models import Job
+from instructions.workspaces.models import Workspace
 
 PAGE = 15
 EVENTS = {
@@ -73,17 +76,29 @@ def timeline(request: HttpRequest, pk: int) -> HttpResponse:
     require(request, "instructions.view_conversation")
     conversation = get_object_or_404(Conversation.objects.select_related("binding__workspace", "thread"), pk=pk)
     entries = _entries(pk, _until(request))
+    binding = binding_of(conversation)
+    # Only the first of the queue can have started, and asking for each would make more queries for more rounds.
+    current = queue_of(pk).first()
     return show(
         request,
         "timeline",
         str(conversation),
         conversation=conversation,
-        binding=binding_of(conversation),
+        binding=binding,
+        script_workspace=None if binding else _script_workspace(conversation),
+        current_round=current,
+        standing=current and standing_of(current),
         paused=holds.everything_is_paused(),
         entries=entries[:PAGE],
         older=timeline_url(pk, entries[PAGE].time) if entries[PAGE:] else None,
         **attention.needs(request, pk),
     )
+
+
+def _script_workspace(conversation: Conversation) -> Workspace | None:
+    """A script needs no binding: each of its messages has a workspace of its own."""
+    latest = conversation.message_set.defer("raw_text", "reply").order_by("pk").last()
+    return latest.workspace if latest and latest.source == Message.Source.API else None
 
 
 def _until(request: HttpRequest) -> datetime | None:

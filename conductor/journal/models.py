@@ -13,7 +13,7 @@ class JournalEntry(models.Model):
     facts = models.JSONField(default=dict)
 
     class Meta:
-        verbose_name_plural = "journal"
+        verbose_name_plural = "journal entries"
         indexes = [models.Index(fields=["event", "id"])]
 
     def __str__(self) -> str:

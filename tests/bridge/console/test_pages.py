@@ -14,14 +14,16 @@ from django.urls import reverse
 from django.utils import timezone
 
 from bridge.console import attention, chart, timeline
+from bridge.models import Orphan, Round
 from conductor import debugging
 from conductor.console import markup
 from conductor.models import Consent
 from instructions.conversations.admin import timeline_url
 from instructions.conversations.finding import Chat
-from instructions.models import Instruction, Message, Workspace
+from instructions.models import Instruction, McpServer, Message, Workspace
 from instructions.pipeline.ingest import ingest
 from instructions.pipeline.planning import Submission
+from tests.support.console import text_of
 from tests.support.server import block
 
 
@@ -157,6 +159,33 @@ def test_the_timeline_shows_the_text_whose_hash_is_the_dedupe_key(operator, tmp_
     page = operator.get(timeline_url(intake.conversation.pk)).text
     source = html.unescape(re.search(r"SHA-256 of:</p><pre[^>]*>(.*?)</pre>", page)[1])
     assert hashlib.sha256(source.encode()).hexdigest() == Instruction.objects.get().dedupe_key
+
+
+def test_a_script_s_conversation_names_the_workspace_that_it_ran_in(operator, tmp_path):
+    Workspace.objects.create(name="project", path=tmp_path, is_default=True)
+    chat = ingest(Submission(Chat("test", "chat-1"), "m1", block("status"), "api", "test")).conversation
+    assert "latest message was for project" in text_of(operator.get(timeline_url(chat.pk)))
+    Message.objects.update(source="browser")
+    assert "Not connected to a workspace" in text_of(operator.get(timeline_url(chat.pk)))
+
+
+def test_the_timeline_says_what_blocks_the_round_whose_turn_it_is(operator, past):
+    past.chat.hold_set.update(text="The site's limit is reached.")
+    round = Round.objects.get(conversation=past.chat)
+    Orphan.objects.all().delete()
+    card = text_of(operator.get(timeline_url(past.chat.pk))).partition(str(round).capitalize())[2]
+    assert card.startswith(" blocked ")
+    assert "The site's limit is reached." in card
+
+
+def test_the_journal_counts_entries(operator, past):
+    assert "2 journal entries" in text_of(operator.get("/admin/conductor/journalentry/"))
+
+
+@pytest.mark.parametrize("lookup", ["env__icontains", "env__API_KEY__startswith", "headers__icontains"])
+def test_the_list_of_mcp_servers_cannot_be_filtered_by_a_secret(viewer, past, lookup):
+    McpServer.objects.update(env={"API_KEY": "hunter2"}, headers={"Authorization": "hunter2"})
+    assert viewer.get(address(McpServer, "changelist"), {lookup: "hun"}).status_code == 400
 
 
 def test_the_chart_counts_each_run_in_its_hour(past):
