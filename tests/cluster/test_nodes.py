@@ -266,6 +266,13 @@ def test_a_message_that_a_resume_did_not_see_still_runs(site):
     assert states(site.two.settled(message)) == ["succeeded"]
 
 
+def test_doctor_finds_redis_and_the_nodes_well(site):
+    done = site.one.cli("doctor")
+    lines = {" ".join(line.split()) for line in done.stdout.splitlines()}
+    assert {"ok Redis It answers", "ok Nodes 3 online"} <= lines
+    assert (done.returncode, PASSWORD in done.stdout) == (0, False)
+
+
 def test_status_lists_the_nodes(site):
     nodes = site.one.call("GET", "/status")["nodes"]
     assert [(node["name"], node["online"], node["pools"]) for node in nodes] == [
