@@ -17,6 +17,8 @@ from conductor.console.actions import actor_of, go_back, require, showing_refusa
 from conductor.database import find
 from conductor.journal import writer as journal
 
+_FILTER_LOOKUPS = ("", "__exact", "__id__exact", "__isnull", "__isempty")
+
 
 class ConsoleAdmin(ModelAdmin):
     """Edits are journalled, and kept out of Django's own log, which would store each row's text."""
@@ -31,6 +33,8 @@ class ConsoleAdmin(ModelAdmin):
     """What choosing nothing means, by field."""
     plain_texts: tuple[str, ...] = ()
     """The row's attributes, or this admin's methods, that are served whole at `<pk>/<name>.txt`."""
+    linked_filters: tuple[str, ...] = ()
+    """Fields that other pages' links filter by, though the list offers no such filter."""
 
     actions = None
     empty_value_display = "–"
@@ -63,6 +67,12 @@ class ConsoleAdmin(ModelAdmin):
         row = get_object_or_404(self.model, pk=pk)
         text = getattr(self, name)(row) if hasattr(self, name) else getattr(row, name)
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Django would filter by any field in any way, which gives a stored secret away a letter at a time."""
+        filters = (one[0] if isinstance(one, tuple) else one for one in self.list_filter)
+        names = [getattr(one, "parameter_name", one) for one in (*filters, *self.linked_filters)]
+        return any(lookup == f"{name}{how}" for name in names for how in _FILTER_LOOKUPS)
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         with showing_refusals(request):

@@ -38,6 +38,7 @@ class JournalAdmin(RecordAdmin):
     list_display = fields = ["time", "event", "actor", "subject", "chat", "details"]
     list_display_links = None
     list_filter = [Recent, "event", "actor"]
+    linked_filters = ("conversation",)
     search_fields = ["event", "actor", "subject", "facts"]
     list_before_template = "console/parts/journal_exports.html"
 

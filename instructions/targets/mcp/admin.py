@@ -47,10 +47,6 @@ class McpServerAdmin(ConsoleAdmin):
     def checked(self, server: McpServer) -> str:
         return markup.moment(server.checked_at)
 
-    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django filters by any field that the address names, which would give a secret away a letter at a time."""
-        return False
-
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
         return ["name"] if obj else []
 

@@ -188,6 +188,20 @@ def test_the_list_of_mcp_servers_cannot_be_filtered_by_a_secret(viewer, past, lo
     assert viewer.get(address(McpServer, "changelist"), {lookup: "hun"}).status_code == 400
 
 
+@pytest.mark.slow
+def test_a_list_takes_the_filters_that_pages_link_to_and_refuses_others(operator, past):
+    Workspace.objects.create(name="other", path="/other")
+    lists = [address(model, "changelist") for model in admin.site._registry]
+    links = {}
+    for url in (*lists, timeline_url(past.chat.pk)):
+        for path, name, value in re.findall(r'href="([^"?]*)\?(?!o=)(\w+)=([^"]*)"', operator.get(url).text):
+            links[path or url, name] = f"{path or url}?{name}={html.unescape(value)}"
+    assert {"past", "conversation", "state__exact", "workspace__id__exact", "binding__isempty"} <= {n for _, n in links}
+    assert {operator.get(link).status_code for link in links.values()} == {200}
+    for query in ({"id__regex": "("}, {"id__in": "9" * 30}):
+        assert {operator.get(url, query).status_code for url in lists if "/site/" not in url} == {400}
+
+
 def test_the_chart_counts_each_run_in_its_hour(past):
     past.grow()
     now = timezone.now()
