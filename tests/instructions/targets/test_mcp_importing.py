@@ -66,6 +66,7 @@ def test_other_clients_spellings_are_understood(db, entry, field, value):
         ("b", ENTRY | {"timeout_seconds": 0}, "greater than or equal to 1"),
         ("b", {"url": URL, "type": "sse"}, "Only stdio and Streamable HTTP"),
         ("b", {"url": "https://me:hunter2@mcp.example"}, "Authorization header"),
+        ("b", {"url": "https://:hunter2@mcp.example"}, "Authorization header"),
         ("b", {"url": "http://[oops"}, "starts with http"),
         ("b", {"url": URL, "headers": {"A": "hunter2\r\nB: c"}}, "one line of ASCII"),
         ("A", ENTRY, "as an earlier one is"),
