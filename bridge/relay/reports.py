@@ -14,6 +14,7 @@ from bridge.rounds import answers, recovery
 from conductor.database import atomic
 from conductor.errors import NotFound
 from conductor.journal import writer as journal
+from conductor.prepared import update
 from instructions.conversations import holds, identity
 from instructions.conversations.finding import Chat, binding_of, locate, locate_or_create
 from instructions.conversations.models import Conversation
@@ -71,7 +72,10 @@ def relay_turn(connection: Connection, frame: frames.Turn) -> None:
         return
     note_presence(connection, conversation.pk)
     if frame.kind == "delivery":
-        _deliveries(frame.delivery_id).filter(conversation=conversation).update(turn_id=frame.turn_id)
+        # One that names no delivery is the turn of the last one offered.
+        offered = _deliveries(frame.delivery_id) if frame.delivery_id else Delivery.objects.filter(attempt__gt=0)
+        if delivery := offered.filter(conversation=conversation).only("pk").order_by("pk").last():
+            update(delivery, {"turn_id": frame.turn_id})
         return
     # A resent turn must not cancel the work that came after it.
     key = message_key("turn", str(conversation.pk), frame.turn_id, frame.kind)

@@ -135,3 +135,11 @@ def test_the_typed_length_is_set_per_site(shared, relay):
     chat = relay.chat(platform="terse").bind("auto")
     assert 1500 < len(chat.exchange(block("exec::seq 1000"))) <= 2000
     assert shared.api("PUT", "/sites/terse", {"typed_characters": 10}).status_code == 422
+
+
+def test_an_answer_to_a_deliverys_turn_shows_that_it_was_sent(auto):
+    auto.say(echo("one"))
+    auto.delivery()
+    auto.turn("delivery", "t1")
+    auto.say("Thanks.", in_reply_to="t1")
+    assert auto.overview()["deliveries"] == []
