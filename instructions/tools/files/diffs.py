@@ -1,7 +1,8 @@
 """Comparing two versions of a file within a bounded time and size."""
 
+import io
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from itertools import takewhile
 
@@ -12,14 +13,16 @@ CONTEXT_LINES = 3
 MAX_COMPARED_LINES = 20_000
 MAX_DIFF_CHARACTERS = 100_000
 COMPARING_SECONDS = 1.0
+NO_NEWLINE = "\\ No newline at end of file\n"
 
 
 class LineMatcher(SequenceMatcher[str]):
     """Stops looking for common lines when time is up. The outcome is then longer than need be, and still true."""
 
     def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
-        super().__init__(None, old, new)
         small = max(len(old), len(new)) <= MAX_COMPARED_LINES
+        super().__init__(None, old, new if small else ())
+        self.b = new  # without an index of its lines, which a large one would never use
         self.deadline = time.monotonic() + COMPARING_SECONDS if small else 0
 
     def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
@@ -30,8 +33,7 @@ class LineMatcher(SequenceMatcher[str]):
 
 def split_lines(text: str) -> list[str]:
     """Lines with their endings. Unlike str.splitlines, it agrees with editors and grep on what ends a line."""
-    *lines, last = text.split("\n")
-    return [line + "\n" for line in lines] + ([last] if last else [])
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
@@ -42,11 +44,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
     if old is None:
         head += f"[The old content is binary or over {describe_size(MAX_BYTES)}. All of it is replaced.]\n"
     new = _lines_of(after) or split_lines(after.decode(errors="backslashreplace").replace("\0", "\\x00"))
-    body = "".join(_hunks(old or [], new))
-    if len(body) > MAX_DIFF_CHARACTERS:
-        rest = counted(body.count("\n", MAX_DIFF_CHARACTERS), "more line")
-        body = f"{body[:MAX_DIFF_CHARACTERS]}\n[The diff is cut here. The change goes on for {rest}, not shown.]\n"
-    return head + body
+    return head + _body(old or [], new)
 
 
 def _lines_of(data: bytes) -> list[str] | None:
@@ -56,31 +54,43 @@ def _lines_of(data: bytes) -> list[str] | None:
         return None
 
 
-def _spare_lines(old: Sequence[str], new: Sequence[str]) -> int:
+def _spare_lines(old: Iterable[str], new: Iterable[str]) -> int:
     """How many leading lines are equal, and not needed as context."""
     equal = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
     return max(equal - CONTEXT_LINES, 0)
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+def _body(old: list[str], new: list[str]) -> str:
+    """The hunks, as far as they fit. It trims the two lists in place, as they may have millions of lines."""
     skipped = _spare_lines(old, new)
-    old, new = old[skipped:], new[skipped:]
-    tail = _spare_lines(old[::-1], new[::-1])
-    old, new = old[: len(old) - tail], new[: len(new) - tail]
+    del old[:skipped], new[:skipped]
+    tail = _spare_lines(reversed(old), reversed(new))
+    del old[len(old) - tail :], new[len(new) - tail :]
+    body, lines = io.StringIO(newline="\n"), 0
+    for sign, part, start, end in _runs(old, new, skipped):
+        lines += end - start
+        for index in takewhile(lambda _: body.tell() <= MAX_DIFF_CHARACTERS, range(start, end)):
+            line = part[index]
+            body.write(sign + line if line.endswith("\n") else f"{sign}{line}\n{NO_NEWLINE}")
+    text = body.getvalue()
+    if len(text) <= MAX_DIFF_CHARACTERS:
+        return text
+    text = text[:MAX_DIFF_CHARACTERS]
+    rest = counted(lines - text.count("\n") + text.count(NO_NEWLINE), "more line")
+    return f"{text}\n[The diff is cut here. The change goes on for {rest}, not shown.]\n"
+
+
+def _runs(old: list[str], new: list[str], skipped: int) -> Iterator[tuple[str, list[str], int, int]]:
+    """Each run of the diff's lines: its sign, the list that it is in, and its range there."""
     for group in LineMatcher(old, new).get_grouped_opcodes(CONTEXT_LINES):
         (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = group[0], group[-1]
-        yield f"@@ -{_span(old_first, old_last, skipped)} +{_span(new_first, new_last, skipped)} @@\n"
+        yield "", [f"@@ -{_span(old_first, old_last, skipped)} +{_span(new_first, new_last, skipped)} @@\n"], 0, 1
         for kind, old_start, old_end, new_start, new_end in group:
-            yield from _marked(" " if kind == "equal" else "-", old[old_start:old_end])
+            yield " " if kind == "equal" else "-", old, old_start, old_end
             if kind != "equal":
-                yield from _marked("+", new[new_start:new_end])
+                yield "+", new, new_start, new_end
 
 
 def _span(start: int, end: int, skipped: int) -> str:
     start, length = start + skipped, end - start
     return str(start + 1) if length == 1 else f"{start + bool(length)},{length}"
-
-
-def _marked(sign: str, lines: list[str]) -> Iterator[str]:
-    for line in lines:
-        yield sign + line if line.endswith("\n") else f"{sign}{line}\n\\ No newline at end of file\n"
