@@ -4,9 +4,9 @@ The ORM spends 0.3 to 1.5 ms on building a query that SQLite answers in 0.02 ms,
 Anywhere else, use the ORM as usual.
 """
 
-import copy
 import functools
 import inspect
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
@@ -35,26 +35,30 @@ def prepared(build: Callable[P, models.QuerySet[Any, R]]) -> Callable[P, list[R]
     position, and are integers or strings; None matches nothing.
     """
 
+    found = threading.local()
+
     @functools.cache
-    def compile_once() -> tuple[Any, Any, str, Sequence[Any]]:
+    def compile_once() -> tuple[Any, str, Sequence[Any]]:
         placeholders: Any = map(_Argument, range(len(inspect.signature(build).parameters)))
-        template = build(*placeholders)  # type: ignore[call-arg]
-        compiler: Any = template.query.get_compiler(DEFAULT_DB_ALIAS)
+        template: Any = build(*placeholders)  # type: ignore[call-arg]
+        compiler = template.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
+        # From here on, the queryset only turns rows that `fetch` has found into values or models.
         converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
         compiler.get_converters = lambda columns: converters
-        return template, compiler, sql, parameters
+        compiler.has_composite_fields = lambda columns: False
+        compiler.execute_sql = lambda *args, **kwargs: [vars(found).pop("rows")]
+        template.query.get_compiler = lambda *args, **kwargs: compiler
+        return template, sql, parameters
 
     @functools.wraps(build)
     def fetch(*args: P.args, **kwargs: P.kwargs) -> list[R]:
-        template, shared_compiler, sql, parameters = compile_once()
-        values = [args[one.position] if isinstance(one, _Argument) else one for one in parameters]
-        compiler = copy.copy(shared_compiler)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        compiler.as_sql = lambda: (sql, values)
-        rows = template.all()
-        rows.query.get_compiler = lambda *args, **kwargs: compiler
-        return list(rows)
+        template, sql, parameters = compile_once()
+        values: Any = [args[one.position] if isinstance(one, _Argument) else one for one in parameters]
+        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+            cursor.execute(sql, values)
+            found.rows = cursor.fetchall()
+        return list(template._iterable_class(template)) if found.rows else []
 
     return fetch
 

@@ -56,16 +56,17 @@ def deliver_reply(message: Message, reply: Reply | None) -> None:
 def take_receipt(delivery: Delivery, state: str, *, reason: str = "", attempt: int | None = None, actor: str) -> None:
     """Believe `sent` whenever it comes. Anything else counts only for the current offer."""
     lock(delivery.conversation_id)
-    delivery.refresh_from_db()
     if state == State.SENT:
         move(delivery, (*UNSENT, State.DROPPED), State.SENT, actor, withheld=False, sent_at=timezone.now())
-    elif (
+        return
+    delivery.refresh_from_db()
+    if (
         delivery.withheld
         or delivery.state not in (State.OFFERED, State.HELD)
         or attempt not in (None, delivery.attempt)
     ):
         return
-    elif reason == UPLOAD_FAILED and delivery.text_only_body:
+    if reason == UPLOAD_FAILED and delivery.text_only_body:
         kept = {name: getattr(delivery, name) for name in ("message_id", "opens_tab", "model", "created_at")}
         replaced(delivery, enqueue(delivery.conversation_id, delivery.text_only_body, **kept))
         move(delivery, IN_FLIGHT, State.DROPPED, actor, reason)

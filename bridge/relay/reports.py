@@ -14,7 +14,7 @@ from bridge.rounds import answers, recovery
 from conductor.database import atomic
 from conductor.errors import NotFound
 from conductor.journal import writer as journal
-from conductor.prepared import update
+from conductor.prepared import prepared, update
 from instructions.conversations import holds, identity
 from instructions.conversations.finding import Chat, binding_of, locate, locate_or_create
 from instructions.conversations.models import Conversation
@@ -51,7 +51,7 @@ def _accept(connection: Connection, frame: frames.FinalMessage, plan: Plan, site
 
 @atomic
 def relay_receipt(connection: Connection, frame: frames.Receipt) -> None:
-    delivery = _deliveries(frame.delivery_id).select_related("conversation").first()
+    delivery = _delivery_with_id(frame.delivery_id)
     if delivery is None:
         raise NotFound("delivery")
     conversation = delivery.conversation
@@ -60,7 +60,7 @@ def relay_receipt(connection: Connection, frame: frames.Receipt) -> None:
     reason = (frame.reason or "")[:200]
     outbox.take_receipt(delivery, frame.state, reason=reason, attempt=frame.attempt, actor=connection.actor)
     if frame.turn_id:
-        _deliveries(frame.delivery_id).update(turn_id=frame.turn_id)
+        update(delivery, {"turn_id": frame.turn_id})
     if frame.state != "held":
         connection.offered.discard(str(delivery.key))
 
@@ -73,8 +73,12 @@ def relay_turn(connection: Connection, frame: frames.Turn) -> None:
     note_presence(connection, conversation.pk)
     if frame.kind == "delivery":
         # One that names no delivery is the turn of the last one offered.
-        offered = _deliveries(frame.delivery_id) if frame.delivery_id else Delivery.objects.filter(attempt__gt=0)
-        if delivery := offered.filter(conversation=conversation).only("pk").order_by("pk").last():
+        offered = Delivery.objects.filter(conversation=conversation, attempt__gt=0).order_by("pk")
+        if (
+            delivery := _delivery_named(conversation.pk, frame.delivery_id, None)
+            if frame.delivery_id
+            else offered.last()
+        ):
             update(delivery, {"turn_id": frame.turn_id})
         return
     # A resent turn must not cancel the work that came after it.
@@ -120,14 +124,21 @@ def relay_trouble(connection: Connection, frame: frames.Trouble) -> None:
         holds.changed(conversation.pk)
 
 
-def _deliveries(delivery_id: str | None) -> QuerySet[Delivery]:
+def _delivery_with_id(delivery_id: str) -> Delivery | None:
     try:
-        return Delivery.objects.filter(key=uuid.UUID(delivery_id or ""))
+        key = uuid.UUID(delivery_id).hex
     except ValueError:
-        return Delivery.objects.none()
+        return None
+    return next(iter(_with_key(key)), None)
+
+
+@prepared
+def _with_key(key: str) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(key=key).select_related("conversation")
 
 
 def _delivery_named(conversation_id: int, delivery_id: str | None, turn_id: str | None) -> Delivery | None:
     if delivery_id:
-        return _deliveries(delivery_id).filter(conversation=conversation_id).first()
+        delivery = _delivery_with_id(delivery_id)
+        return delivery if delivery and delivery.conversation_id == conversation_id else None
     return Delivery.objects.filter(conversation=conversation_id, turn_id=turn_id).first() if turn_id else None

@@ -11,6 +11,7 @@ from conductor.consent import deciding
 from conductor.consent.models import Consent
 from conductor.database import advance, atomic
 from conductor.journal import writer as journal
+from conductor.prepared import prepared
 from instructions.conversations.binding import change_binding
 from instructions.conversations.finding import binding_of, lock
 from instructions.conversations.models import Binding, Conversation
@@ -48,9 +49,14 @@ def advance_rounds(conversation_id: int) -> None:
 
 
 def follow_delivery(delivery: Delivery) -> None:
-    its_turn = Q(delivery=delivery) | Q(message=delivery.message_id or 0)
-    if Round.objects.filter(its_turn, state__in=STARTED).exists():
+    if _waiting_on(delivery.pk, delivery.message_id):
         advance_rounds(delivery.conversation_id)
+
+
+@prepared
+def _waiting_on(delivery_id: int, message_id: int | None) -> QuerySet[Round, object]:
+    its_turn = Q(delivery=delivery_id) | Q(message=message_id)
+    return Round.objects.filter(its_turn, state__in=STARTED).values_list("pk", flat=True)
 
 
 def sweep_rounds() -> None:

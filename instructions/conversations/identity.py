@@ -31,9 +31,11 @@ def is_other_account(binding: Binding, principal: str) -> bool:
 
 def enforce(binding: Binding) -> None:
     """Make the conversation's hold agree with its binding's verdict."""
-    holds.lift(Hold.objects.filter(conversation=binding.conversation_id, reason=holds.IDENTITY))
+    lifted = holds.lift(Hold.objects.filter(conversation=binding.conversation_id, reason=holds.IDENTITY))
     if binding.identity == Identity.MISMATCH:
         holds.place(binding.conversation_id, holds.IDENTITY, MISMATCH_TEXT, until_person_writes=False)
     elif binding.identity == Identity.UNKNOWN and binding.strict:
         holds.place(binding.conversation_id, holds.IDENTITY, UNKNOWN_TEXT, until_person_writes=False)
+    elif not lifted:
+        return
     holds.changed(binding.conversation_id)

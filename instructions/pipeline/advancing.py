@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -57,7 +58,10 @@ def end_unstarted(step: Instruction, state: str, error: str, conversation_id: in
 
 
 def dispatch(step: Instruction) -> None:
-    Instruction.objects.filter(pk=step.pk).update(dispatched_at=Now())
+    if settings.CLUSTER:  # by the database's clock, which is the only one that its machines share
+        Instruction.objects.filter(pk=step.pk).update(dispatched_at=Now())
+    else:
+        update(step, {"dispatched_at": timezone.now()})
     tasks.send(tasks.app.tasks[RUN_STEP], step.pk, node=step.node)
 
 

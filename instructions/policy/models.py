@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
@@ -37,23 +39,17 @@ class PolicyRule(models.Model):
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     def __str__(self) -> str:
-        return describe_rule(self.as_rule())
-
-    def as_rule(self) -> Rule:
-        return Rule(
-            Effect(self.effect),
-            self.tool,
-            self.target,
-            self.pattern,
-            looking=self.looking,
-            network=self.network,
-            unsandboxed=self.unsandboxed,
-            id=self.pk,
-        )
+        return describe_rule(rule_of(self))
 
     def clean(self) -> None:
         if self.effect not in list(Effect):
             return
-        rule = self.as_rule()
+        rule = rule_of(self)
         if problems := check_rule(rule) or [problem for found in rule_checks(rule) for problem in found]:
             raise ValidationError(problems)
+
+
+def rule_of(row: Any) -> Rule:
+    """The value that policy judges by, from a PolicyRule or a named tuple of its columns."""
+    flags = {"looking": row.looking, "network": row.network, "unsandboxed": row.unsandboxed}
+    return Rule(Effect(row.effect), row.tool, row.target, row.pattern, **flags, id=row.id)

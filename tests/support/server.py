@@ -53,6 +53,7 @@ class Server:
         self.process = None
         self.session = requests.Session()
         self.session.trust_env = False
+        self.session.mount("http://", requests.adapters.HTTPAdapter(pool_maxsize=100))
 
     @property
     def output(self):
