@@ -16,6 +16,8 @@ _NEXT_HERE_DOCUMENT = re.compile(
     """,
     re.VERBOSE,
 )
+MOST_HERE_DOCUMENTS = 50_000
+"""Following more would take seconds, so they too count as doubt."""
 _UNQUOTE = str.maketrans("", "", "'\"\\")
 
 
@@ -55,6 +57,8 @@ def refuse_bare_fence_after(written: Written, block: Fence, fences: list[Fence])
 
 
 def _has_open_here_document(command: str) -> bool:
+    if command.count("<<") > MOST_HERE_DOCUMENTS:
+        return True
     text = command + "\n"
     position = 0
     while found := _NEXT_HERE_DOCUMENT.match(text, position):
@@ -72,6 +76,9 @@ def _has_open_here_document(command: str) -> bool:
 def _end_of_document(text: str, newline: int, word: str, indent: str) -> int:
     """Where the first line after `newline` that is only `word` ends, or -1."""
     ending = word + "\n"
+    if not indent:
+        start = text.find("\n" + ending, newline)
+        return start + len(ending) if start >= 0 else -1
     while (start := text.find(ending, newline + 1)) >= 0:
         before = text[text.rfind("\n", 0, start) + 1 : start]
         newline = start + len(word)

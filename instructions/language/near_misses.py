@@ -4,6 +4,9 @@ import re
 
 from instructions.language.headers import HEADER_IN_PROSE, HEADER_LINE
 
+MOST_LOOKS = 50_000
+"""Past so many suspect lines, or runs of backticks in one, text is refused: clearing it would take seconds."""
+
 _BAA = r"[^\S\n]*+(?i:baa)(?![\w`-])"
 MARKER = re.compile(rf"(?:```|~~~){_BAA}")
 _RUN = re.compile(rf"(`++|~{{3,}}+)({_BAA})?")
@@ -40,15 +43,18 @@ def seems_to_instruct(text: str, start: int) -> bool:
     if not MARKER.search(text, start):
         return False
     return any(
-        found.lastgroup == "block" or (found.lastgroup == "suspect" and is_near_miss(text, *found.span()))
-        for found in _ROUGH.finditer(text, start)
+        found.lastgroup == "block"
+        or (found.lastgroup == "suspect" and (count > MOST_LOOKS or is_near_miss(text, *found.span())))
+        for count, found in enumerate(_ROUGH.finditer(text, start))
     )
 
 
 def _marker_outside_code(text: str, start: int, end: int) -> int | None:
     """The end of the line's first marker that is not inside inline code."""
     opener = hidden = None
-    for found in _RUN.finditer(text, start, end):
+    for count, found in enumerate(_RUN.finditer(text, start, end)):
+        if count > MOST_LOOKS:
+            return start
         run, word = found.groups()
         if run == opener:
             opener = hidden = None

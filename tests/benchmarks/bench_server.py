@@ -115,20 +115,24 @@ def test_parsing_the_worst_markdown_while_another_conversation_goes_on(start_ser
     server = start_server("ask", NO_TURN_LIMIT)
     other, process = open_chat(server), psutil.Process(server.process.pid)
     round_trip(other)
-    seconds, growth, beside = {}, {}, []
+    seconds, shared_seconds, growth, beside = {}, {}, {}, []
     with ThreadPoolExecutor(1) as pool:
         for name, make in SHAPES.items():
             chat, text = open_chat(server), make()
             Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # starts the peak afresh
             before = megabytes(process, "VmRSS")
+            seconds[name] = timed(lambda chat=chat, text=text: chat.say(text)) / 1000
+            growth[name] = megabytes(process, "VmHWM") - before
+            chat.turn("person")
             answer = pool.submit(lambda chat=chat, text=text: timed(lambda: chat.say(text)))
             while not answer.done():
                 beside.append(round_trip(other))
-            seconds[name], growth[name] = answer.result() / 1000, megabytes(process, "VmHWM") - before
+            shared_seconds[name] = answer.result() / 1000
             chat.turn("person")
     slowest, largest = max(seconds, key=seconds.get), max(growth, key=growth.get)
     report(f"slowest of {len(SHAPES)} shapes, frame to ack ({slowest})", seconds[slowest], "s", at_most=2)
     report(f"most added memory ({largest})", growth[largest], "MB", at_most=200)
+    report("the slowest while another conversation runs flat out", max(shared_seconds.values()), "s", at_most=2)
     report("status meanwhile, median", statistics.median(beside), "ms")
     report("status meanwhile, worst", max(beside), "ms")
 
