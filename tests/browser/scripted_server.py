@@ -57,7 +57,11 @@ class ScriptedServer:
         return [frame for frame in self.frames if ({"type": kind} | fields).items() <= frame.items()]
 
     def wait_for(self, kind, /, **fields):
-        return wait_until(lambda: self.received(kind, **fields), timeout=40)[0]
+        try:
+            return wait_until(lambda: self.received(kind, **fields), 40, f"{kind} with {fields}")[0]
+        except AssertionError as error:
+            error.add_note(f"received: {self.frames}")
+            raise
 
     def receipt(self, delivery, state, **fields):
         return self.wait_for("browser.delivery_receipt", delivery_id=delivery["delivery_id"], state=state, **fields)

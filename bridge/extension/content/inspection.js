@@ -12,6 +12,8 @@ const inspection = {
   /** @type {string | null} the text last typed, which a site may put back as a draft */
   typed: null,
   watching: 0,
+  /** When an editor that was waited for appeared. A page that is slow to show it is as slow to load the rest. */
+  editorAt: 0,
 
   isBusy() {
     return session.tracker.answering || Boolean(controls.visible("stop"));
@@ -46,7 +48,9 @@ const inspection = {
   async watch(chat, reason) {
     const mine = ++this.watching;
     await until(() => mine !== this.watching || this.obstacle(chat) !== reason);
-    if (mine === this.watching) await session.report({ type: "cleared" });
+    if (mine !== this.watching) return;
+    if (reason === "no_composer") this.editorAt = Date.now();
+    await session.report({ type: "cleared" });
   },
 
   /**
@@ -55,8 +59,9 @@ const inspection = {
    */
   async inspect({ chat, text, needs_account, marker, since }) {
     /** @param {number} ms */
-    const left = (ms) => Math.max(0, session.arrivedAt + ms - Date.now());
-    await until(() => this.blocker(chat) !== "no_composer", left(SETTLE_MS));
+    const left = (ms) => Math.max(0, Math.max(session.arrivedAt, this.editorAt) + ms - Date.now());
+    const hasLoaded = () => this.blocker(chat) !== "no_composer";
+    if (!hasLoaded() && (await until(hasLoaded, left(SETTLE_MS)))) this.editorAt = Date.now();
     if (composer.holds(text)) this.typed = text;
     if (needs_account) await until(() => session.account !== undefined, left(ACCOUNT_MS));
     if (marker) await until(() => this.lookFor(marker, since) !== "unknown", left(SETTLE_MS));
