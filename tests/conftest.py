@@ -1,5 +1,6 @@
 import itertools
 import shutil
+import signal
 import subprocess
 
 import dj_database_url
@@ -13,6 +14,12 @@ from tests.support.services import Postgres
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="run only the server-side tests, on PostgreSQL")
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, which every process under test would inherit.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):

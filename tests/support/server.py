@@ -33,8 +33,9 @@ def blocks(*instructions):
 
 
 def clean_environment():
-    ours = ("CONDUCTOR_", "DATABASE_URL", "REDIS_URL", "DJANGO_")
-    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    """Without Conductor's settings, and with bytecode kept, so that no process compiles the project again."""
+    dropped = ("CONDUCTOR_", "DATABASE_URL", "REDIS_URL", "DJANGO_", "PYTHONDONTWRITEBYTECODE")
+    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
 
 
 class Server:
