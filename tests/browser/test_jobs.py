@@ -154,6 +154,17 @@ def test_a_workspace_file_is_attached_and_nothing_is_sent_before_it_has_uploaded
     assert (attachment.name, attachment.data) == ("chart.png", picture)
 
 
+@on("chromium gemini", "firefox gemini")
+def test_a_file_is_dropped_on_a_page_that_offers_no_way_to_choose_one(shared, browser, site):
+    (shared.workspace / "notes.txt").write_text("dropped")
+    site.set(lacks_upload_menu=True)
+    site.script(block("files/attach::notes.txt"), "Done.")
+
+    connected_chat(shared, browser, site).say("Go")
+
+    assert [(file.name, file.data) for file in site.wait_for_turns(2)[1].attachments] == [("notes.txt", b"dropped")]
+
+
 @on("chromium chatgpt", "firefox claude")
 def test_a_failed_upload_falls_back_to_text(shared, browser, site):
     site.set(fails_uploads=True)

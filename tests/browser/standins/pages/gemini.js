@@ -112,6 +112,7 @@ start({
     const renamed = settings.renamed_controls;
     const host = h(renamed ? "div" : "rich-textarea");
     const menu = h("button", { jslog: "300142;track:generic_click", "aria-label": "Open upload file menu" }, "+");
+    menu.hidden = settings.lacks_upload_menu;
     const uploader = h("images-files-uploader");
     menu.onclick = () => uploader.replaceChildren(h("input", { type: "file", hidden: "", multiple: "" }));
     const area = h(old || renamed ? "div" : "input-area-v2", {}, tray, host, menu, uploader, button);
