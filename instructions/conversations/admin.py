@@ -78,6 +78,7 @@ class ConversationAdmin(RecordAdmin):
             Conversation.objects.select_related("binding__workspace")
             .annotate(
                 active_at=Coalesce(Subquery(messages.order_by("-pk").values("created_at")[:1]), "created_at"),
+                last_source=Subquery(messages.order_by("-pk").values("source")[:1]),
                 at_work=Subquery(messages.filter(settled_at=None).order_by("pk").values("state")[:1]),
                 held=Exists(Hold.objects.filter(conversation=OuterRef("pk"))),
             )
@@ -91,9 +92,9 @@ class ConversationAdmin(RecordAdmin):
     def chat(self, conversation: Conversation) -> str:
         return markup.visible(conversation)
 
-    def workspace(self, conversation: Conversation) -> str:
+    def workspace(self, conversation: Any) -> str:
         if not (binding := binding_of(conversation)):
-            return "not connected"
+            return "named by each message" if conversation.last_source == "api" else "not connected"
         return format_html("{} {}", binding.workspace or "no workspace", markup.pill(binding.effective_mode))
 
     def state(self, conversation: Any) -> str:

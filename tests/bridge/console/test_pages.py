@@ -165,7 +165,10 @@ def test_a_script_s_conversation_names_the_workspace_that_it_ran_in(operator, tm
     Workspace.objects.create(name="project", path=tmp_path, is_default=True)
     chat = ingest(Submission(Chat("test", "chat-1"), "m1", block("status"), "api", "test")).conversation
     assert "latest message was for project" in text_of(operator.get(timeline_url(chat.pk)))
+    listing = reverse("admin:instructions_conversation_changelist")
+    assert "named by each message" in text_of(operator.get(listing))
     Message.objects.update(source="browser")
+    assert "not connected" in text_of(operator.get(listing))
     assert "Not connected to a workspace" in text_of(operator.get(timeline_url(chat.pk)))
 
 
