@@ -21,8 +21,12 @@ async function start({
   open = true,
 } = {}) {
   const tab = { id: 7, chat: CHAT, principal };
-  const page = { frames: [], presses: [], opened: [], store, tab, obstacle, beforePress() {} };
-  const outbox = { add: async (frame) => page.frames.push(frame), flush: async () => {} };
+  const page = { frames: [], presses: [], opened: [], store, tab, obstacle, tries: 0, beforePress() {} };
+  const outbox = {
+    add: async (frame) => page.frames.push(frame),
+    // Each try begins here. A loop of tries would otherwise never let its test end.
+    flush: async () => assert.ok(++page.tries < 100, "the courier never rests"),
+  };
   const tabs = {
     showing: (chat) => (open && sameChat(chat, CHAT) ? tab : undefined),
     note: async () => tab,
@@ -284,4 +288,12 @@ test("a second press is refused once the first has made its turn, which is still
   assert.equal(await page.courier.permitPress("a", page.tab), false);
   await page.see(ACCEPTED);
   assert.deepEqual(page.states(), ["sent"]);
+});
+
+test("deliveries that are held in two chats come to rest, though both were woken while being tried", async () => {
+  const page = await start({ open: false });
+
+  await Promise.all([page.offer(), page.offer({ delivery_id: "b", conversation_id: "c2" }), page.courier.dispatch()]);
+
+  assert.deepEqual([page.tries, page.states()], [4, ["held: no_tab", "held: no_tab"]]);
 });

@@ -13,8 +13,8 @@ const DEFAULT_GAP_MS = 1_000;
 export class Courier {
   /** @type {SiteSettings} */
   settings = {};
-  /** @type {Map<string, {chat: Chat, again: boolean}>} */
-  #underWay = new Map();
+  /** @type {Set<{offer: Offer, again: boolean}>} */
+  #underWay = new Set();
   /** @type {Map<string, number>} */
   #lastPressAt = new Map();
   #receipts;
@@ -37,10 +37,7 @@ export class Courier {
 
   /** Tries the first offer of every chat. Call it whenever anything may have changed. */
   async dispatch() {
-    const first = [...this.#receipts.offers.values()].filter(
-      (offer) => (this.#receipts.offersFor(offer.delivery)[0] ?? offer) === offer,
-    );
-    await Promise.all(first.map((offer) => this.#start(offer)));
+    await Promise.all(this.#firstOffers().map((offer) => this.#start(offer)));
   }
 
   /**
@@ -60,20 +57,26 @@ export class Courier {
     return stored && this.#receipts.offers.has(deliveryId);
   }
 
+  #firstOffers() {
+    return [...this.#receipts.offers.values()].filter(
+      (offer) => (this.#receipts.offersFor(offer.delivery)[0] ?? offer) === offer,
+    );
+  }
+
   /** @param {Offer} offer */
   async #start(offer) {
-    const running = [...this.#underWay].find(
-      ([id, { chat }]) => id === offer.entry.delivery_id || sameChat(chat, offer.delivery),
-    );
-    if (running) return void (running[1].again = true);
-    const run = { chat: offer.delivery, again: false };
-    this.#underWay.set(offer.entry.delivery_id, run);
+    const running = [...this.#underWay].find((run) => sameLine(run.offer, offer));
+    if (running) return void (running.again = true);
+    const run = { offer, again: false };
+    this.#underWay.add(run);
     try {
       await this.#attempt(offer);
     } finally {
-      this.#underWay.delete(offer.entry.delivery_id);
+      this.#underWay.delete(run);
     }
-    if (run.again) await this.dispatch();
+    // Only this chat is tried again. Two chats that woke each other would never stop.
+    const next = run.again ? this.#firstOffers().filter((other) => sameLine(offer, other)) : [];
+    await Promise.all(next.map((other) => this.#start(other)));
   }
 
   /** @param {Offer} offer */
@@ -167,6 +170,15 @@ export class Courier {
     const gap = this.settings[platform]?.send_gap_ms ?? DEFAULT_GAP_MS;
     return Math.min(gap, (this.#lastPressAt.get(platform) ?? -Infinity) + gap - Date.now());
   }
+}
+
+/**
+ * Whether two offers must take turns.
+ * @param {Offer} a
+ * @param {Offer} b
+ */
+function sameLine(a, b) {
+  return a.entry.delivery_id === b.entry.delivery_id || sameChat(a.delivery, b.delivery);
 }
 
 /**
