@@ -1,22 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Where .ci/run puts the programs that the system's packages lack.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: run test test-postgresql quick lint bench node-modules
+.PHONY: run test test-deployment test-postgresql quick lint bench node-modules
 
 run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
 	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
 
-test: .venv/.dev node-modules  ## Every test; ARGS go to pytest
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+test: .venv/.dev node-modules  ## Every test but those of deployment; ARGS go to pytest
+	$(PYTEST) -m "not deployment" $(ARGS)
+
+test-deployment: .venv/.dev  ## Clean installs, and clusters on PostgreSQL and Redis
+	$(PYTEST) -m deployment $(ARGS)
 
 test-postgresql: .venv/.dev  ## The server-side tests again, on PostgreSQL
-	$(BIN)/pytest -n 2 --dist loadfile --postgresql $(ARGS)
+	$(PYTEST) --postgresql $(ARGS)
 
 quick: .venv/.dev  ## The tests that need no browser and are not slow
-	$(BIN)/pytest -n 2 --dist loadfile -m "not browser and not slow" $(ARGS)
+	$(PYTEST) -m "not browser and not slow" $(ARGS)
 
 lint: export CONDUCTOR_HOME := $(CURDIR)/.venv/lint-data
 lint: .venv/.dev node-modules  ## Style, types, imports, migrations, whitespace and the extension

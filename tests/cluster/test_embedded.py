@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.server import block, blocks
 
-pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
+pytestmark = [pytest.mark.slow, pytest.mark.deployment, pytest.mark.sqlite]
 
 DRIVERS = ["psycopg", "psycopg_pool", "redis", "channels_redis", "dj_database_url"]
 

@@ -11,7 +11,7 @@ from tests.support.cluster import post_until_stored
 from tests.support.server import block, blocks
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.deployment]
 
 UNSETTLED = "SELECT count(*) FROM instructions_message WHERE settled_at IS NULL"
 STARTS = "SELECT count(*), count(DISTINCT subject) FROM conductor_journalentry WHERE event = 'step.started'"

@@ -13,7 +13,7 @@ from tests.support.server import block, blocks
 from tests.support.services import PASSWORD
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.deployment]
 
 
 @pytest.fixture(scope="module")

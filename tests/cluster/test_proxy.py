@@ -15,7 +15,7 @@ from tests.support.server import block, free_port
 from tests.support.services import program
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.deployment]
 
 RECIPE = Path(__file__).parents[2] / "docs" / "cluster.md"
 

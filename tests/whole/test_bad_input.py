@@ -64,6 +64,7 @@ def test_every_route_refuses_no_token_a_revoked_one_and_each_wrong_scope(server)
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(server, tmp_path):
     chat = {"platform": "chatgpt", "conversation_id": "c", "thread": "t", "workspace": "project"}
     server.call("POST", "/bindings", chat)
