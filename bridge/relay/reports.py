@@ -34,9 +34,7 @@ def relay_message(connection: Connection, frame: frames.FinalMessage) -> bool:
 @atomic
 def _accept(connection: Connection, frame: frames.FinalMessage, plan: Plan, site: Site) -> bool:
     intake = ingest.accept(plan)
-    # One query for both, since every message of every chat comes this way.
-    facts = Conversation.objects.filter(pk=intake.conversation.pk).values_list("presence__connection", "thread")
-    socket, thread = facts.get()
+    [(socket, thread)] = _socket_and_thread(intake.conversation.pk)
     if socket != connection.key:
         note_presence(connection, intake.conversation.pk)
     if not intake.duplicate and plan.submission.via == Message.Via.STREAM:
@@ -47,6 +45,11 @@ def _accept(connection: Connection, frame: frames.FinalMessage, plan: Plan, site
     if thread and (delivery or not (frame.delivery_id or frame.in_reply_to)):
         answers.take_message(intake, plan.submission, delivery)
     return intake.duplicate
+
+
+@prepared
+def _socket_and_thread(conversation_id: int) -> QuerySet[Conversation, tuple[str | None, int | None]]:
+    return Conversation.objects.filter(pk=conversation_id).values_list("presence__connection", "thread")
 
 
 @atomic
