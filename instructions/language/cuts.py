@@ -33,7 +33,9 @@ def refuse_inner_fence(body: str, block: Fence) -> None:
     """The line that closed the block may have been meant to close a fence inside it."""
     info = r"[^`\n]*+" if block.marker[0] == "`" else ".*+"
     marker = f"{block.marker[0]}{{{len(block.marker)},}}+"
-    if found := re.search(rf"\n {{0,3}}+(?:(?:[-+*]|[0-9]{{1,9}}+[.)]) ++)?{marker}({info})(?=\n)", "\n" + body):
+    # Looking ahead dismisses a line that is too short at an eighth of the cost, and there may be millions.
+    pattern = rf"\n(?=.{{3}}) {{0,3}}+(?:(?:[-+*]|[0-9]{{1,9}}+[.)]) ++)?{marker}({info})(?=\n)"
+    if found := re.search(pattern, "\n" + body):
         raise Refusal(
             "cut_short",
             f"The block holds a fence as long as its own (labelled {echo(found[1])}), so its text may have been cut "

@@ -48,7 +48,8 @@ def read_header(line: str) -> Header:
 def refuse_second_header(body: str, header: Header) -> None:
     """A second instruction must not end up inside the first one's command or file."""
     targets = f"(?:conductor|{re.escape(header.target)})"
-    pattern = rf"\n(?:{header.indent})?[{_ZERO_WIDTH}]*+[@＠]{_SPACE}*+{targets}{_SPACE}*+{_SEPARATOR}.*"
+    start = rf"\n(?=.{{4}})(?:{header.indent})?"  # the look ahead only makes short lines cheap
+    pattern = rf"{start}[{_ZERO_WIDTH}]*+[@＠]{_SPACE}*+{targets}{_SPACE}*+{_SEPARATOR}.*"
     if found := re.search(pattern, "\n" + body, re.IGNORECASE):
         raise Refusal(
             "second_header",
