@@ -1,11 +1,11 @@
 """The few database idioms that every app shares."""
 
+import asyncio
 import hashlib
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from channels.db import database_sync_to_async
-from django.db import connection, models, transaction
+from django.db import close_old_connections, connection, models, transaction
 
 from conductor.errors import NotFound
 from conductor.prepared import update
@@ -46,5 +46,13 @@ def release_connection() -> None:
 
 async def in_thread(function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
     """Run database code from the event loop, without queueing behind every other socket's."""
-    result: R = await database_sync_to_async(function, thread_sensitive=False)(*args, **kwargs)
-    return result
+
+    # Channels' `database_sync_to_async` does the same, but its bookkeeping costs a busy server some of its throughput.
+    def call() -> R:
+        close_old_connections()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            close_old_connections()
+
+    return await asyncio.to_thread(call)

@@ -86,6 +86,7 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
         loop.add_signal_handler(number, server.stop)
     # What start-up has loaded stays for good, and scanning it would stall a message for 100 ms now and then.
     gc.freeze()
+    gc.set_threshold(5000)  # most of a message's objects are gone by then, and need never be scanned
     # Every query hands the interpreter's lock over, and behind a thread that is parsing it would wait 5 ms for it.
     sys.setswitchinterval(0.0005)
     server.run()
