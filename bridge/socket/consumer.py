@@ -7,6 +7,7 @@ import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.db import OperationalError
@@ -48,6 +49,10 @@ class BrowserConsumer(AsyncWebsocketConsumer):
         finally:
             for task in self.tasks:
                 task.cancel()
+            # Here, because Channels calls `disconnect` only for a consumer that ends well.
+            if self.connection:
+                with contextlib.suppress(OperationalError):
+                    await in_thread(connections.disconnect, self.connection)
 
     async def dispatch(self, message: dict[str, Any]) -> None:
         # Channels would first visit the one thread that all sockets share, to close connections that it never opens.
@@ -61,11 +66,6 @@ class BrowserConsumer(AsyncWebsocketConsumer):
             return
         await self.accept()
         self.start(self.expect_hello())
-
-    async def disconnect(self, code: int) -> None:
-        if self.connection:
-            with contextlib.suppress(OperationalError):
-                await in_thread(connections.disconnect, self.connection)
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         async with self.turn:
@@ -127,7 +127,9 @@ class BrowserConsumer(AsyncWebsocketConsumer):
         self.tasks.append(asyncio.create_task(work))
 
     async def send_frame(self, frame: Frame) -> None:
-        await self.send(json.dumps(frame))
+        # Daphne drops a frame for a closed socket, but raises for one that is still closing.
+        with contextlib.suppress(Disconnected):
+            await self.send(json.dumps(frame))
 
 
 def _outgoing(connection: Connection) -> list[Frame]:

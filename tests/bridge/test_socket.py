@@ -3,8 +3,9 @@ import json
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from tests.support.relay import open_socket
+from tests.support.relay import Relay, open_socket
 from tests.support.server import block
+from tests.support.waiting import wait_until
 
 
 def close_code(socket):
@@ -89,3 +90,17 @@ def test_a_browser_that_asks_for_news_hears_of_a_consent(shared, connect_relay):
     assert [consent["detail"] for consent in shared.call("GET", "/overview", scope="browser")["consents"]] == [
         "touch a"
     ]
+
+
+def test_a_browser_that_hangs_up_before_its_answers_is_gone_and_no_fault_is_logged(start_server):
+    server = start_server()
+    token = server.token("browser")
+    for pings in range(40):
+        relay = Relay(server, token=token)
+        for _ in range(pings):
+            relay.send("ping")
+        relay.close()
+
+    wait_until(lambda: not server.call("GET", "/status")["browsers"], what="every browser to be gone")
+    server.stop()
+    assert "Traceback" not in server.output
