@@ -64,9 +64,11 @@ const uploads = {
   /** @param {EncodedFile[]} files */
   async handOver(files) {
     const dataTransfer = new DataTransfer();
+    // Firefox hides from a page the dropped files that an extension added, so there they are added as the page would.
+    const { items } = /** @type {{ wrappedJSObject?: DataTransfer }} */ (dataTransfer).wrappedJSObject ?? dataTransfer;
     for (const { name, media_type, base64 } of files) {
       const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-      dataTransfer.items.add(new File([bytes], name, { type: media_type }));
+      items.add(new File([bytes], name, { type: media_type }));
     }
     const findInput = () => controls.all("file_input")[0];
     const menu = findInput() ? undefined : controls.visible("upload_menu");
