@@ -168,6 +168,12 @@ def restore(guards: dict[str, str | None]) -> set[str]:
     return restored
 
 
+def send(number: signal.Signals, processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
+
+
 class Tree:
     """A command's processes. On Linux every orphan among them becomes the keeper's child, so none is missed."""
 
@@ -206,11 +212,12 @@ class Tree:
             if select.select([self.signals], [], [], min(left, 0.05))[0]:
                 os.read(self.signals, 4096)
 
-    def send(self, number: signal.Signals, spare: int | None = None) -> None:
-        for process in reversed(self.members()):
-            with suppress(psutil.Error):
-                if process.pid != spare:
-                    process.send_signal(number)
+    def ask_to_end(self, spare: int | None) -> None:
+        """All are held still until all are told, or a shell would see its command end and start the next."""
+        parents_first = [process for process in self.members() if process.pid != spare]
+        send(signal.SIGSTOP, parents_first)
+        send(signal.SIGTERM, parents_first)
+        send(signal.SIGCONT, parents_first[::-1])
 
     def end(self) -> None:
         """Ask first, so that git and its like remove their lock files; then insist."""
@@ -220,14 +227,14 @@ class Tree:
             self.wait(0.05)
         if self.alive():
             # Ending bubblewrap itself would kill everything in it outright.
-            self.send(signal.SIGTERM, spare=self.leader if confined else None)
+            self.ask_to_end(spare=self.leader if confined else None)
             self.wait(GRACE_SECONDS)
         deadline = time.monotonic() + GIVE_UP_SECONDS
         while self.alive() and time.monotonic() < deadline:
             if self.exit_code is None:
                 with suppress(OSError):
                     os.killpg(self.leader, signal.SIGKILL)
-            self.send(signal.SIGKILL)
+            send(signal.SIGKILL, self.members())
             self.wait(0.05)
 
 

@@ -86,6 +86,18 @@ def test_a_stopped_command_may_tidy_up(folder, sandbox):
     assert count_running(sleep) == 0
 
 
+@both_ways
+def test_a_stopped_shell_does_not_go_on_to_its_next_command(folder, sandbox):
+    step, crowd, last = StepContext(folder), unique_sleep(), unique_sleep()
+    command = f"for i in $(seq 50); do {crowd} & done; {last}; : > went-on"
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(run, step, command, sandbox=sandbox)
+        wait_until(lambda: count_running(last))
+        step.stop.set()
+    assert result.result().error == "stopped"
+    assert not (folder.root / "went-on").exists()
+
+
 def test_a_step_that_is_already_stopped_starts_nothing(folder):
     stop = threading.Event()
     stop.set()
