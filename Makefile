@@ -10,8 +10,9 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
 	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
 
+# Four workers, since browser tests spend much of their time waiting.
 test: .venv/.dev node-modules  ## Every test but those of deployment; ARGS go to pytest
-	$(PYTEST) -m "not deployment" $(ARGS)
+	$(PYTEST) -n 4 -m "not deployment" $(ARGS)
 
 test-deployment: .venv/.dev  ## Clean installs, and clusters on PostgreSQL and Redis
 	$(PYTEST) -m deployment $(ARGS)
