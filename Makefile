@@ -5,14 +5,17 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 # Where .ci/run puts the programs that the system's packages lack.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: run test test-deployment test-postgresql quick lint bench node-modules
+.PHONY: run test test-exhaustive test-deployment test-postgresql quick lint bench node-modules
 
 run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
 	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
 
 # Four workers, since browser tests spend much of their time waiting.
-test: .venv/.dev node-modules  ## Every test but those of deployment; ARGS go to pytest
-	$(PYTEST) -n 4 -m "not deployment" $(ARGS)
+test: .venv/.dev node-modules  ## The main tests; ARGS go to pytest
+	$(PYTEST) -n 4 -m "not exhaustive and not deployment" $(ARGS)
+
+test-exhaustive: .venv/.dev node-modules  ## Fuzzing, crashes, and every transport and delivery fault in the browsers
+	$(PYTEST) -n 4 -m exhaustive $(ARGS)
 
 test-deployment: .venv/.dev  ## Clean installs, and clusters on PostgreSQL and Redis
 	$(PYTEST) -m deployment $(ARGS)

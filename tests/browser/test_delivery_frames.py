@@ -10,7 +10,7 @@ from tests.browser.standins import Reply
 from tests.browser.steps import on
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.exhaustive]
 AWKWARD = "two  spaces\n\n\tindented <b>&amp;</b> `code` 🙂\n  - item \n\nend"
 
 

@@ -9,7 +9,7 @@ from tests.browser.steps import badge, connected_chat, on, overview, press, wait
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.exhaustive]
 ECHO = block("exec::echo the-result")
 WRITE = block("files/write::made.txt\nhello")
 

@@ -7,6 +7,7 @@ from tests.support.waiting import wait_until
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_both_browsers_keep_one_connection_past_their_idle_limit(tmp_path, firefox, chromium):
     with contextlib.ExitStack() as stack:
         servers = [stack.enter_context(contextlib.closing(ScriptedServer(tmp_path / name))) for name in "ab"]

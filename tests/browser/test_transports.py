@@ -10,7 +10,7 @@ from tests.browser.standins import SECRET, SITES, Reply
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.exhaustive]
 
 TRANSPORTS = [(name, transport) for name in SITES for transport in SITES[name].transports if transport != "changed"]
 # One for each way in which a site loads its history.

@@ -47,6 +47,7 @@ def routes(server):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_every_route_refuses_no_token_a_revoked_one_and_each_wrong_scope(server):
     revoked = server.cli("token", "create", "old", "--scope", "operator").stdout.strip()
     server.cli("token", "revoke", "old")
@@ -64,6 +65,7 @@ def test_every_route_refuses_no_token_a_revoked_one_and_each_wrong_scope(server)
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.timeout(600)
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(server, tmp_path):
     chat = {"platform": "chatgpt", "conversation_id": "c", "thread": "t", "workspace": "project"}
@@ -90,6 +92,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(ser
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_any_frame_gets_an_answer_and_never_drops_the_socket(server, connect_relay):
     relay = connect_relay(server)
     chat = relay.chat(page_key="page").bind()

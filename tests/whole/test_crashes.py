@@ -19,7 +19,7 @@ from tests.whole import crashing
 KILLS = int(os.environ.get("CRASH_KILLS", "8"))
 SEED = int(os.environ.get("CRASH_SEED", "1"))
 APPEND = block("exec::echo x >> n.txt")
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.exhaustive]
 
 
 def lingerers():

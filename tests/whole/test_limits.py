@@ -70,6 +70,7 @@ def test_a_commands_time(shared):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("size", [16 * MIB, 16 * MIB + 1])
 def test_the_output_kept_of_one_step(shared, auto, size):
     auto.say(block(f"exec::yes 1234567 | head -c {size}"))
@@ -106,6 +107,7 @@ def test_the_time_to_decide_a_consent(shared):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_unfinished_instructions(server, connect_relay):
     server.call("POST", "/pause")
     for count in [64] * 156 + [16]:
