@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+WORKERS := 2
+PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # Where .ci/run puts the programs that the system's packages lack.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
@@ -10,12 +11,14 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
 	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
 
-# Four workers, since browser tests spend much of their time waiting.
+# Browser tests spend much of their time waiting.
+test test-exhaustive: WORKERS := 4
+
 test: .venv/.dev node-modules  ## The main tests; ARGS go to pytest
-	$(PYTEST) -n 4 -m "not exhaustive and not deployment" $(ARGS)
+	$(PYTEST) -m "not exhaustive and not deployment" $(ARGS)
 
 test-exhaustive: .venv/.dev node-modules  ## Fuzzing, crashes, and every transport and delivery fault in the browsers
-	$(PYTEST) -n 4 -m exhaustive $(ARGS)
+	$(PYTEST) -m exhaustive $(ARGS)
 
 test-deployment: .venv/.dev  ## Clean installs, and clusters on PostgreSQL and Redis
 	$(PYTEST) -m deployment $(ARGS)
