@@ -6,15 +6,31 @@ Anywhere else, use the ORM as usual.
 
 import functools
 import inspect
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+
+from conductor.rows import Reader, reader_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
 M = TypeVar("M", bound=models.Model)
+
+NATIVE_TYPES: dict[type, type] = {
+    models.CharField: str,
+    models.TextField: str,
+    models.BooleanField: bool,
+    models.BigAutoField: int,
+    models.BigIntegerField: int,
+    models.PositiveIntegerField: int,
+}
+"""For each of these fields, the type that it hands to the database unchanged."""
+
+
+class _Column(NamedTuple):
+    field: Any
+    native: type | None
 
 
 class _Argument(models.Expression):
@@ -35,78 +51,85 @@ def prepared(build: Callable[P, models.QuerySet[Any, R]]) -> Callable[P, list[R]
     position, and are integers or strings; None matches nothing.
     """
 
-    found = threading.local()
-
     @functools.cache
-    def compile_once() -> tuple[Any, str, Sequence[Any]]:
+    def compile_once() -> tuple[str, Sequence[Any], Reader]:
         placeholders: Any = map(_Argument, range(len(inspect.signature(build).parameters)))
-        template: Any = build(*placeholders)  # type: ignore[call-arg]
+        template = build(*placeholders)  # type: ignore[call-arg]
         compiler = template.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
-        # From here on, the queryset only turns rows that `fetch` has found into values or models.
-        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda columns: converters
-        compiler.has_composite_fields = lambda columns: False
-        compiler.execute_sql = lambda *args, **kwargs: [vars(found).pop("rows")]
-        template.query.get_compiler = lambda *args, **kwargs: compiler
-        return template, sql, parameters
+        return sql, parameters, reader_of(template, compiler)
 
     @functools.wraps(build)
     def fetch(*args: P.args, **kwargs: P.kwargs) -> list[R]:
-        template, sql, parameters = compile_once()
-        values: Any = [args[one.position] if isinstance(one, _Argument) else one for one in parameters]
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(sql, values)
-            found.rows = cursor.fetchall()
-        return list(template._iterable_class(template)) if found.rows else []
+        sql, parameters, read = compile_once()
+        values = [args[one.position] if isinstance(one, _Argument) else one for one in parameters]
+        return list(map(read, _execute(connections[DEFAULT_DB_ALIAS], sql, values)))
 
     return fetch
 
 
 def insert(row: M) -> M:
     """Save a new row, as `objects.create` would. It sends no signals."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _insert_sql(type(row))
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields])
-        (row.pk,) = cursor.fetchone()
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, columns = _insert_sql(type(row))
+    values = [getattr(row, column.field.attname) for column in columns]
+    [(row.pk,)] = _execute(database, sql, _for_database(database, columns, values))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
 def update(row: models.Model, changes: Mapping[str, Any], *, states: Sequence[str] = ()) -> bool:
     """Change a row and this copy of it, with `states` only if it is in one of them. Return whether it was changed."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _update_sql(type(row), tuple(changes), len(states))
-    plain = (value.pk if isinstance(value, models.Model) else value for value in (*changes.values(), row.pk))
-    values = [field.get_db_prep_save(value, connection) for field, value in zip(fields, plain, strict=True)]
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [*values, *map(str, states)])
-        if not cursor.rowcount:
-            return False
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, columns = _update_sql(type(row), tuple(changes), len(states))
+    values = [value.pk if isinstance(value, models.Model) else value for value in (*changes.values(), row.pk)]
+    if not _execute(database, sql, [*_for_database(database, columns, values), *map(str, states)]):
+        return False
     for name, value in changes.items():
         setattr(row, name, value)
     return True
 
 
+def _execute(database: Any, sql: str, values: Sequence[Any]) -> list[Sequence[Any]]:
+    database.validate_no_broken_transaction()
+    if database.connection is None:
+        database.ensure_connection()
+    with database.wrap_database_errors:
+        # Django's own cursor costs more than the query, and is needed only while queries are being counted.
+        cursor = database.cursor() if database.force_debug_cursor else database.create_cursor()
+        cursor.execute(sql, values)
+        rows: list[Sequence[Any]] = cursor.fetchall()
+    return rows
+
+
+def _for_database(database: Any, columns: Sequence[_Column], values: Sequence[Any]) -> list[Any]:
+    return [
+        value if value is None or type(value) is native else field.get_db_prep_save(value, database)
+        for (field, native), value in zip(columns, values, strict=True)
+    ]
+
+
+def _column(field: Any) -> _Column:
+    return _Column(field, NATIVE_TYPES.get(type(field.target_field if field.is_relation else field)))
+
+
 @functools.cache
-def _insert_sql(model: Any) -> tuple[str, list[Any]]:
+def _insert_sql(model: Any) -> tuple[str, list[_Column]]:
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    return (
-        f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({_slots(len(fields))}) RETURNING "{meta.pk.column}"',
-        fields,
-    )
+    names = ", ".join(f'"{field.column}"' for field in fields)
+    sql = f'INSERT INTO "{meta.db_table}" ({names}) VALUES ({_slots(len(fields))}) RETURNING "{meta.pk.column}"'
+    return sql, list(map(_column, fields))
 
 
 @functools.cache
-def _update_sql(model: Any, names: tuple[str, ...], state_count: int) -> tuple[str, list[Any]]:
+def _update_sql(model: Any, names: tuple[str, ...], state_count: int) -> tuple[str, list[_Column]]:
     meta = model._meta
     fields = [meta.get_field(name) for name in names]
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
     guard = f' AND "state" IN ({_slots(state_count)})' if state_count else ""
-    return f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s{guard}', [*fields, meta.pk]
+    sql = f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s{guard} RETURNING 1'
+    return sql, list(map(_column, [*fields, meta.pk]))
 
 
 def _slots(count: int) -> str:

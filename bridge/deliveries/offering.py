@@ -10,7 +10,7 @@ from bridge.deliveries.models import IN_FLIGHT, UNSENT, Delivery
 from conductor.database import advance, atomic
 from conductor.journal import writer as journal
 from conductor.prepared import prepared
-from instructions.conversations.finding import binding_of, lock
+from instructions.conversations.finding import binding_of, lock_only
 from instructions.conversations.models import Hold
 
 MOST_UNANSWERED = 10
@@ -60,7 +60,7 @@ def _withdraw(connection: Connection, keys: set[str]) -> list[Frame]:
 def _offer(connection: Connection, deliveries: list[Delivery]) -> list[Frame]:
     frames = []
     for delivery in sorted(deliveries, key=lambda delivery: delivery.conversation_id):
-        lock(delivery.conversation_id)
+        lock_only(delivery.conversation_id)
         if not _still_due(delivery.pk, delivery.attempt):
             continue
         if delivery.unanswered >= MOST_UNANSWERED:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from bridge.browsers.connections import wake_browser_of
@@ -12,10 +13,10 @@ from conductor.errors import Conflict
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
 from conductor.journal.retention import delete_in_batches, past_retention, spare
-from conductor.prepared import insert
+from conductor.prepared import insert, prepared
 from conductor.runtime import wakeups
 from instructions.artifacts.storing import Manifest
-from instructions.conversations.finding import lock
+from instructions.conversations.finding import lock_only
 from instructions.conversations.models import Binding
 from instructions.pipeline.models import Message
 from instructions.pipeline.replies import Reply, compose_results
@@ -53,11 +54,18 @@ def deliver_reply(message: Message, reply: Reply | None) -> None:
 
 
 @atomic
-def take_receipt(delivery: Delivery, state: str, *, reason: str = "", attempt: int | None = None, actor: str) -> None:
-    """Believe `sent` whenever it comes. Anything else counts only for the current offer."""
-    lock(delivery.conversation_id)
+def take_receipt(
+    delivery: Delivery, state: str, *, reason: str = "", attempt: int | None = None, socket: str = "", actor: str
+) -> None:
+    """Believe `sent` whenever it comes. Anything else counts only for the current offer.
+
+    `socket` is the one that the receipt came by, which needs no telling to give the offer up.
+    """
+    lock_only(delivery.conversation_id)
     if state == State.SENT:
-        move(delivery, (*UNSENT, State.DROPPED), State.SENT, actor, withheld=False, sent_at=timezone.now())
+        sent = _record(delivery, (*UNSENT, State.DROPPED), State.SENT, actor, withheld=False, sent_at=timezone.now())
+        if sent and (not socket or socket != delivery.connection or _next_unsent(delivery.conversation_id)):
+            wake_browser_of(delivery.conversation_id)
         return
     delivery.refresh_from_db()
     if (
@@ -111,15 +119,27 @@ def drop_all(conversation_id: int, actor: str) -> None:
 
 
 def move(delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, reason: str = "", **changes: Any) -> bool:
+    if changed := _record(delivery, expected, to, actor, reason, **changes):
+        wake_browser_of(delivery.conversation_id)
+    return changed
+
+
+def _record(
+    delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, reason: str = "", **changes: Any
+) -> bool:
     if not advance(delivery, expected=expected, to=to, reason=reason, **changes):
         return False
     # Only a known reason is journalled, since a client may put anything there.
     code = reason if reason in EXPLANATIONS else None
     journal.record(f"delivery.{to}", delivery, actor=actor, conversation=delivery.conversation_id, reason=code)
     moved(delivery)
-    wake_browser_of(delivery.conversation_id)
     wakeups.announce(wakeups.ATTENTION)
     return True
+
+
+@prepared
+def _next_unsent(conversation_id: int) -> QuerySet[Delivery, int]:
+    return Delivery.objects.filter(conversation=conversation_id, state__in=UNSENT).values_list("pk", flat=True)[:1]
 
 
 def spare_unsent() -> None:
@@ -133,7 +153,7 @@ def prune_deliveries() -> None:
 
 
 def _steer(delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, **changes: Any) -> None:
-    lock(delivery.conversation_id)
+    lock_only(delivery.conversation_id)
     if not move(delivery, expected, to, actor, **changes):
         delivery.refresh_from_db(fields=["state"])
         raise Conflict("wrong_state", f"This delivery is {delivery.state}, so that cannot be done.")

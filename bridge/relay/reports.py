@@ -61,7 +61,9 @@ def relay_receipt(connection: Connection, frame: frames.Receipt) -> None:
     if frame.conversation_id and conversation.page_key and not conversation.site_id:
         locate(Chat(conversation.platform, frame.conversation_id, conversation.page_key))
     reason = (frame.reason or "")[:200]
-    outbox.take_receipt(delivery, frame.state, reason=reason, attempt=frame.attempt, actor=connection.actor)
+    outbox.take_receipt(
+        delivery, frame.state, reason=reason, attempt=frame.attempt, socket=connection.key, actor=connection.actor
+    )
     if frame.turn_id:
         update(delivery, {"turn_id": frame.turn_id})
     if frame.state != "held":

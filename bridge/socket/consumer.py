@@ -34,7 +34,7 @@ NEWS_SECONDS = 0.25
 
 
 class BrowserConsumer(AsyncWebsocketConsumer):
-    channel_layer_alias = None  # wake-ups reach it, from this process or another
+    """It needs no channel layer: wake-ups reach it, from this process or another."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,20 +43,18 @@ class BrowserConsumer(AsyncWebsocketConsumer):
         # Taken to answer a frame and to empty the outbox, so that an ack always goes before the delivery it leads to.
         self.turn = asyncio.Lock()
 
-    async def __call__(self, *args: Any) -> None:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        # Channels' own loop starts a task for each frame, and visits the one thread that all sockets share.
+        self.scope, self.base_send = scope, send
         try:
-            await super().__call__(*args)
+            while (event := await receive())["type"] != "websocket.disconnect":
+                await getattr(self, event["type"].replace(".", "_"))(event)
         finally:
             for task in self.tasks:
                 task.cancel()
-            # Here, because Channels calls `disconnect` only for a consumer that ends well.
             if self.connection:
                 with contextlib.suppress(OperationalError):
                     await in_thread(connections.disconnect, self.connection)
-
-    async def dispatch(self, message: dict[str, Any]) -> None:
-        # Channels would first visit the one thread that all sockets share, to close connections that it never opens.
-        await getattr(self, message["type"].replace(".", "_"))(message)
 
     async def connect(self) -> None:
         headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}

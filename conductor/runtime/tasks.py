@@ -61,7 +61,7 @@ def _publish(task: Any, row_id: int | str, queue: str) -> None:
     if (started := time.monotonic()) < _quiet_until:
         return
     try:
-        task.apply_async((row_id,), queue=queue)
+        task.apply_async((row_id,), queue=queue, declare=[])  # both brokers make a queue when it is first used
     except Exception as error:
         # Pause for as long as the failure took, or a Redis that hangs would cost every waiting task its own time-out.
         _quiet_until = 2 * time.monotonic() - started

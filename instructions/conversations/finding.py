@@ -30,6 +30,12 @@ def lock(conversation_id: int) -> Conversation:
     raise NotFound("conversation")
 
 
+def lock_only(conversation_id: int) -> None:
+    """The same, for a caller that needs no row. On SQLite, the transaction is the lock."""
+    if connection.features.has_select_for_update:
+        lock(conversation_id)
+
+
 def peek(chat: Chat) -> Conversation | None:
     """The row that `locate` would return, without locking or changing anything."""
     return _choose(*_candidates(chat))

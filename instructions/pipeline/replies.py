@@ -1,5 +1,6 @@
 """The one reply that a message gets, within the length that its site takes."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -98,11 +99,16 @@ def _finish(message: Message, body: str) -> str:
         place = {"conversation_id": message.conversation_id, "message_id": message.pk}
         whole = storing.store(f"reply-{message.pk}.txt", storing.TEXT, body.encode(), **place)
         body = excerpt(body, len(body), _room(message), whole["key"])
-    return f"{body}\n\n{_render('reminder')}"
+    return f"{body}\n\n{_reminder()}"
 
 
 def _room(message: Message) -> int:
-    return message.typed_characters - MARKER_ROOM - len(_render("reminder"))
+    return message.typed_characters - MARKER_ROOM - len(_reminder())
+
+
+@functools.cache
+def _reminder() -> str:
+    return _render("reminder")
 
 
 def _render(name: str, **context: Any) -> str:

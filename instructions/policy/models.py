@@ -1,3 +1,4 @@
+import functools
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -12,6 +13,9 @@ from instructions.workspaces.models import Workspace
 
 rule_checks: Hook[[Rule], list[str]] = Hook()
 """Finds what would make a well-formed rule match nothing, and so protect nothing."""
+
+RULE_COLUMNS = ("effect", "tool", "target", "pattern", "looking", "network", "unsandboxed", "id")
+"""In the order of a Rule's fields."""
 
 
 class PolicyRule(models.Model):
@@ -49,7 +53,11 @@ class PolicyRule(models.Model):
             raise ValidationError(problems)
 
 
-def rule_of(row: Any) -> Rule:
-    """The value that policy judges by, from a PolicyRule or a named tuple of its columns."""
-    flags = {"looking": row.looking, "network": row.network, "unsandboxed": row.unsandboxed}
-    return Rule(Effect(row.effect), row.tool, row.target, row.pattern, **flags, id=row.id)
+def rule_of(row: PolicyRule) -> Rule:
+    """The value that policy judges by."""
+    return rule_from(*(getattr(row, name) for name in RULE_COLUMNS))
+
+
+@functools.lru_cache(maxsize=1024)
+def rule_from(effect: str, *columns: Any) -> Rule:
+    return Rule(Effect(effect), *columns)

@@ -10,21 +10,19 @@ from conductor.errors import Invalid
 from conductor.journal import writer as journal
 from conductor.prepared import prepared
 from instructions.conversations.models import Binding
-from instructions.policy.models import PolicyRule, rule_of
+from instructions.policy.models import RULE_COLUMNS, PolicyRule, rule_from
 from instructions.policy.values import Rule
 from instructions.workspaces.models import Workspace
 
 
 def rules_for(workspace: Workspace, binding: Binding | None) -> list[Rule]:
-    return [rule_of(row) for row in _applicable(workspace.pk, binding.pk if binding else None)]
+    return [rule_from(*row) for row in _applicable(workspace.pk, binding.pk if binding else None)]
 
 
 @prepared
 def _applicable(workspace: int, binding: int | None) -> QuerySet[PolicyRule, Any]:
     rows = PolicyRule.objects.filter(Q(workspace=None) | Q(workspace=workspace), Q(binding=None) | Q(binding=binding))
-    return rows.order_by("pk").values_list(
-        "id", "effect", "tool", "target", "pattern", "looking", "network", "unsandboxed", named=True
-    )
+    return rows.order_by("pk").values_list(*RULE_COLUMNS)
 
 
 @atomic

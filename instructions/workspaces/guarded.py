@@ -1,7 +1,9 @@
 """What no tool may reach, whichever workspace it is in."""
 
+import functools
 import hashlib
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from django.conf import settings
@@ -37,14 +39,20 @@ def remove_abandoned_state() -> None:
 
 
 def folder_of(workspace: Workspace) -> Folder:
-    exports = map(Path, home.read_json(settings.DATA_FOLDER / home.EXPORTS))
+    exports = home.read_json(settings.DATA_FOLDER / home.EXPORTS)
+    # A new one each time, since a Folder remembers what it has found on the disk.
+    return replace(_layout(settings.DATA_FOLDER, workspace.path, workspace.readable_folders, *exports))
+
+
+@functools.lru_cache(maxsize=64)
+def _layout(data_folder: Path, path: str, readable_folders: str, *exports: str) -> Folder:
     # Named by path, not by key, so that a folder's history is never offered to another folder.
-    state = hashlib.sha256(workspace.path.encode()).hexdigest()[:16]
-    lines = map(str.strip, workspace.readable_folders.splitlines())
+    state = hashlib.sha256(path.encode()).hexdigest()[:16]
+    lines = map(str.strip, readable_folders.splitlines())
     return Folder(
-        root=Path(workspace.path),
-        state=settings.DATA_FOLDER / STATE_FOLDER / state,
-        hidden=(settings.DATA_FOLDER, *exports),
+        root=Path(path),
+        state=data_folder / STATE_FOLDER / state,
+        hidden=(data_folder, *map(Path, exports)),
         frozen=OWN_CODE,
         readable=tuple(Path(line).expanduser() for line in lines if line),
     )
