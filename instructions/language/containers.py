@@ -6,7 +6,7 @@ MAX_NESTING = 8
 _QUOTE = 0
 _SPACES = re.compile(" *")
 _ITEM = re.compile(r"(?:[-+*]|([0-9]{1,9})[.)])(?= |$)")
-_RULE = re.compile(r"(?:(?:- *+){3,}+|(?:\* *+){3,}+|(?:_ *+){3,}+)$")
+_RULE = re.compile(r"(?:(?:- *+){3}[- ]*+|(?:\* *+){3}[* ]*+|(?:_ *+){3}[_ ]*+)$")
 _HEADING = re.compile("#{1,6}(?: |$)")
 _UNDERLINE = re.compile("(?:=++|-++) *+$")
 _OPENING_FENCE = re.compile("`{3,}+(?=[^`]*+$)|~{3,}+")

@@ -10,9 +10,9 @@ from instructions.language.refusals import Refusal, echo
 # When in doubt it sees one, which costs the model a retry and never a file.
 _NEXT_HERE_DOCUMENT = re.compile(
     r"""
-    (?: [^\\'"(\#<]++ | \\(?s:.) | '[^'\n]*+' | "(?:[^"\\$\n]++|\\.|\$(?!\())*+" | \(\([^()\n]*+\)\)
+    (?> [^\\'"(\#<]++ | \\(?s:.) | '[^'\n]*+' | "(?>[^"\\$\n]++|\\.|\$(?!\())*+" | \(\([^()\n]*+\)\)
       | (?<!\S)\#.*+ | <<< | (?!<<-?[ \t]*+[^\s;&|<>()]). )*+
-    <<(?P<tabs>-?)[ \t]*+(?P<word>(?:'[^'\n]*+'|"[^"\n]*+"|[^\s;&|<>()])++)
+    <<(?P<tabs>-?)[ \t]*+(?P<word>(?>'[^'\n]*+'|"[^"\n]*+"|[^\s;&|<>()])++)
     """,
     re.VERBOSE,
 )
@@ -31,6 +31,8 @@ def use_longer_fence(block: Fence) -> str:
 
 def refuse_inner_fence(body: str, block: Fence) -> None:
     """The line that closed the block may have been meant to close a fence inside it."""
+    if block.marker not in body:
+        return
     info = r"[^`\n]*+" if block.marker[0] == "`" else ".*+"
     marker = f"{block.marker[0]}{{{len(block.marker)},}}+"
     # Looking ahead dismisses a line that is too short at an eighth of the cost, and there may be millions.

@@ -1,7 +1,7 @@
 """Finding a message's fences.
 
 A general Markdown parser keeps records for every line, which costs gigabytes on 4 MiB of short ones. Here only the
-lines outside fences, whose number is limited, are read one by one, and a fence's content is crossed by a search. The
+lines outside fences, whose number is limited, are read one by one, and a fence's content is crossed by one match. The
 tests hold the result to markdown-it-py's.
 """
 
@@ -14,7 +14,7 @@ from instructions.language.containers import MAX_NESTING, Containers, TooDeep
 from instructions.language.near_misses import is_near_miss
 
 MAX_LINES = 10_000
-_CLOSING = r"(`{3,}+|~{3,}+)[ \t]*+$"
+_CLOSING = re.compile(r" {0,3}(`{3,}+|~{3,}+)[ \t]*+$")
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def scan(text: str) -> Iterator[Fence | NearMiss | Overflow]:
         line = text[start:end].expandtabs(4)
         opened = None
         if in_quote and (inner := containers.inside(line)) is not None:
-            closing = re.match(" {0,3}" + _CLOSING, inner)
+            closing = _CLOSING.match(inner)
             if closing and closing[1].startswith(in_quote.marker):
                 yield replace(in_quote, closing=closing[1])
                 in_quote = None
@@ -106,22 +106,29 @@ def scan(text: str) -> Iterator[Fence | NearMiss | Overflow]:
 
 def _cross(text: str, newline: int, opened: Fence, margin: int) -> tuple[Fence, int]:
     """Complete the fence whose opening line ends at `newline`, and say where reading goes on."""
-    for found in _possible_ends(margin).finditer(text, newline):
-        closing = found[1]
-        if closing is None or closing.startswith(opened.marker):
-            end = found.start() + 1
-            whole = replace(opened, content=text[newline + 1 : end], closing=closing or "", outdented=not closing)
-            return whole, found.end() + 1 if closing else end
-    return replace(opened, content=text[newline + 1 :]), len(text)
+    found = _fence_up_to_its_end(margin).match(text, text.index(opened.marker, opened.start))
+    assert found
+    end = found.end()
+    whole = replace(opened, content=text[newline + 1 : end])
+    if end == len(text):
+        return whole, end
+    if re.compile(_at_least(margin)).match(text, end):
+        after = text.index("\n", end) + 1
+        return replace(whole, closing=text[end:after].strip()), after
+    return replace(whole, outdented=True), end
 
 
 @cache
-def _possible_ends(margin: int) -> re.Pattern[str]:
-    """Match a line that is a closing marker, or that leaves a list item whose content starts at `margin`."""
-    inside, too_far = (rf"(?:{indentation(width)}|{indentation(width // 4 * 4 + 4)})" for width in (margin, margin + 4))
-    return re.compile(
-        rf"\n(?!\n)(?:(?=[ \t]*+[`~])(?={inside})(?!{too_far})[ \t]*+{_CLOSING}|(?!{inside})[ \t]*+[^\n])", re.MULTILINE
-    )
+def _fence_up_to_its_end(margin: int) -> re.Pattern[str]:
+    """Match from an opening marker to a line that closes it, or leaves a list item whose content starts at `margin`."""
+    closing = rf"(?!{_at_least(margin + 4)})[ \t]*+(?P=marker)(?:(?<=`)`*+|(?<=~)~*+)[ \t]*+\n"
+    # There may be millions of lines, so those that cannot matter are crossed many at a time.
+    harmless = r"(?>[ \t\n]*\n|)" if margin else r"(?>[^`~]*\n|)"
+    return re.compile(rf"(?P<marker>`++|~++).*+\n{harmless}(?>(?={_at_least(margin)})(?!{closing}).*+\n{harmless})*+")
+
+
+def _at_least(width: int) -> str:
+    return f"(?:{indentation(width)}|{indentation(width // 4 * 4 + 4)})"
 
 
 def indentation(width: int) -> str:

@@ -9,18 +9,31 @@ MOST_LOOKS = 50_000
 
 _BAA = r"[^\S\n]*+(?i:baa)(?![\w`-])"
 MARKER = re.compile(rf"(?:```|~~~){_BAA}")
+_WORD = re.compile("[Bb][Aa][Aa]")
 _RUN = re.compile(rf"(`++|~{{3,}}+)({_BAA})?")
 
 _LEAD = r"[ \t0-9.)*+-]*+"
 _ROUGH = re.compile(
-    rf"""^(?=.)(?!{_LEAD}>)(?:
-        {_LEAD} (?P<block> (?:`{{3,}}+(?!.*`)|~{{3,}}+) [^\S\n]*+ (?i:baa)(?!\S) )
-      | {_LEAD} (?P<ticks>`{{3,}}+) (?!{_BAA}|.*`) (?s:.*?) (?:\n[ \t]*+(?P=ticks)`*+[ \t]*+$|\Z)
-      | {_LEAD} (?P<tildes>~{{3,}}+) (?!{_BAA}) (?s:.*?) (?:\n[ \t]*+(?P=tildes)~*+[ \t]*+$|\Z)
-      | (?=.*?{MARKER.pattern}) (?=.*?[@＠]|.*+\n.*?[@＠]) (?P<suspect>.++)
+    rf"""^(?:
+        [^`~]*\n
+      | (?!{_LEAD}>) (?:
+            {_LEAD} (?P<block> (?:`{{3,}}+(?!.*`)|~{{3,}}+) [^\S\n]*+ (?i:baa)(?!\S) )
+          | (?:
+                {_LEAD} (?P<ticks>`{{3,}}+) (?!{_BAA}|.*`) (?s:.*?) (?:\n[ \t]*+(?P=ticks)`*+[ \t]*+$|\Z) \n?
+              | {_LEAD} (?P<tildes>~{{3,}}+) (?!{_BAA}) (?s:.*?) (?:\n[ \t]*+(?P=tildes)~*+[ \t]*+$|\Z) \n?
+            ){{1,64}}
+          | (?=.*?{MARKER.pattern}) (?=.*?[@＠]|.*+\n.*?[@＠]) (?P<suspect>.++)
+        )
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+"""Matches a block's first line or a suspect one, or steps over plain lines or other fences, many at a time."""
+
+
+def has_marker(text: str, start: int = 0) -> bool:
+    # The word is rare and quickly found, while the pattern stops at each of what may be millions of backticks.
+    word = _WORD.search(text, start)
+    return bool(word and MARKER.search(text, max(text.rfind("\n", start, word.start()), start)))
 
 
 def is_near_miss(text: str, start: int, end: int) -> bool:
@@ -40,7 +53,7 @@ def seems_to_instruct(text: str, start: int) -> bool:
 
     It follows fences and quotes but not lists. Nothing runs either way: it only chooses between refusal and silence.
     """
-    if not MARKER.search(text, start):
+    if not has_marker(text, start):
         return False
     return any(
         found.lastgroup == "block"

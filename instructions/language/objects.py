@@ -18,16 +18,16 @@ QUOTES = "\"'“”„‟‘’‚‛«»‹›「」＂＇"
 _OPENING = re.compile(rf"\s*+\{{\s*+[{QUOTES}}}]")
 _NEXT_REPAIR = re.compile(
     r"""
-    (?P<sound>(?: [^"'“”„‘’,\[]++ | "(?:[^"\\]++|\\.)*+"? | \[(?:\s*+,)? | ,(?!\s*+[}\]]) )*+)
+    (?P<sound>(?> [^"'“”„‘’,\[]++ | "(?>[^"\\]++|\\.)*+"? | \[(?:\s*+,)? | ,(?!\s*+[}\]]) )*+)
     (?: , | \Z
-      | '(?P<single>(?:[^'\\]++|\\.)*+)'
-      | [“”„](?P<curly>(?:[^“”\\]++|\\.)*+)[“”]
-      | [‘’](?P<curly_single>(?:[^‘’\\]++|\\.)*+)[‘’]
+      | '(?P<single>(?>[^'\\]++|\\.)*+)'
+      | [“”„](?P<curly>(?>[^“”\\]++|\\.)*+)[“”]
+      | [‘’](?P<curly_single>(?>[^‘’\\]++|\\.)*+)[‘’]
       | .(?P<unclosed>.*) )
     """,
     re.VERBOSE | re.DOTALL,
 )
-_TO_NEXT_COLLECTION = r'(?:[^"\[{]++|"(?:[^"\\]++|\\.)*+")*+[\[{]'
+_TO_NEXT_COLLECTION = r'(?>[^"\[{]++|"(?>[^"\\]++|\\.)*+")*+[\[{]'
 _STRAY_QUOTE = 'Inside a string, write a quote as \\". Put every key and string in double quotes.'
 
 
@@ -56,14 +56,16 @@ def read_object(text: str, max_collections: int) -> tuple[dict[str, Any], str]:
         )
     _check_values(value)
     # Repairs reach into the body too, but they keep every newline, so it can be cut from the source by line.
-    lines = re.match(rf"(?:.*+\n?){{{repaired.count(chr(10), 0, end) + 1}}}+", source)
+    lines = re.match(rf"(?>.*+\n?){{{repaired.count(chr(10), 0, end) + 1}}}+", source)
     assert lines
     return value, source[lines.end() :]
 
 
 def _decode(text: str, max_collections: int) -> tuple[dict[str, Any], int]:
     # The decoder is shown nothing past one bracket too many. That bracket may be in a body, which it never reaches.
-    excess = re.match(f"(?:{_TO_NEXT_COLLECTION}){{{max_collections + 1}}}+", text, re.DOTALL)
+    excess = None
+    if text.count("[") + text.count("{") > max_collections:
+        excess = re.match(f"(?>{_TO_NEXT_COLLECTION}){{{max_collections + 1}}}+", text, re.DOTALL)
     try:
         return json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats).raw_decode(
             excess[0] if excess else text

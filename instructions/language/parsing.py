@@ -2,7 +2,7 @@
 
 from instructions.language.blocks import read_block
 from instructions.language.markdown import Fence, NearMiss, Overflow, scan
-from instructions.language.near_misses import MARKER, seems_to_instruct
+from instructions.language.near_misses import has_marker, seems_to_instruct
 from instructions.language.objects import MAX_COLLECTIONS
 from instructions.language.refusals import Refusal, echo
 from instructions.language.values import Call, Catalogue, Parsed, Problem
@@ -14,7 +14,7 @@ _LEAVES_A_STRAY_FENCE = {"near_miss", "cut_short", "bad_indentation", "unclosed_
 
 
 def parse_message(text: str, catalogue: Catalogue) -> Parsed:
-    if not MARKER.search(text):
+    if not has_marker(text):
         return _ORDINARY
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n") + "\n"
     fences: list[Fence] = []

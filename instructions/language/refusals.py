@@ -28,7 +28,7 @@ def echo(text: str) -> str:
 
 
 def require_storable(text: str) -> None:
-    if found := UNSTORABLE.search(text):
+    if (not text.isascii() or "\x00" in text) and (found := UNSTORABLE.search(text)):
         name = "a NUL character" if found[0] == "\x00" else "half of a surrogate pair"
         raise Refusal(
             "bad_character",

@@ -50,7 +50,6 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
     fingerprint = fingerprint_of(assessment)
     call, action = assessment.call, assessment.action
     title = f"@{call.target}::{call.tool} {' '.join(action.paths[:1])}".strip()
-    detail, form = json.dumps(call.params, indent=2, ensure_ascii=False), Consent.Format.TEXT
     if action.command is not None:
         notes = {
             f"in {action.cwd}": action.cwd != ".",
@@ -61,6 +60,8 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
         detail, form = action.command, Consent.Format.COMMAND
     elif diff := foresee(assessment, pending):
         detail, form = diff, Consent.Format.DIFF
+    else:
+        detail, form = json.dumps(call.params, indent=2, ensure_ascii=False), Consent.Format.TEXT
 
     choices = [ONCE]
     if not assessment.cautious:

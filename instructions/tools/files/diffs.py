@@ -69,9 +69,9 @@ def _body(old: list[str], new: list[str]) -> str:
     body, lines = io.StringIO(newline="\n"), 0
     for sign, part, start, end in _runs(old, new, skipped):
         lines += end - start
-        for index in takewhile(lambda _: body.tell() <= MAX_DIFF_CHARACTERS, range(start, end)):
-            line = part[index]
-            body.write(sign + line if line.endswith("\n") else f"{sign}{line}\n{NO_NEWLINE}")
+        room = max(MAX_DIFF_CHARACTERS + 1 - body.tell(), 0)
+        if shown := part[start : min(end, start + room)]:
+            body.write(sign + sign.join(shown)[:room] + ("" if shown[-1].endswith("\n") else f"\n{NO_NEWLINE}"))
     text = body.getvalue()
     if len(text) <= MAX_DIFF_CHARACTERS:
         return text
