@@ -41,7 +41,7 @@ _PHRASE = re.compile(r"sk-(?:ecdsa-sha2|ssh-ed25519)[\w-]*|sk(?:-[a-z]{1,15}){3,
 URL_PASSWORD = re.compile(r"""://[^\s/:"'`\[]*+:(?!\d+[?#,;])([^\s/"'`]+)@""")
 
 _MASK = "[redacted]"
-_QUOTED = r"""b?"(?:[^"\\\n]|\\.)*+"?|b?'(?:[^'\\\n]|\\.)*+'?"""
+_QUOTED = r"""b?"(?>[^"\\\n]|\\.)*+"?|b?'(?>[^'\\\n]|\\.)*+'?"""
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z)", re.DOTALL)
 # Each keeps its first group and masks the rest of the match.
 _LABELLED = tuple(

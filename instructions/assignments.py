@@ -10,9 +10,9 @@ from conductor.redaction import Span
 MAX_WEIGHED = 50_000
 
 _ASSIGNED = (
-    r"(?P<suffix>(?:[_-][a-z0-9]{1,16}+){0,3}+\d?)"
+    r"(?P<suffix>(?>[_-][a-z0-9]{1,16}+){0,3}+\d?)"
     r"""(?:\\?["']\]?)?(?P<operator>[ \t]{0,40}+(?::[ ]str[ ]=|:=|=>|=|:)[ \t]{0,40}+)"""
-    r"""(?:b?"(?P<double>(?:[^"\\\r\n]|\\[^\r\n])*+)|b?'(?P<single>[^'\r\n]*+)|\\"(?P<escaped>[^"\\\r\n]*+)"""
+    r"""(?:b?"(?P<double>(?>[^"\\\r\n]|\\[^\r\n])*+)|b?'(?P<single>[^'\r\n]*+)|\\"(?P<escaped>[^"\\\r\n]*+)"""
     r"""|(?P<bare>(?![=:])[^\s\0"'`&;,]++))"""
 )
 _PATTERNS = tuple(
@@ -48,7 +48,7 @@ _PLACEHOLDER = re.compile(
 _PATH = re.compile(r"(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*(?:/[\w.-]+)*$|https?://|[\w/-]+\.(?:pem|key|json|txt)\b")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[](?:.*[)\],(\[:'\"])?$|[(\[{]|[\w.]+[,)]+$")
 _EXPRESSION = re.compile(r"[(\[{<>*&!|+-]|[A-Za-z_$][\w$.?]*[(\[<]|[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_#$][\w$]*)+\W*$")
-_WORDS = re.compile(r"[_$@.]{0,2}(?:(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:\d{1,3}+(?![a-z]))?[_./:-]{0,2})++\W?")
+_WORDS = re.compile(r"[_$@.]{0,2}(?>(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:\d{1,3}+(?![a-z]))?[_./:-]{0,2})++\W?")
 _TYPE = re.compile(
     r"(?:str|string|bytes|int|bool|boolean|number|any|unknown|object|text|[A-Z][A-Za-z]+|[A-Z]\w+Key)\W*$"
 )

@@ -17,12 +17,12 @@ _CREDENTIALS = (
     re.compile(r"bearer[ \t]+([\w.~+/-]{16,}=*)"),
     re.compile(r"""authorization\\?["']?[ \t]*[:=,][ \t]*\\?["']?(?:basic|bearer|token)[ \t]+([\w.~+/-]{8,}=*)"""),
 )
-_WORDS = re.compile(r"(?:(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:[_./-]|(?=[A-Z][a-z]{2})|$))++")
+_WORDS = re.compile(r"(?>(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:[_./-]|(?=[A-Z][a-z]{2})|$))++")
 
 _KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 _KEY_LINE_LENGTH = 20
-_KEY_ON_ONE_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{20}(?:[A-Za-z0-9+/=]|\\{1,2}[nr/]| (?=[A-Za-z0-9+/]))*+")
+_KEY_ON_ONE_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/]{20}(?>[A-Za-z0-9+/=]|\\{1,2}[nr/]| (?=[A-Za-z0-9+/]))*+")
 # A header, or a line that is blank but for its number or file name.
 _BESIDE_KEY = re.compile(r"(?:Proc-Type|DEK-Info|Version|Comment): |^[\W\d]{0,12}$|[:-]\d{1,9}[:-]$")
 _MARGIN = re.compile(r"^[\W\d]*$|[:-]\d{1,9}[:-]\W{0,40}$|\.\w{1,8}:$")

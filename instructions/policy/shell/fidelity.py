@@ -13,7 +13,7 @@ from instructions.policy.shell.words import without_escapes
 _SUBSTITUTION = re.compile(r"`|\$[(\[]")
 _HIDDEN = re.compile(r"`([^`]+)`|\$\(([^()]+)\)")
 _WORD_BREAK = re.compile(r"""[ \t\n;&|<>()'"]""")
-_ANSI_STRING = re.compile(r"\$'(?:[^'\\]|\\.)*+'", re.DOTALL)
+_ANSI_STRING = re.compile(r"\$'(?>[^'\\]|\\.)*+'", re.DOTALL)
 _DELIMITER = re.compile(r"""\\?([\w.-]+)|'([\w .-]+)'|"([\w .-]+)\"""")
 # Bash runs a substitution in an array subscript even when it was quoted, once the text is used as a number or a name.
 _SUBSCRIPT = re.compile(r"\w\[(?:\$\(|`)")

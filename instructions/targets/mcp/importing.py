@@ -19,7 +19,7 @@ from instructions.targets.mcp.models import NAME_LENGTH, McpServer
 from instructions.targets.mcp.servers import save_server
 
 FILE_BYTES = 16 * 1024 * 1024
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_STRING = r'"(?>[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
 _PLACEHOLDER = re.compile(r"\$\{(?:env:)?([^${}]*?)(?::-([^${}]*))?\}")
