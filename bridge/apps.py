@@ -28,6 +28,7 @@ class BridgeConfig(AppConfig):
             host=frozenset({"chat", "cli", "mcp", "pi"}),
         )
         purging.holdings.add(holdings)
+        upkeep.sweep.add(connections.sweep_departed)
         upkeep.prune.add(outbox.prune_deliveries)
         outbox.spare_unsent()
 

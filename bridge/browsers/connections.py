@@ -1,9 +1,12 @@
 """Which browsers are connected, and which one has each conversation."""
 
+import logging
 import uuid
+from collections import deque
 from dataclasses import dataclass, field
 
 from django.conf import settings
+from django.db import OperationalError
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -11,10 +14,12 @@ from bridge.browsers.models import Browser, Presence
 from conductor.access.models import Scope, Token
 from conductor.access.tokens import authenticate
 from conductor.database import atomic
-from conductor.errors import Forbidden, Unauthorized
+from conductor.errors import Forbidden, Unauthorized, storage_refusal
 from conductor.journal import writer as journal
 from conductor.prepared import prepared
 from conductor.runtime import processes, wakeups
+
+logger = logging.getLogger(__name__)
 
 EVERY_SOCKET = "sockets"
 
@@ -29,6 +34,9 @@ class Connection:
     features: frozenset[str]
     offered: set[str] = field(default_factory=set)
     """The deliveries that this socket has been given and may still send."""
+
+
+_unrecorded: deque[Connection] = deque()
 
 
 def topic_of(connection_key: str) -> str:
@@ -56,8 +64,23 @@ def connect(secret: str, client_id: str, name: str, version: str, features: froz
     return Connection(browser, token.actor, key, features)
 
 
-@atomic
 def disconnect(connection: Connection) -> None:
+    """If the database is locked or away, the sweep records it later."""
+    try:
+        _record_departure(connection)
+    except OperationalError as error:
+        _unrecorded.append(connection)
+        logger.warning("A browser's leaving is not recorded yet. %s", storage_refusal(error).message)
+
+
+def sweep_departed() -> None:
+    while _unrecorded:
+        _record_departure(_unrecorded[0])
+        _unrecorded.popleft()
+
+
+@atomic
+def _record_departure(connection: Connection) -> None:
     newest = Browser.objects.filter(pk=connection.browser.pk, connection=connection.key)
     if newest.update(process=None, connection="", seen_at=timezone.now()):
         journal.record("browser.disconnected", connection.browser, actor=connection.actor)

@@ -53,8 +53,7 @@ class BrowserConsumer(AsyncWebsocketConsumer):
             for task in self.tasks:
                 task.cancel()
             if self.connection:
-                with contextlib.suppress(OperationalError):
-                    await in_thread(connections.disconnect, self.connection)
+                await in_thread(connections.disconnect, self.connection)
 
     async def connect(self) -> None:
         headers = {name: value.decode("latin-1") for name, value in self.scope["headers"]}

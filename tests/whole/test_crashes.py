@@ -81,6 +81,18 @@ def test_a_locked_database_gives_a_clear_error_and_no_ack(start_server, connect_
         assert_refused_then_taken(server, chat, other.rollback, "locked")
 
 
+@pytest.mark.sqlite
+def test_a_browser_that_leaves_while_the_database_is_locked_is_not_left_connected(server, connect_relay):
+    relay = connect_relay(server)
+    with contextlib.closing(sqlite3.connect(server.home / "conductor.sqlite3", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        relay.close()
+        wait_until(lambda: "not recorded yet" in server.output)
+        assert len(server.call("GET", "/status")["browsers"]) == 1
+    wait_until(lambda: not server.call("GET", "/status")["browsers"])
+    assert len(server.journal("browser.disconnected")) == 1
+
+
 def test_a_full_disk_gives_a_clear_error_and_no_ack(tmp_path, connect_relay):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-Urm", "true"]).returncode:
         missing("a small disk needs unshare and user namespaces")
