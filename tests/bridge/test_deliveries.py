@@ -40,7 +40,16 @@ def test_the_next_delivery_waits_until_this_one_is_sent(shared, relay, auto):
     assert relay.unread() == []
     auto.receipt(first)
     assert "one" in first["text"]
+    assert len(relay.unread()) == 1
     assert "two" in auto.reply()
+
+
+def test_a_delivery_that_another_browser_reports_sent_is_withdrawn(shared, connect_relay):
+    holder, other = connect_relay(shared, features=["withdraw"]), connect_relay(shared)
+    chat = holder.chat().bind("auto")
+    chat.say(echo("one"))
+    Chat(other, **chat.address).receipt(offered := chat.delivery())
+    assert [frame["delivery_id"] for frame in holder.unread("browser.withdraw")] == [offered["delivery_id"]]
 
 
 def test_a_refusal_does_not_overtake_the_reply_before_it(shared, asking):

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.db import connection
+from django.db import IntegrityError, connection
 from django.forms import model_to_dict
 from django.utils import timezone
 
@@ -44,6 +44,44 @@ def test_a_prepared_query_takes_new_values_on_any_thread(message, django_assert_
     assert model_to_dict(row) == model_to_dict(named("test", "it's 100%s").get())
     with django_assert_num_queries(0):
         assert row.binding.workspace.name == "w"
+
+
+def test_a_prepared_row_has_the_fields_and_relations_that_the_orm_gives_it(message, django_assert_num_queries):
+    def with_context(message_id):
+        related = ("workspace", "conversation__binding__workspace")
+        return Message.objects.filter(pk=message_id).select_related(*related).defer("raw_text")
+
+    update(message, {"raw_text": "later"})
+    [row], expected = prepared(with_context)(message.pk), with_context(message.pk).get()
+    assert vars(row) | {"_state": None} == vars(expected) | {"_state": None}
+    with django_assert_num_queries(0):
+        assert row.workspace is None
+        assert row.conversation.binding.conversation is row.conversation
+    with django_assert_num_queries(1):
+        assert row.raw_text == "later"
+    row.save()
+    assert Message.objects.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "flat"), [(("errors", "stale", "created_at", "settled_at"), False), (["errors"], True)]
+)
+def test_prepared_values_are_converted_and_counted(message, django_assert_num_queries, names, flat):
+    def values():
+        return Message.objects.values_list(*names, flat=flat)
+
+    with django_assert_num_queries(2):
+        assert prepared(values)() == list(values())
+
+
+def test_a_query_whose_rows_cannot_be_read_is_refused():
+    with pytest.raises(TypeError, match="prepared query yields"):
+        prepared(lambda: Message.objects.values("pk"))()
+
+
+def test_a_database_error_is_djangos_own(message):
+    with pytest.raises(IntegrityError):
+        update(message, {"state": None})
 
 
 def test_an_inserted_row_is_stored_with_its_defaults(message):
