@@ -81,7 +81,7 @@ def test_status_with_100_000_instructions_stored(open_chat):
     report("status, median, 100,000 stored", after, "ms", at_most=1.2 * before)
 
 
-def test_200_conversations_at_once(start_server, open_chat):
+def test_200_conversations_at_once(start_server, open_chat, bare_round_trip):
     server = start_server("auto")
     chats = [open_chat(server) for _ in range(200)]
 
@@ -94,6 +94,8 @@ def test_200_conversations_at_once(start_server, open_chat):
         seconds = time.perf_counter() - started
     assert sum("succeeded" in reply for reply in replies) == 2000
     report("200 conversations at once", 2000 / seconds, "messages/s", at_least=50)
+    (bare,) = in_turns(bare_round_trip, count=300)
+    report("bare round trip just after, median", statistics.median(bare), "ms")
 
 
 def test_status_while_20_slow_commands_run_and_100_requests_wait(open_chat):
