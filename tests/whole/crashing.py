@@ -16,6 +16,7 @@ from websockets.exceptions import WebSocketException
 
 from tests.support.relay import Relay
 from tests.support.server import blocks
+from tests.support.waiting import wait_until
 
 OUTAGE = (OSError, WebSocketException, requests.RequestException)
 PATIENCE_SECONDS = 120
@@ -104,8 +105,15 @@ def run_rounds(server, tab, thread, finished):
 
 def kill_repeatedly(server, seed, kills, futures):
     chance = random.Random(seed)
-    for _ in range(kills):
-        if any(future.done() for future in futures):
+
+    def ended():
+        return any(future.done() for future in futures)
+
+    for kill in range(kills):
+        if kill % 4 == 0:  # On a slow machine, the pause alone would let no step finish.
+            before = second_steps(server)
+            wait_until(lambda old=before: ended() or second_steps(server) > old, PATIENCE_SECONDS, "a step to succeed")
+        if ended():
             return
         threading.Event().wait(chance.uniform(0.05, 1.2))
         server.kill()
@@ -117,4 +125,10 @@ def kill_repeatedly(server, seed, kills, futures):
 
 
 def times_run(server):
-    return Counter((server.workspace / "ran.log").read_text().split())
+    log = server.workspace / "ran.log"
+    return Counter(log.read_text().split() if log.exists() else ())
+
+
+def second_steps(server):
+    """Count the messages that reached their second step, which shows that their first succeeded."""
+    return sum(word.endswith("-b") for word in times_run(server))
