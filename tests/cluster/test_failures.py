@@ -42,6 +42,7 @@ def runs_in(*places):
     return Counter(line for file in files if file.exists() for line in file.read_text().split())
 
 
+@pytest.mark.timeout(400)
 def test_the_same_500_messages_sent_to_both_servers_at_once_run_once_each(cluster):
     workers = [cluster.worker(name, pools=["all"]) for name in ("north", "south")]
     servers = cluster.start(cluster.server(), cluster.server(), *workers)[:2]
