@@ -12,7 +12,7 @@ EXPLANATIONS = {
     "draft": "The composer holds a draft of yours. Send it or clear it.",
     "busy": "The site is still answering.",
     "no_tab": "This chat is not open in any tab.",
-    "no_composer": "The page's composer was not found. Reload the tab, or set the site's selectors in the console.",
+    "no_composer": "The chat has not loaded, or no composer was found. Reload it, or set the selectors in the console.",
     "hidden": "The page does not take text while it is hidden. Show its tab.",
     "identity": "The account that is signed in is not the one that this chat was connected with.",
     "login": "The site wants you to sign in.",

@@ -83,9 +83,10 @@ type HistoryEvent = {
   complete: boolean;
   turns: { markers: string[]; answer: Answer | null }[];
 };
+type LoadingEvent = { event: "loading"; conversation_id: string | null; done: boolean };
 type AccountEvent = { event: "account"; account_id: string | null };
 type ChatEvent = TurnEvent | AcceptedEvent | FinalEvent | EndedEvent | HistoryEvent;
-type PageEvent = ChatEvent | AccountEvent;
+type PageEvent = ChatEvent | LoadingEvent | AccountEvent;
 
 type Frame = { type: string } & Record<string, any>;
 

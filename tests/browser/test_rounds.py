@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from tests.browser.standins.model import Reply
-from tests.browser.steps import connected_chat, on
+from tests.browser.steps import connected_chat, on, wait_for_delivery
 from tests.support.rounds import ask, attachment, grant, reaches
 from tests.support.server import block
 
@@ -28,7 +28,59 @@ def test_a_conversation_is_opened_with_an_upload_and_continued_after_its_tab_is_
     )
     opening, follow_up = site.turns
     assert [(file.name, file.data) for file in opening.attachments] == [("notes.txt", b"milk\neggs\n")]
-    assert follow_up.conversation_id == opening.conversation_id
+    assert (follow_up.conversation_id, follow_up.kind) == (opening.conversation_id, "send")
+
+
+@pytest.mark.parametrize(
+    ("browser", "site", "transport"),
+    [
+        ("firefox", "chatgpt", "delta"),
+        ("chromium", "gemini", "webchannel"),
+        ("firefox", "claude", "timeline"),
+        ("chromium", "claude", "completion"),
+    ],
+    indirect=["browser", "site"],
+)
+def test_a_reopened_chat_is_not_forked_by_a_turn_before_its_messages_have_loaded(shared, browser, site, transport):
+    site.set(transport=transport, holds_history=True)
+    site.script("In context.")
+    browser.install(shared.extension)
+    bound = site.add_conversation()
+    shared.call("POST", "/bindings", {"platform": site.platform, "conversation_id": bound, "thread": bound})
+    round = ask(shared, "And then?", thread=bound)
+
+    wait_for_delivery(shared, site, bound, "held", "no_composer")
+    [tab] = browser.chats(site)
+    assert (tab.draft, site.turns) == ("", [])
+
+    site.set(holds_history=False)
+    assert reaches(shared, round, 60, state="answered")["reply"] == "In context."
+    assert [(turn.conversation_id, turn.kind) for turn in site.turns] == [(bound, "send")]
+
+
+@on("firefox chatgpt", "chromium chatgpt")
+def test_an_answer_that_the_page_shows_before_the_observers_have_read_its_request_is_the_rounds(shared, browser, site):
+    site.script("Quick.")
+    browser.install(shared.extension)
+    bound = site.add_conversation()
+    shared.call("POST", "/bindings", {"platform": site.platform, "conversation_id": bound, "thread": bound})
+    tab = browser.open_chat(site, bound)
+    # The observers read a request's body with this method, and the page never calls it.
+    tab.run(
+        """const { arrayBuffer } = Response.prototype;
+        const released = new Promise((resolve) => (window.release = resolve));
+        Response.prototype.arrayBuffer = function () { return released.then(() => arrayBuffer.call(this)); };"""
+    )
+    warnings = shared.journal("site.unreadable")
+    round = ask(shared, "Now?", thread=bound)
+    tab.wait_for_text("Quick.")
+    tab.wait_until_idle()
+
+    tab.run("release()")
+
+    round = reaches(shared, round, state="answered")
+    assert (round["reply"], round["via"]) == ("Quick.", "stream")
+    assert shared.journal("site.unreadable") == warnings
 
 
 @pytest.mark.parametrize(

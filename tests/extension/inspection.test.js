@@ -6,8 +6,8 @@ import { fromContentScript } from "./support.js";
 const MARKER = "[baa:0a1b2c3d]";
 const REQUEST = { chat: {}, text: "result", needs_account: true, marker: MARKER, since: 0 };
 
-/** A chat that has just opened, whose editor and history come at the given times, in milliseconds. */
-function slowPage(context, { editorAt, historyAt }) {
+/** A chat that has just opened: when, in milliseconds, its editor shows, and its history is asked for, comes and shows. */
+function slowPage(context, { editorAt = 0, askedAt = Infinity, historyAt, shownAt = Infinity }) {
   mock.timers.enable({ apis: ["setTimeout", "Date"] });
   context.after(() => mock.timers.reset());
   const histories = new Map();
@@ -15,8 +15,8 @@ function slowPage(context, { editorAt, historyAt }) {
   Object.assign(globalThis, {
     document: { hidden: false },
     location: { pathname: "/chat/c" },
-    site: { loginPath: /^\/login/ },
-    controls: { visible: () => null, all: () => [] },
+    site: { loginPath: /^\/login/, conversationId: () => "c" },
+    controls: { visible: () => null, all: () => (Date.now() >= shownAt ? [{}] : []) },
     uploads: { hasDraft: () => false },
     composer: { element: () => Date.now() >= editorAt, holds: () => false, text: () => "" },
     session: {
@@ -24,6 +24,7 @@ function slowPage(context, { editorAt, historyAt }) {
       turnAt: 0,
       account: "account",
       histories,
+      loading: { has: () => Date.now() >= askedAt && Date.now() < historyAt },
       tracker: { chat: { conversation_id: "c" } },
       shows: () => true,
       view: () => ({}),
@@ -60,3 +61,21 @@ test("a history that never loads is given up on before the background takes the 
   assert.equal((await inspection.inspect(REQUEST)).marker, "unknown");
   assert.ok(Date.now() < 20_000);
 });
+
+for (const [name, times, obstacle, clearAt] of [
+  ["that shows its messages is ready at once", { askedAt: 0, historyAt: 0, shownAt: 0 }, null, 0],
+  ["waits for its history", { askedAt: 0, historyAt: 5_000, shownAt: 5_000 }, null, 5_000],
+  ["waits for a history that has come to be drawn", { askedAt: 0, historyAt: 5_000, shownAt: 7_000 }, null, 7_000],
+  ["that never asks for a history is ready after a while", { historyAt: Infinity }, null, 3_000],
+  ["whose transcript cannot be found is ready after a while", { askedAt: 0, historyAt: 1_000 }, null, 4_000],
+  ["is held while its history is slow", { askedAt: 0, historyAt: 60_000 }, "no_composer", 60_000],
+  ["is held when it asks for its history late", { askedAt: 2_000, historyAt: 2_900 }, "no_composer", 2_900],
+]) {
+  test(`a past chat ${name}`, async (context) => {
+    const { inspection } = slowPage(context, times);
+
+    const seen = await inspection.inspect({ ...REQUEST, marker: null });
+
+    assert.deepEqual([seen.obstacle, Date.now()], [obstacle, clearAt]);
+  });
+}

@@ -39,6 +39,7 @@ function parseObserved(detail) {
       complete: flag,
       turns: listOf(record({ markers, answer: optional(record(answer)) })),
     },
+    loading: { conversation_id: optional(id), done: flag },
     account: { account_id: optional(id) },
   };
   try {

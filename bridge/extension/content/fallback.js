@@ -2,6 +2,8 @@
 
 // A site may spend some seconds on checks between the click and its turn request.
 const UNSEEN_MS = 10_000;
+// The observers answer as soon as their queue allows. This is for a page in which they do not run.
+const CATCH_UP_MS = 10_000;
 const LEAVE_EDITOR_MS = 2_000;
 const QUIET_MS = 400;
 const LONGEST_ANSWER_MS = 60 * 60_000;
@@ -90,11 +92,27 @@ class PageWatch {
     const seen = () => this.#turnId || this.#ending;
     if (!(await this.#wait(() => seen() || !composer.text().trim(), LEAVE_EDITOR_MS))) return;
     await this.#wait(() => seen() || this.#isFinished(), UNSEEN_MS);
+    if (!seen()) await this.#awaitObservers();
     if (seen() || this.#isOvertaken()) return;
     const turn = { turn_id: crypto.randomUUID(), conversation_id: this.#chat.conversation_id, transport: "unknown" };
     session.observe({ event: "turn", ...turn, kind: "send", markers: text.match(MARKER) ?? [] });
     if (this.#answer()) session.observe({ event: "accepted", ...turn });
     session.observe({ event: "ended", ...turn, reason: "unreadable" });
+  }
+
+  /** On a busy machine, the page can show a whole answer before the observers have read its request. */
+  async #awaitObservers() {
+    const token = crypto.randomUUID();
+    let caughtUp = false;
+    /** @param {Event} event */
+    const listener = (event) => {
+      caughtUp ||= /** @type {CustomEvent} */ (event).detail === token;
+      recheck();
+    };
+    document.addEventListener("conductor:caught-up", listener);
+    document.dispatchEvent(new CustomEvent("conductor:catch-up", { detail: token }));
+    await this.#wait(() => caughtUp, CATCH_UP_MS);
+    document.removeEventListener("conductor:caught-up", listener);
   }
 
   async #finishedAnswer() {

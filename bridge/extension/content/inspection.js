@@ -5,6 +5,8 @@ const SETTLE_MS = 8_000;
 const ACCOUNT_MS = 3_000;
 // The Stop button outlasts the stream by a moment, which is not worth reporting.
 const BUSY_MS = 1_500;
+// How long a past chat that shows no messages gets to ask for them, or to draw those that have come.
+const BLANK_MS = 3_000;
 
 const inspection = {
   /** Typing has failed while the tab was hidden, so it is not tried again until the tab is shown. */
@@ -19,6 +21,17 @@ const inspection = {
     return session.tracker.answering || Boolean(controls.visible("stop"));
   },
 
+  /** A past chat with nothing on show. A turn sent before the page has its messages would start a branch without them. */
+  isBlank() {
+    if (!site.conversationId(location.pathname) || session.turnAt) return false;
+    return controls.all("user_message").length + controls.all("assistant_message").length === 0;
+  },
+
+  isLoading() {
+    const hasLoaded = (this.history()?.at ?? -Infinity) >= session.arrivedAt;
+    return session.loading.has(session.tracker.chat.conversation_id) && !hasLoaded && this.isBlank();
+  },
+
   /** @param {Chat} chat */
   blocker(chat) {
     if (!session.shows(chat)) return "no_tab";
@@ -26,7 +39,7 @@ const inspection = {
       if (controls.visible("challenge")) return "challenge";
       return site.loginPath.test(location.pathname) || controls.visible("login") ? "login" : "no_composer";
     }
-    return this.isBusy() ? "busy" : null;
+    return this.isLoading() ? "no_composer" : this.isBusy() ? "busy" : null;
   },
 
   /** @param {Chat} chat */
@@ -65,7 +78,8 @@ const inspection = {
     if (composer.holds(text)) this.typed = text;
     if (needs_account) await until(() => session.account !== undefined, left(ACCOUNT_MS));
     if (marker) await until(() => this.lookFor(marker, since) !== "unknown", left(SETTLE_MS));
-    await until(() => this.blocker(chat) !== "busy", BUSY_MS);
+    const isSettled = () => (this.blocker(chat) ? this.blocker(chat) !== "busy" : !this.isBlank());
+    await until(isSettled, this.isBlank() ? BLANK_MS : BUSY_MS);
     const obstacle = this.obstacle(chat);
     if (obstacle) void this.watch(chat, obstacle);
     if (obstacle === "login" || obstacle === "challenge") this.reportWall(obstacle);

@@ -19,6 +19,8 @@ const session = {
   account: undefined,
   /** @type {Map<string, HistoryEvent & {at: number}>} */
   histories: new Map(),
+  /** @type {Set<Chat["conversation_id"]>} the chats whose messages the page has asked for, and has not been given */
+  loading: new Set(),
   /** Whether a send is being followed in the page, which it is even if no observer sees it. */
   sending: false,
   /** @type {Set<(event: ChatEvent) => void>} */
@@ -90,6 +92,10 @@ const session = {
     this.sync();
     if (event.event === "account") {
       this.account = event.account_id;
+    } else if (event.event === "loading") {
+      const id = event.conversation_id ?? this.tracker.chat.conversation_id;
+      if (event.done) this.loading.delete(id);
+      else this.loading.add(id);
     } else {
       const chat = this.tracker.take(event);
       if (event.event === "turn")

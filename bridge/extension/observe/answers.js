@@ -2,6 +2,7 @@
 (() => {
   "use strict";
   const { MAX_SIZE } = ConductorObserver.values;
+  const { turns } = ConductorObserver;
 
   /** A refusal says why in its first lines. */
   const REFUSAL_LENGTH = 16384;
@@ -16,23 +17,34 @@
     return "error";
   }
 
+  /** @type {Observe.Shared["answers"]["whole"]} */
+  function whole(onBody) {
+    /** @type {Observe.Head | undefined} */
+    let head;
+    let body = "";
+    return {
+      head: (received) => (head = received),
+      text(chunk) {
+        if (body.length > MAX_SIZE) throw new RangeError("document too long");
+        body += chunk;
+      },
+      end(how) {
+        if (head && how === "closed") onBody(head, body);
+      },
+    };
+  }
+
   ConductorObserver.answers = {
     refusal,
+    whole,
 
-    whole(onBody) {
-      /** @type {Observe.Head | undefined} */
-      let head;
-      let body = "";
-      return {
-        head: (received) => (head = received),
-        text(chunk) {
-          if (body.length > MAX_SIZE) throw new RangeError("document too long");
-          body += chunk;
-        },
-        end(how) {
-          if (head && how === "closed") onBody(head, body);
-        },
-      };
+    history(conversationId, onBody) {
+      turns.reportLoading(conversationId, false);
+      return whole(({ ok }, body) => {
+        if (!ok) return;
+        turns.reportLoading(conversationId, true);
+        onBody(body);
+      });
     },
 
     stream(turn, reader, unanswered = turn.end) {

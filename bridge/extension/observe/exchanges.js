@@ -1,7 +1,7 @@
 // Between the hooks and a site's routes: finds a request's routes, and feeds them apart from the page's own code.
 (() => {
   "use strict";
-  const { routes, bodies } = ConductorObserver;
+  const { routes, bodies, installers } = ConductorObserver;
 
   // One queue for the whole page. Decompression is asynchronous, and a reply can come on another connection than its
   // request, so only this keeps events in the order of the traffic. It also keeps every exception from the page.
@@ -12,6 +12,14 @@
   function enqueue(task) {
     queue = queue.then(task).catch(() => {});
   }
+
+  // The queue runs behind the page, so the content script asks to be told when it has come this far.
+  installers.push(() => {
+    document.addEventListener("conductor:catch-up", (event) => {
+      const { detail } = /** @type {CustomEvent} */ (event);
+      enqueue(() => document.dispatchEvent(new CustomEvent("conductor:caught-up", { detail })));
+    });
+  });
 
   /**
    * @param {Observe.Route} route

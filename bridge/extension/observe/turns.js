@@ -140,6 +140,8 @@
 
     unasked: (conversationId, transport) => track(null, conversationId, transport),
 
+    reportLoading: (conversationId, done) => emit({ event: "loading", conversation_id: conversationId, done }),
+
     reportHistory(conversationId, past, complete) {
       for (const { parentId, text } of past) noteFollowed(conversationId, parentId, fingerprint(text));
       const turns = past

@@ -52,6 +52,7 @@ declare namespace Observe {
         complete: boolean;
         turns: { markers: string[]; answer: Answer | null }[];
       }
+    | { event: "loading"; conversation_id: string | null; done: boolean }
     | { event: "account"; account_id: string | null };
 
   // The adapter interface: a site's files add routes, and the hooks feed them, whichever API the page used.
@@ -196,11 +197,15 @@ declare namespace Observe {
       begin(kind: Kind, prompt: Prompt, transport: string): Turn;
       /** A turn that this page did not ask for, as after a reload. Only its answer is reported. */
       unasked(conversationId: string | null, transport: string): Turn;
+      /** The page has asked for a chat's messages or, when `done`, been given them. Null means the chat on show. */
+      reportLoading(conversationId: string | null, done: boolean): void;
       reportHistory(conversationId: string, past: PastTurn[], complete: boolean): void;
     };
     answers: {
       refusal(head: Head, body: string): Reason;
       whole(onBody: (head: Head, body: string) => void): Exchange;
+      /** A document that holds a chat's messages. The chat counts as loading until one comes with success. */
+      history(conversationId: string | null, onBody: (body: string) => void): Exchange;
       stream(turn: Turn, reader: Reader, unanswered?: (reason: Reason) => void): Exchange;
     };
     sse: { events(onData: (data: string) => void): Lines };

@@ -237,7 +237,7 @@ class ChatGPT(Site):
             await socket.send_json([envelope(number, "error" if answer.outcome == "cut" else "done")])
 
     async def _history(self, request):
-        conversation = self.conversation(request.path_params["id"])
+        conversation = await self.loaded(request.path_params["id"])
         leaf = "client-created-root"
         mapping = {leaf: {"id": leaf, "message": None, "parent": None, "children": []}}
         for answer in conversation.exchanges:

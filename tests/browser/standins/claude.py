@@ -201,7 +201,7 @@ class Claude(Site):
 
     async def _timeline(self, request):
         body = (await request.body())[5:]
-        conversation = self.conversation(read_text(body, 1))
+        conversation = await self.loaded(read_text(body, 1))
         frames = self._frames(conversation, read_text(body, 2))
         return self.stream(conversation, frames, "application/connect+proto")
 
@@ -223,7 +223,7 @@ class Claude(Site):
         yield frame({10: {1: str(position)}}) + b"\x02\x00\x00\x00\x02{}"
 
     async def _history(self, request):
-        conversation = self.conversation(request.path_params["id"])
+        conversation = await self.loaded(request.path_params["id"])
         listed, parent = [], "00000000-0000-4000-8000-000000000000"
         for answer in conversation.exchanges:
             ending = {"stop_reason": STOP_NAMES.get(answer.outcome, "user_canceled")} if answer.outcome else {}

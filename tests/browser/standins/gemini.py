@@ -187,7 +187,7 @@ class Gemini(Site):
             batches.close()
 
     async def _history(self, request):
-        conversation = self.conversation(json.loads(json.loads((await request.form())["f.req"])[0][0][1])[0])
+        conversation = await self.loaded(json.loads(json.loads((await request.form())["f.req"])[0][0][1])[0])
         turns = []
         for answer in reversed(conversation.exchanges):
             final = answer.outcome == "end"

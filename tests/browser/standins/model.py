@@ -56,6 +56,7 @@ class Settings:
     swallowed_clicks: int = 0  # so many clicks on Send do nothing, in each page
     stuck_on_stop: bool = False  # once an answer has begun, the button stays Stop
     holds_turns: bool = False  # a turn is taken and recorded, but its request gets no response yet
+    holds_history: bool = False  # a past chat shows its composer, but its messages do not come yet
     lacks_upload_menu: bool = False  # on Gemini, after a page load, files can only be dropped or pasted
     holds_uploads: bool = False
     fails_uploads: bool = False

@@ -185,6 +185,11 @@ class Site:
         self.spawn(_generate(answer, reply))
         return answer
 
+    async def loaded(self, conversation_id):
+        """The conversation, once a page may have its history."""
+        await _until(lambda: not self.settings.holds_history)
+        return self.conversation(conversation_id)
+
     def as_typed(self, text):
         return text
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import fc from "fast-check";
-import { openPage } from "./page.js";
+import { loadingOf, openPage } from "./page.js";
 import { MARKER, TEXT, chatgpt, sse } from "./wire.js";
 
 const { END, CLOSE, add, start, append, message, frames, request } = chatgpt;
@@ -296,12 +296,22 @@ describe("history and account", () => {
     test(`${url} with ${Object.keys(loaded)}`, async () => {
       const page = openPage("chatgpt");
       await page.load(`/backend-api/${url}`, JSON.stringify(loaded));
-      assert.deepEqual(
-        page.events,
-        expected.map((each) => ({ event: "history", conversation_id: "k1", ...each })),
-      );
+      assert.deepEqual(page.events, [
+        ...loadingOf("k1"),
+        ...expected.map((each) => ({ event: "history", conversation_id: "k1", ...each })),
+      ]);
     });
   }
+
+  test("a chat whose messages the site fails to give stays loading", async () => {
+    const page = openPage("chatgpt");
+    await page.load("/backend-api/conversation/k1", "{}", { status: 500 });
+    await (await page.fetch("/backend-api/conversation/k1", { method: "GET" })).end("fail");
+    assert.deepEqual(
+      page.events.map(({ done }) => done),
+      [false, false],
+    );
+  });
 
   test("the account comes from /me alone", async () => {
     const page = openPage("chatgpt");

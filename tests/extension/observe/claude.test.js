@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { openPage } from "./page.js";
+import { loadingOf, openPage } from "./page.js";
 import { MARKER, TEXT, TRANSPORTS, claude, sse } from "./wire.js";
 
 const { START, block, stop, frame, update, said, append, settle } = claude;
@@ -161,7 +161,10 @@ describe("timeline", () => {
       { markers: [MARKER], answer: ANSWER },
       { markers: ["[baa:ffffffff]"], answer: null },
     ];
-    assert.deepEqual(page.events, [{ event: "history", conversation_id: "k1", complete: true, turns }]);
+    assert.deepEqual(page.events, [
+      ...loadingOf(null),
+      { event: "history", conversation_id: "k1", complete: true, turns },
+    ]);
     await stream.write(update(answered), settle(1, "a2"));
     assert.deepEqual(
       page.of("final").map((final) => [final.turn_id, final.raw_text]),
@@ -225,6 +228,7 @@ describe("history and account", () => {
       );
       assert.deepEqual(page.events, [
         { event: "account", account_id: "o1" },
+        ...loadingOf("k1"),
         { event: "history", conversation_id: "k1", complete: true, turns: [{ markers: [MARKER], answer }] },
       ]);
     });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { openPage } from "./page.js";
+import { loadingOf, openPage } from "./page.js";
 import { MARKER, TEXT, gemini } from "./wire.js";
 
 const { array, envelope, lines, snapshot, batch, candidate } = gemini;
@@ -159,10 +159,10 @@ describe("history and account", () => {
       const call = ["hNvQHb", JSON.stringify(["c_1a", 10, cursor])];
       const body = new URLSearchParams({ "f.req": JSON.stringify([[call]]) });
       await (await page.xhr(gemini.HISTORY, { body })).end("close", lines(envelope(payload, "hNvQHb")));
-      assert.deepEqual(
-        page.events,
-        expected.map((each) => ({ event: "history", conversation_id: "c_1a", ...each })),
-      );
+      assert.deepEqual(page.events, [
+        ...loadingOf("c_1a"),
+        ...expected.map((each) => ({ event: "history", conversation_id: "c_1a", ...each })),
+      ]);
     });
   }
 

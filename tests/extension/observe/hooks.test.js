@@ -126,3 +126,17 @@ for (const [text, markers] of [
     assert.deepEqual(page.of("turn")[0].markers, markers);
   });
 }
+
+test("the observers say that they have caught up only after the traffic so far", async () => {
+  const page = openPage("chatgpt");
+  const { document } = page.window;
+  page.network.answer = () => new Promise(() => {});
+  const caughtUp = new Promise((resolve) => {
+    document.addEventListener("conductor:caught-up", ({ detail }) => resolve([detail, page.of("turn").length]));
+  });
+
+  page.window.fetch(chatgpt.URL, POST);
+  document.dispatchEvent(new CustomEvent("conductor:catch-up", { detail: "token" }));
+
+  assert.deepEqual(await caughtUp, ["token", 1]);
+});

@@ -43,6 +43,10 @@ function xhrClass() {
   };
 }
 
+/** The two events of a request for a chat's messages that succeeds. */
+export const loadingOf = (conversation_id) =>
+  [false, true].map((done) => ({ event: "loading", conversation_id, done }));
+
 export function openPage(site, { path = "/", globals = {} } = {}) {
   const location = new URL(path, `https://${HOSTS[site]}`);
   const document = Object.assign(new EventTarget(), { baseURI: location.href });

@@ -24,7 +24,7 @@ for (const [name, { site, ask, reply, expected }] of Object.entries(TRANSPORTS))
   describe(name, () => {
     test("a turn is reported, accepted and answered under one id, and nothing private leaves the page", async () => {
       const page = await play(split(bytes, [1]), "close");
-      const [turn, ...later] = page.events.filter(({ event }) => event !== "account");
+      const [turn, ...later] = page.events.filter(({ event }) => event !== "account" && event !== "loading");
       const { turn_id } = turn;
       assert.deepEqual([turn.event, turn.kind, turn.markers], ["turn", "send", [MARKER]]);
       assert.deepEqual(later.pop(), { event: "final", turn_id, raw_text: TEXT, ...expected });

@@ -38,8 +38,8 @@
     path: /^\/backend-(?:api|anon)\/conversations?\/([^/]+)(?:\/messages)?$/,
     reads: "document",
     open: ({ url, groups: [conversationId = ""] }) =>
-      answers.whole((head, body) => {
-        const branch = head.ok && shownBranch(parseJson(body));
+      answers.history(conversationId, (body) => {
+        const branch = shownBranch(parseJson(body));
         // Messages in a shape that is not known would look like proof that a marker is absent.
         if (!branch || branch.some(({ message }) => message && !message.author?.role)) return;
         turns.reportHistory(conversationId, pastTurns(branch), !url.searchParams.has("before"));

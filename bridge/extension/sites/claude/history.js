@@ -48,8 +48,8 @@
     path: /^\/api\/organizations\/[^/]+\/chat_conversations\/([^/]+)$/,
     reads: "document",
     open: ({ groups: [conversationId = ""] }) =>
-      answers.whole(({ ok }, body) => {
-        const loaded = ok && parseJson(body);
+      answers.history(conversationId, (body) => {
+        const loaded = parseJson(body);
         const messages = loaded?.chat_messages;
         // Messages in a shape that is not known would look like proof that a marker is absent.
         if (!Array.isArray(messages) || !messages.every((message) => name(message?.uuid) && message.sender)) return;

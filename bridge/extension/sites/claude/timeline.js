@@ -150,9 +150,11 @@
         puzzle(true);
       }
     });
+    turns.reportLoading(null, false);
     return {
       head(head) {
         ok = head.ok;
+        if (ok) turns.reportLoading(null, true);
         const reason = answers.refusal(head, "");
         for (const { turn } of concerned()) {
           if (ok) turn.reprieve("cut");

@@ -7,6 +7,9 @@
 
   const CALL = "hNvQHb";
 
+  /** @param {Observe.Json} asked */
+  const conversationIn = (asked) => geminiPrompts.stringsIn(asked).find((id) => id.startsWith("c_")) ?? null;
+
   /** @param {Observe.Json} turn */
   function answerOf(turn) {
     const candidates = list(at(turn, 3, 0));
@@ -18,8 +21,7 @@
   /** @param {Observe.Json} listed @param {Observe.Json} asked The call's arguments: conversation, count and cursor. */
   function report(listed, asked) {
     if (!Array.isArray(listed) || !listed.every((turn) => name(at(turn, 0, 1)) && Array.isArray(at(turn, 2)))) return;
-    const conversationId =
-      name(at(listed, 0, 0, 0)) ?? geminiPrompts.stringsIn(asked).find((id) => id.startsWith("c_"));
+    const conversationId = name(at(listed, 0, 0, 0)) ?? conversationIn(asked);
     if (!conversationId) return;
     // The site lists the newest first; without times, the order is not known well enough to tell an edit by it.
     const timed = listed.every((turn) => typeof at(turn, 4, 0) === "number");
@@ -37,8 +39,7 @@
     if (!url.searchParams.get("rpcids")?.split(",").includes(CALL)) return undefined;
     const calls = list(at(parseJson(new URLSearchParams(utf8(body)).get("f.req")), 0));
     const asked = parseJson(calls.find((call) => at(call, 0) === CALL)?.[1]);
-    return answers.whole(({ ok }, said) => {
-      if (!ok) return;
+    return answers.history(conversationIn(asked), (said) => {
       const envelopes = geminiEnvelopes.reader(([kind, call, json]) => {
         const payload = kind === "wrb.fr" && call === CALL && parseJson(json);
         if (Array.isArray(payload)) report(at(payload, 0) ?? [], asked);
