@@ -12,6 +12,13 @@ from tests.support.server import block
 pytestmark = pytest.mark.slow
 
 
+def bound_thread(server, site):
+    """The id of a past chat, which is bound to a thread of the same name."""
+    bound = site.add_conversation()
+    server.call("POST", "/bindings", {"platform": site.platform, "conversation_id": bound, "thread": bound})
+    return bound
+
+
 @on("firefox chatgpt", "chromium claude")
 def test_a_conversation_is_opened_with_an_upload_and_continued_after_its_tab_is_closed(shared, browser, site):
     browser.install(shared.extension)
@@ -45,8 +52,7 @@ def test_a_reopened_chat_is_not_forked_by_a_turn_before_its_messages_have_loaded
     site.set(transport=transport, holds_history=True)
     site.script("In context.")
     browser.install(shared.extension)
-    bound = site.add_conversation()
-    shared.call("POST", "/bindings", {"platform": site.platform, "conversation_id": bound, "thread": bound})
+    bound = bound_thread(shared, site)
     round = ask(shared, "And then?", thread=bound)
 
     wait_for_delivery(shared, site, bound, "held", "no_composer")
@@ -62,8 +68,7 @@ def test_a_reopened_chat_is_not_forked_by_a_turn_before_its_messages_have_loaded
 def test_an_answer_that_the_page_shows_before_the_observers_have_read_its_request_is_the_rounds(shared, browser, site):
     site.script("Quick.")
     browser.install(shared.extension)
-    bound = site.add_conversation()
-    shared.call("POST", "/bindings", {"platform": site.platform, "conversation_id": bound, "thread": bound})
+    bound = bound_thread(shared, site)
     tab = browser.open_chat(site, bound)
     # The observers read a request's body with this method, and the page never calls it.
     tab.run(
@@ -90,8 +95,7 @@ def test_an_answer_that_the_page_shows_before_the_observers_have_read_its_reques
 )
 def test_the_answer_is_recovered_when_the_tab_moves_on_and_the_chat_is_reopened(shared, browser, site, page_load):
     browser.install(shared.extension)
-    bound, other = site.add_conversation(), site.add_conversation()
-    shared.call("POST", "/bindings", {"platform": site.platform, "conversation_id": bound, "thread": bound})
+    bound, other = bound_thread(shared, site), site.add_conversation()
     tab = browser.open_chat(site, bound)
     site.script(Reply("The whole answer.", gate=(gate := threading.Event()), gate_at=4), "The next answer.")
     round = reaches(shared, ask(shared, "First", thread=bound), state="sent")

@@ -78,7 +78,10 @@ const inspection = {
     if (composer.holds(text)) this.typed = text;
     if (needs_account) await until(() => session.account !== undefined, left(ACCOUNT_MS));
     if (marker) await until(() => this.lookFor(marker, since) !== "unknown", left(SETTLE_MS));
-    const isSettled = () => (this.blocker(chat) ? this.blocker(chat) !== "busy" : !this.isBlank());
+    const isSettled = () => {
+      const blocker = this.blocker(chat);
+      return blocker ? blocker !== "busy" : !this.isBlank();
+    };
     await until(isSettled, this.isBlank() ? BLANK_MS : BUSY_MS);
     const obstacle = this.obstacle(chat);
     if (obstacle) void this.watch(chat, obstacle);
