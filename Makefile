@@ -3,10 +3,10 @@ BIN := .venv/bin
 WORKERS := 2
 PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-# Where .ci/run puts the programs that the system's packages lack.
+# Where .ci/install puts the programs that the system's packages lack.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: run test test-exhaustive test-deployment test-postgresql quick lint bench node-modules
+.PHONY: run test test-pure test-exhaustive test-deployment test-postgresql quick lint bench docs node-modules
 
 run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
 	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
@@ -16,6 +16,9 @@ test test-exhaustive: WORKERS := 4
 
 test: .venv/.dev node-modules  ## The main tests; ARGS go to pytest
 	$(PYTEST) -m "not exhaustive and not deployment" $(ARGS)
+
+test-pure: .venv/.dev  ## The tests with no server, browser, subprocess or network, in under a minute
+	$(PYTEST) -m "pure and not impure and not slow and not django_db" $(ARGS)
 
 test-exhaustive: .venv/.dev node-modules  ## Fuzzing, crashes, and every transport and delivery fault in the browsers
 	$(PYTEST) -m exhaustive $(ARGS)
@@ -40,8 +43,11 @@ lint: .venv/.dev node-modules  ## Style, types, imports, migrations, whitespace 
 	for project in tests tests/bridge/console tests/bridge/hosts; do tests/node_modules/.bin/tsc -p $$project || exit; done
 	node tests/extension/lint.js
 
-bench: .venv/.dev node-modules  ## The timings in docs/performance.md
+bench: .venv/.dev node-modules  ## The timings in docs/internals/performance.md
 	$(BIN)/pytest -s -o python_files="bench_*.py" -o timeout=1800 tests/benchmarks tests/browser $(ARGS)
+
+docs: .venv/.dev  ## Rewrite the generated parts of the docs
+	$(BIN)/python docs/generate.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Conductor needs Python 3.11 or newer: make PYTHON=python3.11")'
@@ -57,8 +63,8 @@ $(BIN)/python:
 	@touch $@ .venv/.run
 
 # Without Node, the tests that need it skip and say so.
-node-modules: $(if $(shell command -v npm),tests/node_modules/.installed)
+node-modules: $(if $(shell PATH="$(PATH)"; command -v npm),tests/node_modules/.installed)
 
-tests/node_modules/.installed: tests/package.json
+tests/node_modules/.installed: tests/package.json tests/.npmrc
 	cd tests && npm install --silent
 	@touch $@

@@ -1,5 +1,7 @@
 """Where Django finds the admins of this app's subjects."""
 
 import bridge.browsers.admin
+import bridge.cycles.admin
 import bridge.deliveries.admin
-import bridge.rounds.admin  # noqa: F401
+import bridge.rounds.admin
+import bridge.threads.admin  # noqa: F401

@@ -7,34 +7,60 @@ class BridgeConfig(AppConfig):
     name = "bridge"
 
     def ready(self) -> None:
+        """Fill in the hooks through which lower layers call this app. Their order does not matter."""
         from bridge.browsers import connections, sites
-        from bridge.deliveries import outbox, sampling
-        from bridge.purging import holdings
-        from bridge.rounds import wiring as rounds
-        from conductor import debugging, purging
+        from bridge.checks.running import sweep_checks
+        from bridge.consultations import results as consultations
+        from bridge.consultations.target import chat_targets
+        from bridge.cycles import advancing as cycles
+        from bridge.deliveries import fates, outbox
+        from bridge.handover.history import last_successor
+        from bridge.rounds import advancing as rounds
+        from bridge.rounds import consents, erasing, states
+        from bridge.rounds.status import rounds_section
+        from bridge.threads.binding import clear_unbound
+        from conductor.consent import deciding
         from conductor.journal import facts
+        from conductor.privacy import debugging
         from conductor.runtime import status, upkeep
         from instructions.conversations import binding, holds
-        from instructions.pipeline import advancing
+        from instructions.pipeline import advancing, cancelling
+        from instructions.pipeline.news import recording, telling
+        from instructions.targets import registry
 
-        rounds.wire()  # first, so that an unbound chat's rounds are killed before their deliveries are dropped
+        deciding.kinds[consents.KIND] = rounds.ROUND_CONSENT
+        registry.providers.add(chat_targets)
         advancing.settled.add(outbox.deliver_reply)
-        binding.unbound.add(outbox.drop_all)
+        cancelling.deferred_cancelled.add(consultations.cancel_rounds)
+        binding.unbound.add(clear_unbound)
         holds.changed.add(connections.wake_browser_of)
-        outbox.moved.add(sampling.sample_verdict)
+        outbox.moved.add(rounds.follow_delivery)
+        outbox.moved.add(fates.follow_delivery)
+        telling.fate_of_reply.add(fates.fate_of_reply)
+        recording.carried_on_by.add(last_successor)
+        states.ended.add(cycles.follow_round)
+        states.ended.add(consultations.follow_round)
         facts.vocabulary.update(
             platform=frozenset(sites.PLATFORMS),
             transport=frozenset(sites.TRANSPORTS),
             host=frozenset({"chat", "cli", "mcp", "pi"}),
         )
-        purging.holdings.add(holdings)
         upkeep.sweep.add(connections.sweep_departed)
+        upkeep.sweep.add(rounds.sweep_rounds)
+        upkeep.sweep.add(consultations.sweep_consultations)
+        upkeep.sweep.add(erasing.erase_collected)
+        upkeep.prune.add(erasing.prune_rounds)
+        upkeep.sweep.add(sweep_checks)
         upkeep.prune.add(outbox.prune_deliveries)
+        erasing.spare_unfinished()
         outbox.spare_unsent()
+        status.sections.add(rounds_section)
 
         @status.sections.add
         def browsers() -> dict[str, Any]:
+            connected = list(connections.connected())
+            warnings = [site.warning for site in sites.unreadable()] + [one.warning for one in connected]
             return {
-                "browsers": [{"id": one.pk, "name": str(one)} for one in connections.connected()],
-                "warnings": [*(site.warning for site in sites.ailing()), *filter(None, [debugging.warning()])],
+                "browsers": [{"id": one.pk, "name": str(one)} for one in connected],
+                "warnings": list(filter(None, [*warnings, debugging.warning()])),
             }

@@ -1,7 +1,8 @@
 """Where Django finds the models of this app's subjects."""
+# ruff: noqa: F401
 
 from bridge.browsers.models import Browser, Presence, Site
-from bridge.deliveries.models import Delivery
+from bridge.checks.models import SiteCheck
+from bridge.deliveries.models import Alteration, Delivery
+from bridge.handover.models import Handover, HandoverRequest
 from bridge.rounds.models import Cycle, HostRule, Orphan, Round, Thread
-
-__all__ = ["Browser", "Cycle", "Delivery", "HostRule", "Orphan", "Presence", "Round", "Site", "Thread"]

@@ -1,36 +1,45 @@
 """What this app stores, for `conductor purge`."""
 
-from bridge import models
+from bridge.browsers.models import Browser, Presence, Site
 from bridge.browsers.sites import PLATFORMS
-from conductor.purging import Holdings
+from bridge.checks.models import SiteCheck
+from bridge.deliveries.models import Alteration, Delivery
+from bridge.handover.models import Handover, HandoverRequest
+from bridge.rounds.models import Cycle, HostRule, Orphan, Round, Thread
+from conductor.privacy.purging import Holdings
 
 
 def holdings() -> Holdings:
     return Holdings(
         content=[
-            models.Browser,
-            models.Cycle,
-            models.Delivery,
-            models.Orphan,
-            models.Presence,
-            models.Round,
-            models.Thread,
+            Alteration,
+            Browser,
+            Cycle,
+            Delivery,
+            Handover,
+            HandoverRequest,
+            Orphan,
+            Presence,
+            Round,
+            SiteCheck,
+            Thread,
         ],
-        setup=[models.HostRule, models.Site],
-        # What hosts have saved, and drafts of it that a crash left behind.
+        setup=[HostRule, Site],
+        # What hosts have saved, and the temporary files that a crash while saving leaves behind.
         files=[f"hosts/*/{'[0-9a-f]' * 32}.json", f"hosts/*/tmp{'?' * 8}"],
         finish=_finish,
     )
 
 
 def _finish(everything: bool) -> list[str]:
-    # A browser's report makes a row for whatever it calls its site.
-    defaults = {name: getattr(models.Site(), name) for name in ("selectors", "send_gap_ms", "typed_characters")}
-    models.Site.objects.exclude(platform__in=PLATFORMS).filter(**defaults).delete()
-    models.Site.objects.update(unreadable_transport="", unreadable_at=None)
+    """Clear what browsers reported about sites, and return notes on what stays."""
+    # A report can create a Site row under any name. Only known sites, and those that a person has set up, are kept.
+    defaults = {name: getattr(Site(), name) for name in ("selectors", "send_gap_ms", "typed_characters")}
+    Site.objects.exclude(platform__in=PLATFORMS).filter(**defaults).delete()
+    Site.objects.update(unreadable_transport="", unreadable_at=None)
     outbox = (
         "Answers that a browser has not yet passed on are in its extension's outbox. Removing the extension deletes it."
     )
-    if count := models.HostRule.objects.count():
+    if count := HostRule.objects.count():
         return [f"Hosts' rules stay ({count}), each with the path of its folder.", outbox]
     return [outbox]

@@ -1,3 +1,5 @@
 """The base of the control plane: settings, access, consent, the journal and the runtime."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+APPS = ("conductor", "instructions", "bridge")

@@ -2,4 +2,4 @@
 
 import conductor.access.admin
 import conductor.consent.admin
-import conductor.journal.admin  # noqa: F401
+import conductor.console.journal_admin  # noqa: F401

@@ -5,7 +5,6 @@ class ConductorConfig(AppConfig):
     name = "conductor"
 
     def ready(self) -> None:
-        from conductor import purging
         from conductor.access.codes import prune_codes
         from conductor.consent import deciding
         from conductor.consent.models import Consent
@@ -15,5 +14,4 @@ class ConductorConfig(AppConfig):
         upkeep.sweep.add(deciding.expire_overdue)
         for prune in (prune_journal, prune_codes, deciding.prune_consents):
             upkeep.prune.add(prune)
-        purging.holdings.add(purging.own_holdings)
         status.sections.add(lambda: {"pending_consents": Consent.objects.filter(state=Consent.State.PENDING).count()})

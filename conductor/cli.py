@@ -5,16 +5,26 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 
-from conductor import __version__
-from conductor.runtime import logs
+from conductor import APPS, __version__
+from conductor.privacy import logs
 
-APPS = ("conductor", "instructions", "bridge")
+# What `conductor --help` and the reference list, in this order. Every command is in one group.
+GROUPS = {
+    "Start": ("serve", "browser", "console", "status"),
+    "Steer a chat's work": ("approvals", "approve", "deny", "cancel", "pause", "resume", "handover", "run"),
+    "Review and take back": ("log", "diff", "undo", "redo"),
+    "Ask a chat": ("ask", "cycle", "mcp", "pi", "bind", "unbind", "kill", "orphan"),
+    "Set up": ("workspace", "targets", "extension", "pair", "token", "service"),
+    "Check and clean up": ("doctor", "site", "debug", "purge"),
+    "Run a cluster": ("worker", "transfer"),
+}
 
 # These only talk to a running server, so they skip the second that setting Django up takes.
 # `doctor` sets it up itself, to report it if that fails.
 CLIENT_COMMANDS = frozenset(
     {"approvals", "approve", "cancel", "deny", "doctor", "pause", "resume", "run", "status", "undo"}
-    | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "unbind"}
+    | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "site", "unbind"}
+    | {"diff", "handover", "log", "redo"}
 )
 
 
@@ -37,6 +47,9 @@ def _run_with_django(name: str, argv: list[str]) -> None:
     from django.core import management
     from django.core.exceptions import ImproperlyConfigured
 
+    if name == "serve" and not os.environ.keys() & {"DATABASE_URL", "REDIS_URL"}:
+        # The console's theme loads PostgreSQL's driver wherever it is installed, which would take 6 MB for nothing.
+        sys.modules["psycopg"] = None  # type: ignore[assignment]
     try:
         django.setup()
     except ImproperlyConfigured as error:
@@ -44,8 +57,10 @@ def _run_with_django(name: str, argv: list[str]) -> None:
     if name not in ("-h", "--help"):
         management.execute_from_command_line(argv)
         return
-    print("usage: conductor COMMAND [--help]\n")
-    for command, app in sorted(management.get_commands().items()):
-        if app in APPS:
-            print(f"  {command:<10} {management.load_command_class(app, command).help}")
+    print("usage: conductor COMMAND [--help]")
+    apps = management.get_commands()
+    for title, commands in GROUPS.items():
+        print(f"\n{title}:")
+        for command in commands:
+            print(f"  {command:<10} {management.load_command_class(apps[command], command).help}")
     print("\n`conductor help` also lists Django's own commands.")

@@ -3,11 +3,15 @@
 import http.client
 import json
 import os
+import socket
+import ssl
+from contextlib import closing
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from conductor import home
 
+CONNECT_SECONDS = 10
 ANSWER_SECONDS = 60
 
 
@@ -19,9 +23,31 @@ class ClientError(Exception):
 
 
 class Unreachable(ClientError):
-    def __init__(self, url: str) -> None:
-        where = f" at {url}" if url else ""
-        super().__init__("no_server", f"Conductor is not running{where}. Start it with `conductor serve`.")
+    def __init__(self, url: str, cause: Exception | None = None) -> None:
+        super().__init__("no_server", _explain(url, cause))
+
+
+def _explain(url: str, cause: Exception | None) -> str:
+    match cause:
+        case None | ConnectionRefusedError():
+            return f"Conductor is not running{f' at {url}' if url else ''}. Start it with `conductor serve`."
+        case ssl.SSLCertVerificationError():
+            return (
+                f"The TLS certificate of {url} is not trusted: {cause.verify_message.rstrip('.')}. "
+                "Mend it, or if your own authority signed it, name that one's file in SSL_CERT_FILE."
+            )
+        case ssl.SSLError():
+            return f"TLS with {url} failed ({cause.reason}). If nothing serves TLS there, use http:// instead."
+        case TimeoutError() if "handshake" in str(cause):
+            return f"TLS with {url} timed out. If nothing serves TLS there, use http:// instead."
+        case TimeoutError():
+            return f"The request to {url} timed out. The server may be frozen or overloaded, or the network down."
+        case socket.gaierror():
+            return f"The host name in {url} cannot be resolved ({cause.strerror}). Check CONDUCTOR_URL."
+        case ConnectionError() | http.client.HTTPException():
+            return f"{url} ended the connection with no answer. The server has stopped, or does not speak HTTP there."
+        case _:
+            return f"{url} cannot be reached ({cause})."
 
 
 class Client:
@@ -54,20 +80,22 @@ class Client:
         query = {name: value for name, value in query.items() if value is not None}
         address = urlsplit(self.url)
         kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}.get(address.scheme)
+        bad_url = ClientError("bad_url", f"CONDUCTOR_URL is {self.url!r}. It should look like http://127.0.0.1:8722.")
         if kind is None or not address.hostname:
-            raise ClientError("bad_url", f"CONDUCTOR_URL is {self.url!r}. It should look like http://127.0.0.1:8722.")
+            raise bad_url
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        target = f"{address.path}/api/v1{path}?{urlencode(query)}"
         try:
-            connection = kind(address.netloc, timeout=ANSWER_SECONDS + query.get("wait", 0))
-            try:
-                target = f"{address.path}/api/v1{path}?{urlencode(query)}"
+            with closing(kind(address.netloc, timeout=CONNECT_SECONDS)) as connection:
+                connection.connect()
+                connection.sock.settimeout(ANSWER_SECONDS + query.get("wait", 0))
                 connection.request(method, target, None if body is None else json.dumps(body), headers)
                 response = connection.getresponse()
                 status, content = response.status, response.read()
-            finally:
-                connection.close()
+        except http.client.InvalidURL:
+            raise bad_url from None
         except (OSError, http.client.HTTPException) as error:
-            raise Unreachable(self.url) from error
+            raise Unreachable(self.url, error) from error
         try:
             answer: Any = json.loads(content or "null")
             if status >= 300:

@@ -1,4 +1,4 @@
-"""Refusals: what a use case raises, and every edge turns into its own kind of clear error."""
+"""Expected failures. Use cases raise them, and routes, frames, commands and the console show their message."""
 
 
 class Refusal(Exception):
@@ -31,6 +31,10 @@ class Conflict(Refusal):
     status = 409
 
 
+class Gone(Refusal):
+    status = 410
+
+
 class TooLarge(Refusal):
     status = 413
 
@@ -50,10 +54,12 @@ class Unavailable(Refusal):
 
 
 def storage_refusal(error: Exception) -> Unavailable:
-    """Name a database failure for a person, without quoting it: its text may hold what was being stored."""
+    """Explain a database failure without quoting its text, which may hold what was being stored."""
     text = str(error).lower()
     if "full" in text or "no space" in text or "disk i/o" in text:
         cause = "The disk that holds Conductor's database is full or failing. Free some space"
+    elif "readonly" in text or "read-only" in text:
+        cause = "Conductor's database is read-only. Make it writable (`conductor doctor` says how)"
     elif "locked" in text:
         cause = "Conductor's database is locked by another program. Close that program"
     else:

@@ -11,6 +11,7 @@ import platformdirs
 SECRET_KEY = "secret-key"
 DATABASE = "conductor.sqlite3"
 FOLDER_ID = "folder-id"
+BACKUPS = "backups"
 SERVER = "server.json"
 """Where the running server listens."""
 TOKENS = "tokens.json"

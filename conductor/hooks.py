@@ -20,5 +20,5 @@ class Hook(Generic[P, R]):
         return iter(self._handlers)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> list[R]:
-        """Call every handler, in the caller's transaction."""
+        """Call every handler, in the caller's transaction. No handler may rely on the order."""
         return [handler(*args, **kwargs) for handler in self._handlers]

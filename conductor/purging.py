@@ -1,104 +1,24 @@
-"""Purging: each app says what it stores, and this deletes it for good."""
+"""What this app stores, for `conductor purge`."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
-from django.apps import apps
-from django.conf import settings
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, Permission, User
 from django.contrib.contenttypes.models import ContentType
 from django.contrib.sessions.models import Session
-from django.db import connection, transaction
-from django.db.models import Model
 
 from conductor import home
 from conductor.access.models import OneTimeCode, Token
 from conductor.consent.models import Consent
-from conductor.errors import Conflict
-from conductor.hooks import Hook
-from conductor.journal import writer as journal
 from conductor.journal.models import JournalEntry
-from conductor.removing import remove_tree
-from conductor.runtime.install import BACKUPS
+from conductor.privacy.purging import Holdings
 from conductor.runtime.models import Process
 
 
-@dataclass(frozen=True)
-class Holdings:
-    """What an app stores. Each of its models is in exactly one of the first three."""
-
-    content: Sequence[type[Model]] = ()
-    """Always emptied."""
-    setup: Sequence[type[Model]] = ()
-    """What the operator has set up. Emptied only when everything is purged."""
-    content_free: Sequence[type[Model]] = ()
-    """Never emptied."""
-    files: Sequence[str] = ()
-    """Globs in the data folder. Narrow ones, since CONDUCTOR_HOME may name a folder that holds other things too."""
-    setup_files: Sequence[str] = ()
-    finish: Callable[[bool], list[str]] = lambda everything: []
-    """Clears what content the remaining rows have, and returns what the person should know about them."""
-
-
-holdings: Hook[[], Holdings] = Hook()
-
-
-def own_holdings() -> Holdings:
+def holdings() -> Holdings:
     logs = (f"{name}*" for name in (home.LOG, home.SENSITIVE_LOG, home.SERVICE_LOG))
     return Holdings(
         content=[Consent, JournalEntry, LogEntry, OneTimeCode, Process, Session],
         setup=[Group, Token, User],
         content_free=[ContentType, Permission],
-        files=[*logs, home.DEBUG, f"{BACKUPS}/conductor-*.sqlite3*"],
+        files=[*logs, home.DEBUG, f"{home.BACKUPS}/conductor-*.sqlite3*"],
         setup_files=[home.TOKENS],
     )
-
-
-def purge(*, everything: bool, actor: str) -> list[str]:
-    """Return notes for the person. No server may be running. After a failure, it can simply be repeated."""
-    held = holdings()
-    with transaction.atomic():
-        _empty({model for one in held for model in (*one.content, *(one.setup if everything else ()))})
-        notes = [note for one in held for note in one.finish(everything)]
-        journal.record("data.purged", actor=actor, everything=everything)
-    patterns = [pattern for one in held for pattern in (*one.files, *(one.setup_files if everything else ()))]
-    paths = [path for pattern in patterns for path in settings.DATA_FOLDER.glob(pattern)]
-    stuck = [str(path) for path in paths if not remove_tree(path)]
-    notes += _compact()
-    if stuck:
-        raise Conflict("not_deleted", f"The database is purged, but these could not be deleted: {', '.join(stuck)}.")
-    return notes
-
-
-def _empty(models: set[type[Model]]) -> None:
-    """In plain SQL, which loads no row, and lets keys go on counting: dedupe keys name messages by theirs."""
-    links = {
-        model
-        for model in apps.get_models(include_auto_created=True)
-        if model._meta.auto_created and any(field.related_model in models for field in model._meta.fields)
-    }
-    with connection.cursor() as cursor:
-        for model in models | links:
-            cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)}")
-
-
-def _compact() -> list[str]:
-    """Deleted rows stay in the database's files until those are written anew."""
-    with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute("VACUUM FULL")
-            embedded = f"The embedded database, {home.DATABASE}, is as it was. Purge again without DATABASE_URL."
-            return [
-                "Out of reach: PostgreSQL's write-ahead log, statistics, replicas and backups, and the data folders "
-                "of other machines. Run `conductor purge` on each of those.",
-                *[embedded] * (settings.DATA_FOLDER / home.DATABASE).exists(),
-            ]
-        cursor.execute("VACUUM")
-        cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        if cursor.fetchone()[0]:
-            raise Conflict(
-                "database_open",
-                "Another program has the database open, so old text is still in its files. Close it, and purge again.",
-            )
-    return []

@@ -1,4 +1,4 @@
-"""Every setting, read from the environment with safe defaults. docs/configuration.md describes them."""
+"""Every setting, read from the environment with safe defaults. docs/reference/configuration.md describes them."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 from django.core.exceptions import ImproperlyConfigured
 
-from conductor import home
+from conductor import APPS, home
 
 django_stubs_ext.monkeypatch()
 
@@ -39,6 +39,7 @@ TURN_LIMIT = _number("CONDUCTOR_TURN_LIMIT", 100)
 UNFINISHED_LIMIT = _number("CONDUCTOR_UNFINISHED_LIMIT", 10_000)
 RETENTION_DAYS = _number("CONDUCTOR_RETENTION_DAYS", 30)
 RETENTION_ENTRIES = _number("CONDUCTOR_RETENTION_ENTRIES", 100_000)
+OUTPUT_BYTES = _number("CONDUCTOR_OUTPUT_MIB", 64) * 1024 * 1024
 SAMPLE_DELIVERIES = _number("CONDUCTOR_SAMPLE_DELIVERIES", 0)
 SLOW_STEPS = _number("CONDUCTOR_SLOW_STEPS", 32)
 HEARTBEAT_SECONDS = _number("CONDUCTOR_HEARTBEAT_SECONDS", 5)
@@ -68,7 +69,7 @@ if DATABASE_URL:
     except ValueError:
         raise ImproperlyConfigured("DATABASE_URL is not a valid address. Percent-encode its password.") from None
     DATABASES["default"]["OPTIONS"] = {
-        # With the main thread's and the heartbeat's, 16 a process: six fit into PostgreSQL's default of 100.
+        # The main thread and the heartbeat make it 16 a process, so six fit into PostgreSQL's default of 100.
         "pool": {"min_size": 1, "max_size": 14, "timeout": 10, "reconnect_timeout": 2},
         "connect_timeout": 5,
         # Notice a peer that has vanished, and free the locks of one that has frozen.
@@ -79,11 +80,13 @@ if DATABASE_URL:
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "conductor.runtime.sqlite",
+            "ENGINE": "conductor.db.sqlite",
             "NAME": DATA_FOLDER / home.DATABASE,
             "CONN_MAX_AGE": None,
             "OPTIONS": {
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; "
+                # Without a limit, the write-ahead log stays as large as the largest output made it.
+                "PRAGMA journal_size_limit=8388608",
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 5,
             },
@@ -98,7 +101,7 @@ if CLUSTER:
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
             "CONFIG": {
                 "hosts": [{"address": REDIS_URL, **REDIS_OPTIONS}],
-                # Publishing ignores Redis's database number, by which two clusters may be kept apart.
+                # Redis's pub/sub ignores the database number, so the prefix keeps two clusters on one Redis apart.
                 "prefix": f"conductor.{urlsplit(REDIS_URL).path.strip('/') or 0}.",
             },
         }
@@ -106,7 +109,7 @@ if CLUSTER:
 
 # The web server
 DEBUG = False
-# Until the first use has stored a key, a new one stands here; reading the settings never writes anything.
+# Reading the settings never writes anything, so a new key is only made here. `install` stores it.
 _key_file = DATA_FOLDER / home.SECRET_KEY
 SECRET_KEY = os.environ.get("CONDUCTOR_SECRET_KEY") or (
     _key_file.read_text().strip() if _key_file.is_file() else secrets.token_urlsafe(48)
@@ -142,15 +145,13 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "ninja",
-    "conductor",
-    "instructions",
-    "bridge",
+    *APPS,
 ]
 MIDDLEWARE = [
-    "conductor.runtime.traffic.log_requests",
+    "conductor.web.middleware.log_requests",
     "django.middleware.security.SecurityMiddleware",
-    "conductor.access.cors.extension_cors",
-    "conductor.rest.json_routing_errors",
+    "conductor.web.middleware.extension_cors",
+    "conductor.web.middleware.json_routing_errors",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -188,8 +189,8 @@ UNFOLD = {
     "SITE_ICON": f"{STATIC_URL}conductor/icon.svg",
     "SHOW_HISTORY": False,
     "COLORS": {"primary": dict(zip(map(str, (50, *range(100, 1000, 100), 950)), _INDIGO.split(), strict=True))},
-    "SIDEBAR": {"navigation": "bridge.console.pages.sidebar"},
+    "SIDEBAR": {"navigation": "bridge.console.layout.sidebar"},
 }
 
-LOGGING_CONFIG = "conductor.runtime.logs.configure"
+LOGGING_CONFIG = "conductor.privacy.logs.configure"
 LOGGING = {"level": "INFO"}

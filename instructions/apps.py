@@ -6,51 +6,43 @@ class InstructionsConfig(AppConfig):
     name = "instructions"
 
     def ready(self) -> None:
-        from conductor import purging
+        """Fill the hooks. The order of these lines does not matter: what must happen in order is in one handler."""
+        import instructions.pipeline.stages.run  # noqa: F401 (importing it registers the Celery task)
         from conductor.consent import deciding
         from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
-        from instructions.nodes.finding import nodes_section
-        from instructions.nodes.joining import note_last_beats
-        from instructions.pipeline import answers, cancelling, occupancy, questions, recovery, undoing
+        from instructions.pipeline import advancing, cancelling, recovery, seen_files, slots, stored_output
+        from instructions.pipeline.consent import asking, decisions
         from instructions.pipeline.status import section
-        from instructions.pipeline.stranding import sweep_stranded
         from instructions.policy.models import rule_checks
-        from instructions.purging import holdings
+        from instructions.purging import prune_messages
         from instructions.targets.mcp import connections
-        from instructions.targets.mcp.target import mcp_targets
-        from instructions.targets.nodes import node_targets
-        from instructions.targets.registry import describe_targets, providers
         from instructions.targets.tools import check_rule_can_match
-        from instructions.tools import describe
-        from instructions.tools.jobs import running as jobs
-        from instructions.tools.jobs.stopping import lose_jobs
+        from instructions.tools.jobs.running import end_unwanted_jobs
+        from instructions.undo.cut_off import sweep_checkpoints
+        from instructions.undo.forwarding import prune_requests
+        from instructions.undo.pruning import prune_stores
         from instructions.workspaces.guarded import remove_abandoned_state
 
-        deciding.kinds[questions.KIND] = answers.STEP_CONSENT
+        deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
         rule_checks.add(check_rule_can_match)
-        describe.targets.add(describe_targets)
-        providers.add(mcp_targets)
-        holds.changed.add(recovery.advance_after_holds)
+        holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
-        processes.died.add(recovery.interrupt_steps)
-        processes.died.add(lose_jobs)
-        heartbeat.given_up.add(occupancy.stop_all)
+        processes.died.add(recovery.close_dead_processes)
+        heartbeat.given_up.add(slots.stop_all)
         upkeep.sweep.add(recovery.sweep_steps)
+        upkeep.sweep.add(sweep_checkpoints)
+        upkeep.sweep.add(end_unwanted_jobs)
+        upkeep.sweep.add(connections.close_unwanted)
         if settings.DATABASE_URL:
             upkeep.sweep.add(recovery.sweep_released)
         if settings.CLUSTER:
-            providers.add(node_targets)
-            processes.died.add(note_last_beats)
-            upkeep.sweep.add(sweep_stranded)
-            status.sections.add(nodes_section)
-        upkeep.sweep.add(jobs.end_unwanted_jobs)
-        upkeep.sweep.add(connections.close_unwanted)
-        upkeep.prune.add(recovery.prune_messages)
-        upkeep.tidy.add(undoing.prune_stores)
+            upkeep.sweep.add(recovery.sweep_offline_nodes)
+        upkeep.prune.add(prune_messages)
+        upkeep.prune.add(prune_requests)
+        upkeep.prune.add(seen_files.prune)
+        upkeep.prune.add(stored_output.make_room)
+        upkeep.tidy.add(prune_stores)
         upkeep.tidy.add(remove_abandoned_state)
-        upkeep.stopping.add(occupancy.close)
-        upkeep.stopping.add(connections.close_all)
-        upkeep.stopping.add(jobs.shutdown)
+        upkeep.stopping.add(cancelling.shut_down)
         status.sections.add(section)
-        purging.holdings.add(holdings)

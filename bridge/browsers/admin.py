@@ -1,12 +1,11 @@
 from django import forms
 from django.contrib import admin
-from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
+from django.http import HttpRequest
 
 from bridge.browsers import sites
 from bridge.browsers.models import Browser, Site
 from conductor.console import markup
-from conductor.console.actions import actor_of, require
+from conductor.console.actions import actor_of
 from conductor.console.bases import ConsoleAdmin
 
 
@@ -15,6 +14,7 @@ class BrowserAdmin(ConsoleAdmin):
     about = "The browsers that have connected. To shut one out, revoke its token."
     when_empty = "No browser has connected yet. The dashboard shows how to load the extension."
     list_display = ["__str__", "state", "version", "token", "last_seen"]
+    nobody_may = ("add",)
     list_select_related = ["token"]
     ordering = ["-seen_at"]
     fields = ["name", "state", "version", "token", "last_seen"]
@@ -26,9 +26,6 @@ class BrowserAdmin(ConsoleAdmin):
 
     def last_seen(self, browser: Browser) -> str:
         return "now" if browser.process_id else markup.moment(browser.seen_at)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
 
     def has_delete_permission(self, request: HttpRequest, obj: Browser | None = None) -> bool:
         return bool(super().has_delete_permission(request, obj)) and not (obj and obj.process_id)
@@ -47,20 +44,12 @@ class SiteForm(forms.ModelForm[Site]):
 @admin.register(Site)
 class SiteAdmin(ConsoleAdmin):
     journalled_by_use_cases = True
+    nobody_may = ("delete",)
     form = SiteForm
     fields = ["platform", "selectors", "send_gap_ms", "typed_characters"]
 
-    def changelist_view(self, request: HttpRequest, extra_context: object = None) -> HttpResponse:
-        """A site that has no row is listed too, with the defaults."""
-        require(request, "bridge.view_site")
-        context = self.admin_site.each_context(request) | {"title": "Sites", "sites": sites.all_sites()}
-        return TemplateResponse(request, "console/sites.html", context)
-
     def get_readonly_fields(self, request: HttpRequest, obj: Site | None = None) -> list[str]:
         return ["platform"] if obj else []
-
-    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
 
     def save_model(self, request: HttpRequest, obj: Site, form: object, change: bool) -> None:
         sites.save_site(obj, actor=actor_of(request))

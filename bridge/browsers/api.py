@@ -2,9 +2,10 @@ from django.http import HttpRequest
 from ninja import Router, Schema
 
 from bridge.browsers import sites
+from bridge.browsers.budgets import Budget, budget_of, reset_budget
 from bridge.browsers.models import Site
-from conductor.access.auth import OPERATORS, actor_of
-from conductor.fields import Name, Note
+from conductor.access.auth import OPERATORS, PEOPLE, actor_of
+from conductor.db.fields import Name, Note
 
 router = Router(tags=["sites"])
 
@@ -15,12 +16,28 @@ class SiteIn(Schema):
     typed_characters: int | None = None
 
 
+class BudgetOut(Schema):
+    characters: int
+    source: str
+    learned_characters: int | None
+    text: str
+
+
 class SiteOut(Schema):
     platform: str
     selectors: dict[str, list[str]]
     send_gap_ms: int
     typed_characters: int
+    budget: BudgetOut
     warning: str
+
+    @staticmethod
+    def resolve_budget(site: Site) -> Budget:
+        return budget_of(site, long_turns=True)
+
+    @staticmethod
+    def resolve_typed_characters(site: Site) -> int:
+        return budget_of(site, long_turns=False).characters
 
 
 @router.put("/sites/{platform}", auth=OPERATORS, response=SiteOut)
@@ -31,3 +48,20 @@ def set_site(request: HttpRequest, platform: Name, payload: SiteIn) -> Site:
         setattr(site, name, value)
     sites.save_site(site, actor=actor_of(request))
     return site
+
+
+@router.delete("/sites/{platform}/typed-characters", auth=OPERATORS, response=SiteOut)
+def clear_typed_characters(request: HttpRequest, platform: Name) -> Site:
+    """Leave the site's budget to Conductor again."""
+    site = sites.site_of(platform)
+    if site.typed_characters:
+        site.typed_characters = None
+        sites.save_site(site, actor=actor_of(request))
+    return site
+
+
+@router.delete("/sites/{platform}/budget", auth=PEOPLE, response=SiteOut)
+def forget_budget(request: HttpRequest, platform: Name) -> Site:
+    """Forget the lower budget that a refused or cut turn led to."""
+    reset_budget(platform, actor=actor_of(request))
+    return sites.site_of(platform)

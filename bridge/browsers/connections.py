@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.conf import settings
@@ -13,11 +14,12 @@ from django.utils import timezone
 from bridge.browsers.models import Browser, Presence
 from conductor.access.models import Scope, Token
 from conductor.access.tokens import authenticate
-from conductor.database import atomic
+from conductor.db.prepared import prepared
+from conductor.db.shortcuts import atomic
 from conductor.errors import Forbidden, Unauthorized, storage_refusal
-from conductor.journal import writer as journal
-from conductor.prepared import prepared
 from conductor.runtime import processes, wakeups
+from conductor.runtime.transitions import record_change
+from instructions.conversations.lookup import assert_in_transaction
 
 logger = logging.getLogger(__name__)
 
@@ -48,19 +50,27 @@ def connected() -> QuerySet[Browser]:
 
 
 @atomic
-def connect(secret: str, client_id: str, name: str, version: str, features: frozenset[str]) -> Connection:
+def connect(
+    secret: str, client_id: str, name: str, version: str, features: frozenset[str], platforms: Sequence[str] = ()
+) -> Connection:
     token = authenticate(secret)
     if token is None or token.scope != Scope.BROWSER:
         raise Unauthorized("unauthorized", "That is not a valid browser token.")
     key = uuid.uuid4().hex
-    state = {"version": version, "connection": key, "process_id": processes.current_id(), "seen_at": timezone.now()}
+    state = {
+        "version": version,
+        "features": sorted(features),
+        "platforms": list(platforms),
+        "connection": key,
+        "process_id": processes.current_id(),
+        "seen_at": timezone.now(),
+    }
     browser, _ = Browser.objects.update_or_create(
         token=token, client_id=client_id, defaults=state, create_defaults=state | {"name": name}
     )
     # Its earlier socket may be dead without anyone knowing yet.
     Presence.objects.filter(browser=browser).update(connection=key)
-    journal.record("browser.connected", browser, actor=token.actor)
-    wakeups.announce(wakeups.ATTENTION)
+    record_change("browser.connected", browser, actor=token.actor)
     return Connection(browser, token.actor, key, features)
 
 
@@ -83,21 +93,21 @@ def sweep_departed() -> None:
 def _record_departure(connection: Connection) -> None:
     newest = Browser.objects.filter(pk=connection.browser.pk, connection=connection.key)
     if newest.update(process=None, connection="", seen_at=timezone.now()):
-        journal.record("browser.disconnected", connection.browser, actor=connection.actor)
-        wakeups.announce(wakeups.ATTENTION)
+        record_change("browser.disconnected", connection.browser, actor=connection.actor)
 
 
 def check_still_paired(connection: Connection) -> None:
     if not (state := _paired(connection.browser.pk)):
         raise Unauthorized("unauthorized", "This browser's token has been revoked.")
     if state == [(connection.key, None)] and settings.CLUSTER:
-        # The cluster gave this server up for a while, and took its browsers for gone.
+        # The cluster took this server for dead for a while, and marked its browsers as disconnected. Undo that.
         me = processes.alive().filter(pk=processes.current_id() or 0).values("pk")
         Browser.objects.filter(pk=connection.browser.pk, connection=connection.key).update(process=me)
 
 
 def note_presence(connection: Connection, conversation_id: int) -> bool:
-    """Make this the conversation's browser, and return whether that is news. The caller has its lock."""
+    """Make this the conversation's browser, and return whether that is news."""
+    assert_in_transaction()
     before = _socket_of(conversation_id)
     if before == [connection.key]:
         return False

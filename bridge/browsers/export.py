@@ -1,5 +1,6 @@
 """Writing the extension out: paired and loadable, or as a zip for signing."""
 
+import hashlib
 import json
 import os
 import zipfile
@@ -20,7 +21,7 @@ PAIRING = "pairing.json"
 
 
 def stable_folder() -> Path:
-    """Snap browsers cannot read hidden folders, and Flatpak's Firefox reads nothing of the home folder but this."""
+    """Snap browsers cannot read hidden folders, and Flatpak's Firefox reads only Downloads in the home folder."""
     if os.environ.get("CONDUCTOR_HOME"):
         return settings.DATA_FOLDER / "extension"
     return platformdirs.user_downloads_path() / "conductor-extension"
@@ -53,6 +54,11 @@ def _files(browser: str) -> dict[str, bytes]:
     manifest = json.loads(files[MANIFEST])
     if browser == "firefox":
         del manifest["background"]["service_worker"]
-    elif browser == "chromium":
+    else:
+        # Chromium runs the worker that a profile has cached under the same name, so new code gets a new name.
+        worker = f"worker-{hashlib.sha256(b''.join(files.values())).hexdigest()[:12]}.js"
+        files[worker] = f'import "./{manifest["background"]["service_worker"]}";\n'.encode()
+        manifest["background"]["service_worker"] = worker
+    if browser == "chromium":
         del manifest["background"]["scripts"], manifest["browser_specific_settings"]
     return files | {MANIFEST: json.dumps(manifest, indent=2).encode()}

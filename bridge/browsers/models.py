@@ -1,12 +1,14 @@
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
+from conductor import __version__
 from conductor.access.models import Token
 from conductor.runtime.models import Process
 from instructions.conversations.models import Conversation
+
+LEAST_BUDGET = 2000
 
 
 class Browser(models.Model):
@@ -14,6 +16,8 @@ class Browser(models.Model):
     client_id = models.CharField(max_length=200, editable=False)
     name = models.CharField(max_length=200, blank=True, help_text="What the console calls it.")
     version = models.CharField("extension version", max_length=200, blank=True, editable=False)
+    features = models.JSONField(default=list, editable=False, help_text="As its last hello listed them.")
+    platforms = models.JSONField(default=list, editable=False, help_text="The sites that its last hello listed.")
     connection = models.CharField(max_length=32, blank=True, editable=False, help_text="Names its newest socket.")
     process = models.ForeignKey(
         Process, models.SET_NULL, null=True, blank=True, editable=False, help_text="Set while it is connected."
@@ -25,6 +29,18 @@ class Browser(models.Model):
 
     def __str__(self) -> str:
         return self.name or f"browser {self.pk}"
+
+    def may_have(self, platform: str) -> bool:
+        return not self.platforms or platform in self.platforms
+
+    @property
+    def warning(self) -> str:
+        if self.version in ("", __version__):
+            return ""
+        return (
+            f"{self} runs extension {self.version}, and this server is {__version__}. "
+            "Reload the extension, with `conductor browser` or on the browser's extensions page, and then its tabs."
+        )
 
 
 class Presence(models.Model):
@@ -62,9 +78,13 @@ class Site(models.Model):
         help_text="The least time between two automatic sends, in milliseconds.",
     )
     typed_characters = models.PositiveIntegerField(
-        default=settings.TYPED_CHARACTERS,
-        validators=[MinValueValidator(2000), MaxValueValidator(100_000)],
-        help_text="The longest reply that is typed. The rest is paged, or attached when over four times this.",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(LEAST_BUDGET), MaxValueValidator(100_000)],
+        help_text="The longest turn that is typed. Leave it empty, and Conductor finds what the site takes.",
+    )
+    learned_characters = models.PositiveIntegerField(
+        null=True, blank=True, editable=False, help_text="The budget since the site refused or cut a turn."
     )
     unreadable_transport = models.CharField(max_length=200, blank=True, editable=False)
     unreadable_at = models.DateTimeField(null=True, blank=True, editable=False)

@@ -7,11 +7,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from bridge.browsers.models import Site
-from conductor.database import atomic
+from conductor.db.prepared import prepared
+from conductor.db.shortcuts import atomic
 from conductor.errors import Invalid
-from conductor.journal import writer as journal
-from conductor.prepared import prepared
 from conductor.runtime import wakeups
+from conductor.runtime.transitions import record_change
 
 PLATFORMS = ("chatgpt", "gemini", "claude")
 """Those that the extension has an adapter for."""
@@ -56,8 +56,7 @@ def save_site(site: Site, *, actor: str) -> None:
         problems = (f"{name}: {' '.join(messages)}" for name, messages in error.message_dict.items())
         raise Invalid("invalid", " ".join(problems)) from None
     site.save()
-    journal.record("site.set", site, actor=actor, platform=site.platform)
-    wakeups.announce(wakeups.ATTENTION)
+    record_change("site.set", site, actor=actor, platform=site.platform)
 
 
 def note_unreadable(platform: str, transport: str) -> None:
@@ -72,5 +71,5 @@ def note_readable(site: Site) -> None:
         wakeups.announce(wakeups.ATTENTION)
 
 
-def ailing() -> QuerySet[Site]:
+def unreadable() -> QuerySet[Site]:
     return Site.objects.exclude(unreadable_at=None)

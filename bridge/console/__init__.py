@@ -1,1 +1,1 @@
-"""The console's pages that span apps."""
+"""The console's pages that are not one model's admin: dashboard, approvals, timelines and playground."""

@@ -1,16 +1,16 @@
 """What waits for a person: in all conversations, or in one."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Left, Length
+from django.db.models import F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Coalesce, Left, Length
+from django.db.models.lookups import LessThanOrEqual
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from bridge.console.pages import show
+from bridge.console.layout import show
 from bridge.deliveries.models import Delivery
-from bridge.rounds.models import ACTIVE, TEXT_FIELDS, Orphan, Round
+from bridge.rounds.models import TEXT_FIELDS, Orphan, Round
 from conductor.consent.models import Consent
 from conductor.console.actions import require
 from instructions.conversations.models import Hold
@@ -23,28 +23,16 @@ CARD_CHARACTERS = 20_000
 STUCK = (Delivery.State.HELD, Delivery.State.FAILED, Delivery.State.UNCERTAIN)
 
 
-@dataclass(frozen=True)
-class Card:
-    consent: Consent
-    detail: str
-    whole: bool
-    conversation_id: int | None
-
-
 def pending(conversation_id: int | None = None) -> QuerySet[Consent]:
-    """Oldest first, so that a new one never takes the place of one that is being read."""
-    consents = Consent.objects.filter(state=Consent.State.PENDING).order_by("pk")
-    if conversation_id:
-        steps = Instruction.objects.filter(state=Instruction.State.WAITING, message__conversation=conversation_id)
-        rounds = Round.objects.filter(state__in=ACTIVE, conversation=conversation_id)
-        return consents.filter(Q(pk__in=steps.values("consent")) | Q(pk__in=rounds.values("consent")))
-    return consents
+    """Oldest first, so that a new consent never takes the place of one that is being read."""
+    consents = _consents().filter(state=Consent.State.PENDING).order_by("pk")
+    return consents.filter(conversation_id=conversation_id) if conversation_id else consents
 
 
-def cards(consents: QuerySet[Consent], most: int = MOST_SHOWN) -> list[Card]:
-    rows = list(consents.defer("detail").annotate(head=Left("detail", CARD_CHARACTERS), size=Length("detail"))[:most])
-    chats = _conversations_of([row.pk for row in rows])
-    return [Card(row, row.head, row.size <= CARD_CHARACTERS, chats.get(row.pk)) for row in rows]
+def cards(consents: QuerySet[Consent], most: int = MOST_SHOWN) -> list[Consent]:
+    """Consents for `parts/consent.html`. `shown` is the start of the detail, and `whole` says if that is all of it."""
+    whole = LessThanOrEqual(Length("detail"), CARD_CHARACTERS)
+    return list(consents.defer("detail").annotate(shown=Left("detail", CARD_CHARACTERS), whole=whole)[:most])
 
 
 def needs(request: HttpRequest, conversation_id: int | None = None, *, most_cards: int = MOST_SHOWN) -> dict[str, Any]:
@@ -59,7 +47,7 @@ def needs(request: HttpRequest, conversation_id: int | None = None, *, most_card
         found["holds"] = list(holds.order_by("-pk")[:MOST_SHOWN])
     if may("bridge.view_delivery"):
         stuck = Delivery.objects.filter(here, state__in=STUCK).select_related("conversation").defer("text_only_body")
-        # A site that is still answering needs nobody.
+        # `busy` means that the site is still answering, which passes by itself.
         found["stuck"] = list(stuck.exclude(reason="busy").order_by("state", "pk")[:MOST_SHOWN])
     if may("bridge.view_orphan"):
         orphans = Orphan.objects.filter(state=Orphan.State.OPEN).select_related("round__conversation").order_by("pk")
@@ -77,11 +65,12 @@ def approvals(request: HttpRequest) -> HttpResponse:
 
 def approval(request: HttpRequest, pk: int) -> HttpResponse:
     require(request, "conductor.view_consent")
-    consent = get_object_or_404(Consent, pk=pk)
-    card = Card(consent, consent.detail, True, _conversations_of([pk]).get(pk))
-    return show(request, "approval", "Approval", cards=[card], alone=True)
+    consent = get_object_or_404(_consents().annotate(shown=F("detail"), whole=Value(True)), pk=pk)
+    return show(request, "approval", "Approval", cards=[consent], alone=True)
 
 
-def _conversations_of(consent_ids: list[int]) -> dict[int | None, int]:
-    steps = Instruction.objects.filter(consent__in=consent_ids).values_list("consent", "message__conversation")
-    return dict([*steps, *Round.objects.filter(consent__in=consent_ids).values_list("consent", "conversation")])
+def _consents() -> QuerySet[Any]:
+    """Each with the `conversation_id` of the round or step that asked for it."""
+    of_round = Round.objects.filter(consent=OuterRef("pk")).values("conversation")[:1]
+    of_step = Instruction.objects.filter(consent=OuterRef("pk")).values("message__conversation")[:1]
+    return Consent.objects.annotate(conversation_id=Coalesce(of_round, of_step))

@@ -25,7 +25,7 @@ class Chart:
 def runs_by_outcome() -> Chart:
     first = timezone.now().replace(minute=0, second=0, microsecond=0) - (HOURS - 1) * HOUR
     starts = [first + number * HOUR for number in range(HOURS)]
-    # A range an hour reads only the index. Truncating the times would call into Python for each row on SQLite.
+    # A query for each hour reads only the index. Grouping by `TruncHour` would call Python for each row on SQLite.
     hours = [
         Instruction.objects.filter(state__in=OUTCOMES, finished_at__gte=start, finished_at__lt=start + HOUR)
         .order_by()

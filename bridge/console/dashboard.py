@@ -5,16 +5,17 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 
-from bridge.browsers import connections, export, sites
+from bridge.browsers import connections, export
 from bridge.browsers.models import Browser
 from bridge.console import attention, chart
-from bridge.console.pages import show
+from bridge.console.layout import show
+from bridge.console.sites import site_views
 from bridge.rounds.models import ACTIVE, CYCLING, TEXT_FIELDS, Cycle, Round
 from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
 from conductor.runtime import processes
 from instructions.conversations import holds
 from instructions.conversations.models import Binding
-from instructions.nodes.finding import survey
+from instructions.nodes.online import survey
 from instructions.pipeline.models import Instruction, Message
 from instructions.sandbox.probe import probe
 from instructions.tools.jobs.models import Job
@@ -30,7 +31,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "workers": processes.alive().order_by("node", "pk"),
         "offline": [node for node, online in survey() if not online],
         "sandbox": probe(),
-        "sites": sites.all_sites(),
+        "sites": site_views(),
     }
     if may("bridge.view_browser"):
         context |= {"browsers": connections.connected().order_by("pk"), "start": _first_steps()}

@@ -4,20 +4,21 @@ import uuid
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from bridge.console import attention
-from bridge.console.pages import show
+from bridge.console.layout import show
 from bridge.console.timeline import messages_in_full
 from conductor.console.actions import STEER, actor_of, require, showing_refusals
 from conductor.runtime.tasks import SERVER_NODE
-from instructions.conversations.finding import Chat
-from instructions.pipeline import planning
-from instructions.pipeline.ingest import ingest
+from instructions.conversations.lookup import Chat
 from instructions.pipeline.models import Message
-from instructions.pipeline.primer import write_primer
+from instructions.pipeline.stages.ingest import ingest
+from instructions.pipeline.stages.plan import Submission, preview_message
 from instructions.targets.base import Reach
+from instructions.targets.primer import write_primer
 from instructions.workspaces.models import Workspace
 
 PLATFORM = "playground"
@@ -56,9 +57,9 @@ def playground(request: HttpRequest, pk: int | None = None) -> HttpResponse:
                     message_id = _run(request, text, workspace, form.cleaned_data["key"])
                     return redirect("console:played", message_id)
                 case "primer":
-                    context["primer"] = write_primer(Reach(workspace))
+                    context["primer"] = write_primer(Reach(workspace), settings.TYPED_CHARACTERS)
                 case _:
-                    context["assessments"], context["problems"] = planning.preview(text, workspace.name)
+                    context["assessments"], context["problems"] = preview_message(text, workspace.name)
                     context["previewed"] = True
     elif pk:
         message = get_object_or_404(messages_in_full().defer(None), pk=pk, conversation__platform=PLATFORM)
@@ -69,7 +70,5 @@ def playground(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 
 def _run(request: HttpRequest, text: str, workspace: Workspace, key: uuid.UUID) -> int:
     chat = Chat(PLATFORM, page_key=f"user {request.user.pk} in workspace {workspace.pk}")
-    submission = planning.Submission(
-        chat, key.hex, text, Message.Source.API, actor_of(request), workspace=workspace.name
-    )
+    submission = Submission(chat, key.hex, text, Message.Source.API, actor_of(request), workspace=workspace.name)
     return ingest(submission).message_id

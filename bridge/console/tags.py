@@ -1,4 +1,4 @@
-"""Tags and filters for the console's templates that know of conversations and their steps."""
+"""Template filters for conversations, messages, steps and rounds. Templates load them as `timeline`."""
 
 import json
 
@@ -7,9 +7,8 @@ from django import template
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
 from instructions.conversations.admin import link_to, timeline_url
 from instructions.pipeline.admin import key_source
-from instructions.pipeline.models import Instruction, Message
-from instructions.pipeline.replies import summarize
-from instructions.undo.models import Checkpoint
+from instructions.pipeline.models import Instruction
+from instructions.pipeline.stages.reply import summarize
 
 register = template.Library()
 
@@ -39,9 +38,3 @@ def took(step: Instruction) -> str:
 @register.filter
 def under_way(row: Round | Cycle) -> bool:
     return row.state in (*ACTIVE, *CYCLING)
-
-
-@register.filter
-def undoable(message: Message) -> bool:
-    checkpoints: list[Checkpoint | None] = [getattr(step, "checkpoint", None) for step in message.steps.all()]
-    return bool(message.settled_at) and any(one and not one.undone_at for one in checkpoints)

@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods
 
-from bridge.console import attention, dashboard, live, playground, timeline
+from bridge.console import attention, dashboard, handover, live_updates, playground, reviewing, sites, timeline
 
 READ, WRITE = ["GET", "HEAD"], ["POST"]
 
@@ -22,7 +22,18 @@ urlpatterns = [
     page("approvals/", attention.approvals, "approvals"),
     page("approvals/<int:pk>/", attention.approval, "approval"),
     page("instructions/conversation/<int:pk>/", timeline.timeline, "timeline"),
+    page("instructions/conversation/<int:pk>/patch/", reviewing.conversation_patch, "conversation_patch"),
+    page("instructions/conversation/<int:pk>/handover/", handover.handover, "handover", READ + WRITE),
+    page("instructions/message/<int:pk>/changes/", reviewing.changes, "message_changes"),
+    page("instructions/message/<int:pk>/diff/", reviewing.inline_diff, "message_diff"),
+    page("instructions/message/<int:pk>/patch/", reviewing.message_patch, "message_patch"),
+    page("instructions/message/<int:pk>/undo/", reviewing.plan, "undo", READ + WRITE, verb="undo"),
+    page("instructions/message/<int:pk>/redo/", reviewing.plan, "redo", READ + WRITE, verb="redo"),
+    page("bridge/site/", sites.sites, "sites"),
+    page("bridge/site/<int:pk>/reset-budget/", sites.reset_budget, "reset_budget", WRITE),
+    page("checks/", sites.check, "check", WRITE),
+    page("checks/<int:pk>/stop/", sites.stop, "stop_check", WRITE),
     page("playground/", playground.playground, "playground", READ + WRITE),
     page("playground/<int:pk>/", playground.playground, "played"),
-    path("changes/", live.changes, name="changes"),
+    path("changes/", live_updates.changes, name="changes"),
 ]

@@ -10,10 +10,11 @@ from bridge.browsers.connections import check_ownership
 from bridge.deliveries import outbox
 from bridge.deliveries.models import Delivery
 from conductor.access.auth import ANYONE, PEOPLE, SCRIPTS, actor_of, token_of
-from conductor.database import find
-from conductor.fields import Name
-from conductor.rest import paged
-from instructions.artifacts.models import Artifact
+from conductor.db.fields import Name
+from conductor.db.shortcuts import find
+from conductor.errors import Gone
+from conductor.web.rest import paged
+from instructions.artifacts.models import DROPPED, Artifact
 
 router = Router(tags=["deliveries"])
 
@@ -25,6 +26,7 @@ class DeliveryOut(Schema):
     state: str
     reason: str
     explanation: str
+    verdict: str
     attempt: int
     text: str
     created_at: datetime
@@ -66,6 +68,8 @@ def download(request: HttpRequest, key: Name) -> HttpResponse:
     """The bytes of an attachment or a long result."""
     artifact = find(Artifact.objects.all(), key=key)
     check_ownership(token_of(request), artifact.conversation_id)
+    if artifact.dropped_at:
+        raise Gone("dropped", DROPPED)
     # Never the artifact's own type: a model's HTML must not render on the console's origin.
     disposition = content_disposition_header(True, artifact.name) or "attachment"
     return HttpResponse(bytes(artifact.data), "application/octet-stream", headers={"Content-Disposition": disposition})

@@ -7,10 +7,10 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from bridge.browsers.connections import Connection, note_presence
 from bridge.deliveries import outbox
 from bridge.deliveries.models import IN_FLIGHT, UNSENT, Delivery
-from conductor.database import advance, atomic
+from conductor.db.prepared import prepared
+from conductor.db.shortcuts import advance, atomic
 from conductor.journal import writer as journal
-from conductor.prepared import prepared
-from instructions.conversations.finding import binding_of, lock_only
+from instructions.conversations.lookup import binding_of, lock_only
 from instructions.conversations.models import Hold
 
 MOST_UNANSWERED = 10
@@ -30,10 +30,12 @@ def collect(connection: Connection) -> list[Frame]:
 
 
 def _due(connection: Connection) -> list[Delivery]:
-    """The first unsent delivery of each conversation that is here or nowhere, unless it is stuck or on hold."""
+    """The first unsent delivery of each conversation that this socket or none has, unless it is stuck or on hold."""
     first: dict[int, Delivery] = {}
     for delivery in _unsent(connection.key):
-        first.setdefault(delivery.conversation_id, delivery)
+        # A reply goes to the browser that relayed its message, whatever that one lists.
+        if delivery.message_id or connection.browser.may_have(delivery.conversation.platform):
+            first.setdefault(delivery.conversation_id, delivery)
     return [delivery for delivery in first.values() if delivery.state in IN_FLIGHT]
 
 
@@ -92,6 +94,6 @@ def _frame(delivery: Delivery) -> Frame:
         "principal": (binding and binding.principal) or None,
         "strict": bool(binding and binding.strict),
         "only_here": delivery.sole_browser is not None,
-        # A person's word covers one offer. If that one goes unanswered, it may have been sent.
+        # A person's retry confirms one offer only: if that one goes unanswered, the turn may have been sent.
         "confirmed": delivery.confirmed and delivery.unanswered == 1,
     }

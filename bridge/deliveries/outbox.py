@@ -7,32 +7,46 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from bridge.browsers.connections import wake_browser_of
-from bridge.deliveries.models import EXPLANATIONS, IN_FLIGHT, STALE, UNSENT, Delivery
-from conductor.database import advance, atomic
+from bridge.deliveries import alterations, shortening
+from bridge.deliveries.models import (
+    EXPLANATIONS,
+    IN_FLIGHT,
+    STALE,
+    TOO_LONG,
+    UNSENT,
+    UPLOAD_FAILED,
+    Alteration,
+    Delivery,
+    Verdict,
+)
+from bridge.deliveries.sampling import sample_outcome
+from conductor.db.prepared import insert, prepared
+from conductor.db.shortcuts import atomic
 from conductor.errors import Conflict
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
 from conductor.journal.retention import delete_in_batches, past_retention, spare
-from conductor.prepared import insert, prepared
-from conductor.runtime import wakeups
+from conductor.runtime.transitions import transition
 from instructions.artifacts.storing import Manifest
-from instructions.conversations.finding import lock_only
+from instructions.conversations.lookup import assert_in_transaction, lock_only
 from instructions.conversations.models import Binding
 from instructions.pipeline.models import Message
-from instructions.pipeline.replies import Reply, compose_results
+from instructions.pipeline.news.telling import without_uploads
+from instructions.pipeline.stages.reply import Reply
 
 State = Delivery.State
-UPLOAD_FAILED = "upload_failed"
 
 moved: Hook[[Delivery], None] = Hook()
-"""A delivery has a new state, after a receipt or a person's action. The caller has its conversation's lock."""
-replaced: Hook[[Delivery, Delivery], None] = Hook()
-"""A delivery is about to be dropped for its text-only version."""
+"""A delivery has a new state, after a receipt or a person's action. Its conversation is locked."""
 
 
 def enqueue(conversation_id: int, body: str, attachments: Sequence[Manifest] = (), **fields: Any) -> Delivery:
-    """Add a turn to the conversation's outbox. The caller has its lock."""
+    """Add a turn to the conversation's outbox."""
+    assert_in_transaction()
+    untold = alterations.untold(conversation_id)
+    body = alterations.note_for_the_model(untold) + body
     delivery = insert(Delivery(conversation_id=conversation_id, body=body, attachments=[*attachments], **fields))
+    alterations.mark_told(untold, delivery)
     journal.record(
         "delivery.queued", delivery, conversation=conversation_id, characters=len(body), attachments=len(attachments)
     )
@@ -48,18 +62,36 @@ def deliver_reply(message: Message, reply: Reply | None) -> None:
         if not Binding.objects.filter(conversation=message.conversation_id).exists():
             return
         fields |= {"state": State.HELD, "reason": STALE, "withheld": True}
-    if reply.attachments:
-        fields["text_only_body"] = compose_results(message, list(message.steps.all()), attach=False).text
-    enqueue(message.conversation_id, reply.text, reply.attachments, **fields)
+    enqueue(message.conversation_id, reply.text, reply.attachments, text_only_body=_text_only(message, reply), **fields)
+
+
+def send_rest(delivery: Delivery) -> bool:
+    """Send what the site cut off a reply, if anything. Call it when the model has answered that reply with no block."""
+    if delivery.verdict != Verdict.CUT or _next_unsent(delivery.conversation_id):
+        return False
+    cut = next((one for one in alterations.untold(delivery.conversation_id) if one.turn_id == delivery.turn_id), None)
+    if not (cut and (body := shortening.rest_of(delivery, cut))):
+        return False
+    alterations.mark_told([cut], delivery)
+    enqueue(delivery.conversation_id, body, message_id=delivery.message_id)
+    return True
 
 
 @atomic
 def take_receipt(
-    delivery: Delivery, state: str, *, reason: str = "", attempt: int | None = None, socket: str = "", actor: str
+    delivery: Delivery,
+    state: str,
+    *,
+    reason: str = "",
+    attempt: int | None = None,
+    taken: int | None = None,
+    socket: str = "",
+    actor: str,
 ) -> None:
     """Believe `sent` whenever it comes. Anything else counts only for the current offer.
 
-    `socket` is the one that the receipt came by, which needs no telling to give the offer up.
+    `socket` is the one that the receipt came by, which gives the offer up by itself and so needs no wake-up.
+    `taken` is how many characters the page's editor held of a text that is too long.
     """
     lock_only(delivery.conversation_id)
     if state == State.SENT:
@@ -68,26 +100,21 @@ def take_receipt(
             wake_browser_of(delivery.conversation_id)
         return
     delivery.refresh_from_db()
-    if (
-        delivery.withheld
-        or delivery.state not in (State.OFFERED, State.HELD)
-        or attempt not in (None, delivery.attempt)
-    ):
+    is_on_offer = not delivery.withheld and delivery.state in (State.OFFERED, State.HELD)
+    if not is_on_offer or attempt not in (None, delivery.attempt):
         return
-    if reason == UPLOAD_FAILED and delivery.text_only_body:
-        kept = {name: getattr(delivery, name) for name in ("message_id", "opens_tab", "model", "created_at")}
-        replaced(delivery, enqueue(delivery.conversation_id, delivery.text_only_body, **kept))
-        move(delivery, IN_FLIGHT, State.DROPPED, actor, reason)
+    is_refused = (state, reason) == (State.FAILED, TOO_LONG)
+    budget = shortening.learn_from_refusal(delivery, taken, actor=actor) if is_refused else None
+    if budget and (message := delivery.message):
+        reply = shortening.shorter_reply(delivery, message, budget)
+        _replace(delivery, reply, _text_only(message, reply), reason, actor)
+    elif reason == UPLOAD_FAILED and delivery.text_only_body:
+        _replace(delivery, Reply(delivery.text_only_body), "", reason, actor)
     elif (state, reason, 0) != (delivery.state, delivery.reason, delivery.unanswered):
-        move(
-            delivery,
-            IN_FLIGHT,
-            state,
-            actor,
-            reason,
-            unanswered=0,
-            confirmed=delivery.confirmed and state == State.HELD,
-        )
+        if state == State.FAILED and reason in shortening.FAILURES_LIKE_LENGTH:
+            shortening.unlearn(delivery, actor=actor)
+        confirmed = delivery.confirmed and state == State.HELD
+        move(delivery, IN_FLIGHT, state, actor, reason, unanswered=0, confirmed=confirmed)
 
 
 @atomic
@@ -107,7 +134,8 @@ def mark_sent(delivery: Delivery, *, actor: str) -> None:
 
 
 def withhold_replies(conversation_id: int, *, actor: str) -> None:
-    """After a regenerate or an edit, unsent replies answer a branch that is gone. The caller has the lock."""
+    """After a regenerate or an edit, unsent replies answer a branch that is gone."""
+    assert_in_transaction()
     replies = Delivery.objects.filter(conversation=conversation_id, state__in=UNSENT, withheld=False)
     for delivery in replies.exclude(message=None):
         move(delivery, UNSENT, State.HELD, actor, STALE, withheld=True)
@@ -124,16 +152,28 @@ def move(delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, rea
     return changed
 
 
+def _text_only(message: Message, reply: Reply) -> str:
+    return without_uploads(message, reply) if reply.attachments else ""
+
+
+def _replace(delivery: Delivery, reply: Reply, text_only_body: str, reason: str, actor: str) -> None:
+    """Put another version in the delivery's place in the queue, under a new id."""
+    kept = {name: getattr(delivery, name) for name in ("message_id", "opens_tab", "model", "created_at")}
+    Alteration.objects.filter(told_in=delivery).update(is_told=False)
+    enqueue(delivery.conversation_id, reply.text, reply.attachments, text_only_body=text_only_body, **kept)
+    move(delivery, IN_FLIGHT, State.DROPPED, actor, reason)
+
+
 def _record(
     delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, reason: str = "", **changes: Any
 ) -> bool:
-    if not advance(delivery, expected=expected, to=to, reason=reason, **changes):
-        return False
     # Only a known reason is journalled, since a client may put anything there.
-    code = reason if reason in EXPLANATIONS else None
-    journal.record(f"delivery.{to}", delivery, actor=actor, conversation=delivery.conversation_id, reason=code)
+    facts = {"reason": reason if reason in EXPLANATIONS else None}
+    changes["reason"], chat = reason, delivery.conversation_id
+    if not transition(delivery, expected=expected, to=to, actor=actor, conversation=chat, facts=facts, **changes):
+        return False
     moved(delivery)
-    wakeups.announce(wakeups.ATTENTION)
+    sample_outcome(delivery)
     return True
 
 
@@ -150,6 +190,7 @@ def spare_unsent() -> None:
 def prune_deliveries() -> None:
     old = past_retention(Delivery.objects.all())
     delete_in_batches(old.exclude(state__in=UNSENT) | old.filter(withheld=True))
+    delete_in_batches(past_retention(Alteration.objects.all()))
 
 
 def _steer(delivery: Delivery, expected: tuple[str, ...], to: str, actor: str, **changes: Any) -> None:

@@ -1,15 +1,15 @@
-"""Sampling of delivery verdicts, for finding out at what length a site stops taking turns. It is off by default."""
+"""Sampling of how deliveries end, for finding out at what length a site stops taking turns. It is off by default."""
 
 from django.conf import settings
 
 from bridge.deliveries.models import EXPLANATIONS, Delivery
 from conductor.journal import writer as journal
 
-VERDICTS = (Delivery.State.SENT, Delivery.State.HELD, Delivery.State.FAILED, Delivery.State.UNCERTAIN)
+OUTCOMES = (Delivery.State.SENT, Delivery.State.HELD, Delivery.State.FAILED, Delivery.State.UNCERTAIN)
 
 
-def sample_verdict(delivery: Delivery) -> None:
-    if not settings.SAMPLE_DELIVERIES or delivery.pk % settings.SAMPLE_DELIVERIES or delivery.state not in VERDICTS:
+def sample_outcome(delivery: Delivery) -> None:
+    if not settings.SAMPLE_DELIVERIES or delivery.pk % settings.SAMPLE_DELIVERIES or delivery.state not in OUTCOMES:
         return
     journal.record(
         "delivery.sampled",

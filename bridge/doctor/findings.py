@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 
 class Level(StrEnum):
@@ -19,21 +20,13 @@ class Finding:
 
 Check = Callable[[], Iterable[Finding]]
 
-
-def ok(text: str) -> Finding:
-    return Finding(Level.OK, text)
-
-
-def warn(text: str) -> Finding:
-    return Finding(Level.WARN, text)
-
-
-def fail(text: str) -> Finding:
-    return Finding(Level.FAIL, text)
+ok = partial(Finding, Level.OK)
+warn = partial(Finding, Level.WARN)
+fail = partial(Finding, Level.FAIL)
 
 
 def run(check: Check) -> Iterator[Finding]:
-    """One check that breaks must not hide the others."""
+    """Report a check that raises as a failure, so that the others still run."""
     try:
         yield from check()
     except Exception as error:

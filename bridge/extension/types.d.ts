@@ -15,6 +15,7 @@ type Control =
   | "user_message"
   | "assistant_message"
   | "message_body"
+  | "code_block"
   | "answer_error"
   | "login"
   | "challenge";
@@ -26,13 +27,20 @@ interface SiteControls {
   label: string;
   origin: string;
   loginPath: RegExp;
+  /** Matches the addresses at which a new chat starts. */
+  startPath: RegExp;
   conversationId(path: string): string | null;
   chatPath(conversationId: string): string;
   newChatPath(model: string | null): string;
+  /** The id of an answer in the page, where the site shows one. */
+  messageId?(message: Element): string | null;
+  /** An editor that sends its text as escaped Markdown, and the attribute of a span whose text it sends as it is. */
+  literalText?: { editor: string; attribute: string };
   selectors: Selectors;
 }
 
-declare var conductorSites: Record<string, SiteControls>;
+/** A way of putting text in an editor. */
+type Way = "literal" | "paragraphs" | "typing" | "paste";
 
 type SiteSettings = Record<string, { send_gap_ms: number; selectors: Selectors }>;
 
@@ -68,11 +76,17 @@ interface TurnFields {
   transport?: string | null;
 }
 
+/** How a turn request held the text that Conductor typed. `padded` means that only invisible characters were added. */
+type Verdict = "exact" | "padded" | "escaped" | "cut" | "altered";
+
 type TurnEvent = TurnFields & {
   event: "turn";
   turn_id: string;
   kind: "send" | "regenerate" | "edit";
   markers: string[];
+  verdict?: Verdict | null;
+  /** With the verdict `cut`: how many of the typed characters the request held. */
+  taken_characters?: number | null;
 };
 type AcceptedEvent = TurnFields & { event: "accepted"; turn_id: string };
 type FinalEvent = TurnFields & Answer & { event: "final"; via?: "dom" };
@@ -136,8 +150,10 @@ interface Inspection {
   marker: "present" | "absent" | "unknown";
 }
 
-/** After `pressed` the turn's own events decide. The other outcomes promise that nothing was sent. */
-type SendOutcome = { outcome: "pressed" } | { outcome: "held" | "failed"; reason: string };
+/** After `pressed`, the turn's events show whether it was sent. The other outcomes mean that nothing was. */
+type SendOutcome =
+  | { outcome: "pressed" }
+  | { outcome: "held" | "failed"; reason: string; taken_characters?: number };
 
 interface Store {
   get(key: string): Promise<any>;
@@ -152,11 +168,15 @@ interface Pairing {
   token: string;
 }
 
-type LinkState = "unpaired" | "offline" | "refused" | "connected";
+type LinkState = "unpaired" | "offline" | "refused" | "incompatible" | "connected";
 
 /** What the background knows and the server cannot. */
 interface LocalStatus {
   link: LinkState;
+  /** Why there is no connection, if that is known. */
+  cause: string;
+  /** What to do about an extension and a server of different versions. */
+  advice: string;
   url: string | null;
   queued: number;
   notices: string[];
@@ -184,6 +204,7 @@ interface Binding {
 
 interface ChatOverview {
   id: number;
+  cost?: { messages: number; characters: number; is_long: boolean; text: string; warning: string };
   binding: Binding | null;
   holds: { reason: string; text: string }[];
   running: { message_id: number; tool: string; summary: string }[];
@@ -192,13 +213,37 @@ interface ChatOverview {
   deliveries: { id: string; state: string; reason: string; explanation: string; text: string }[];
 }
 
+interface SiteCheck {
+  id: number;
+  state: "running" | "passed" | "failed";
+  /** What it waits for, while it runs. */
+  note: string;
+  summary: string;
+  chat: Chat | null;
+  stages: { name: string; label: string; outcome: "passed" | "failed" | "not_tried"; note: string }[];
+}
+
+/** The server's request that the browser with this `client_id` open a new chat, to take over from a binding's. */
+interface HandoverRequest {
+  id: number;
+  binding: number;
+  platform: string;
+  client_id: string;
+}
+
 interface Overview {
   version: string;
   paused: boolean;
   console_url: string;
   sites: SiteSettings;
+  budgets?: Record<string, { characters: number; learned_characters: number | null; text: string }>;
   workspaces: { name: string; path: string; mode: string; default: boolean }[];
   warnings: { platform: string; transport: string; text: string }[];
   consents: Consent[];
   chat: ChatOverview | null;
+  /** A server before 0.2.0 has none of these. */
+  alterations?: Record<string, string>;
+  connected_chats?: Chat[];
+  handovers?: HandoverRequest[];
+  checks?: Record<string, SiteCheck>;
 }

@@ -15,7 +15,7 @@ class Identity(Protocol):
     name: str
     """The kind of host, as consents and saved rules name it."""
     thread: str | None
-    """The host's own thread. Without one, each ask that names none starts a conversation."""
+    """The host's own thread. If it is None, an ask that names no thread starts a new conversation."""
     cwd: Path
     workspace_root: Path | None
     repository_root: Path | None
@@ -109,7 +109,7 @@ class Persistence(Protocol):
         """Return what was saved, or an empty object."""
 
     def save(self, key: str, value: Json) -> None:
-        """Replace it in one step. An empty object forgets it."""
+        """Replace the key's value atomically. An empty object deletes it."""
 
 
 @dataclass(frozen=True)

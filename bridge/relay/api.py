@@ -6,27 +6,29 @@ from typing import Annotated, Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
-from ninja import Field, Router, Schema, Status
+from ninja import Field, Router, Schema
 
+from bridge.browsers.budgets import lower_budget
 from bridge.browsers.connections import check_ownership
+from bridge.relay.frames import Characters
 from bridge.relay.overview import BindingOut, OverviewOut, overview
-from bridge.rounds.threads import bind_thread
+from bridge.relay.primers import primer_for
+from bridge.threads.binding import bind_thread
 from conductor.access.auth import ANYONE, PEOPLE, SCRIPTS, actor_of, token_of
 from conductor.access.models import Scope
-from conductor.database import find
-from conductor.errors import Conflict, Forbidden
-from conductor.fields import Key, MaybeName, Name
-from conductor.rest import paged
+from conductor.db.fields import Key, MaybeName, Name
+from conductor.db.shortcuts import find
+from conductor.errors import Forbidden
+from conductor.web.rest import paged
 from instructions.conversations import holds
 from instructions.conversations.binding import bind, change_binding, unbind
-from instructions.conversations.finding import Chat, peek
+from instructions.conversations.lookup import Chat, peek
 from instructions.conversations.models import Binding, Conversation
-from instructions.nodes.finding import check_targets
+from instructions.nodes.online import check_targets
 from instructions.pipeline import api as messages_api
 from instructions.pipeline.cancelling import cancel_message
-from instructions.pipeline.primer import write_primer
 from instructions.pipeline.schemas import ChatIn, MessageOut
-from instructions.targets.base import Reach
+from instructions.targets.primer import Primer
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.stopping import stop_job
 from instructions.workspaces.adding import find_workspace
@@ -54,14 +56,17 @@ class BindingChange(Schema):
 
 class NewBindingOut(BindingOut):
     primer: str
-
-    @staticmethod
-    def resolve_primer(binding: Binding) -> str:
-        return write_primer(Reach(binding.workspace, binding)) if binding.workspace else ""
+    primer_contents: list[str]
 
 
-class TextOut(Schema):
+class PrimerOut(Schema):
     text: str
+    contents: list[str] = Field(description="What it tells the site besides the language and the tools.")
+
+
+class NotTakenIn(Schema):
+    characters: Characters
+    taken_characters: Characters | None = None
 
 
 class PausedOut(Schema):
@@ -72,7 +77,7 @@ def _bindings() -> QuerySet[Binding]:
     return Binding.objects.select_related("conversation", "workspace")
 
 
-def _own_binding(request: HttpRequest, id: int) -> Binding:
+def own_binding(request: HttpRequest, id: int) -> Binding:
     binding = find(_bindings(), pk=id)
     check_ownership(token_of(request), binding.conversation_id)
     return binding
@@ -81,6 +86,13 @@ def _own_binding(request: HttpRequest, id: int) -> Binding:
 def _own_conversation(request: HttpRequest, id: int) -> int:
     check_ownership(token_of(request), find(Conversation.objects.all(), pk=id).pk)
     return id
+
+
+def with_primer(binding: Binding) -> Binding:
+    """Add what `NewBindingOut` shows."""
+    primer = primer_for(binding) if binding.workspace else Primer("", [])
+    vars(binding).update(primer=primer.text, primer_contents=primer.contents)
+    return binding
 
 
 def _granted_nodes(request: HttpRequest, nodes: list[str] | None) -> list[str] | None:
@@ -97,7 +109,7 @@ def get_overview(
     conversation = peek(Chat(platform or "", conversation_id or "", page_key or ""))
     if conversation:
         check_ownership(token_of(request), conversation.pk)
-    return overview(conversation, request.build_absolute_uri(reverse("admin:index")))
+    return overview(conversation, request.build_absolute_uri(reverse("admin:index")), token_of(request))
 
 
 @router.get("/bindings", auth=SCRIPTS, response=list[BindingOut])
@@ -112,7 +124,7 @@ def create_binding(request: HttpRequest, payload: BindingIn) -> Binding:
     if conversation := peek(payload.chat):
         check_ownership(token_of(request), conversation.pk)
     connect = partial(bind_thread, payload.thread) if payload.thread else bind
-    return connect(
+    binding = connect(
         payload.chat,
         None if payload.thread and not payload.workspace else find_workspace(payload.workspace),
         mode=payload.mode or "",
@@ -120,11 +132,12 @@ def create_binding(request: HttpRequest, payload: BindingIn) -> Binding:
         nodes=_granted_nodes(request, payload.nodes),
         actor=actor_of(request),
     )
+    return with_primer(binding)
 
 
 @router.patch("/bindings/{id}", auth=PEOPLE, response=BindingOut)
 def update_binding(request: HttpRequest, id: Key, payload: BindingChange) -> Binding:
-    binding = _own_binding(request, id)
+    binding = own_binding(request, id)
     changes: dict[str, Any] = payload.model_dump(exclude_none=True)
     if "workspace" in changes:
         changes["workspace"] = find_workspace(payload.workspace)
@@ -134,17 +147,22 @@ def update_binding(request: HttpRequest, id: Key, payload: BindingChange) -> Bin
 
 
 @router.delete("/bindings/{id}", auth=PEOPLE, response={204: None})
-def delete_binding(request: HttpRequest, id: Key) -> Status[None]:
+def delete_binding(request: HttpRequest, id: Key) -> None:
     """Disconnect a chat. Its steps, jobs and unsent deliveries end."""
-    unbind(_own_binding(request, id), actor=actor_of(request))
-    return Status(204, None)
+    unbind(own_binding(request, id), actor=actor_of(request))
 
 
-@router.get("/bindings/{id}/primer", auth=PEOPLE, response=TextOut)
-def get_primer(request: HttpRequest, id: Key) -> TextOut:
-    if not (text := NewBindingOut.resolve_primer(_own_binding(request, id))):
-        raise Conflict("no_workspace", "This chat has no workspace, so there are no tools to teach it.")
-    return TextOut(text=text)
+@router.get("/bindings/{id}/primer", auth=PEOPLE, response=PrimerOut)
+def get_primer(request: HttpRequest, id: Key) -> Primer:
+    return primer_for(own_binding(request, id))
+
+
+@router.post("/bindings/{id}/shorter-primer", auth=PEOPLE, response=PrimerOut)
+def shorten_primer(request: HttpRequest, id: Key, payload: NotTakenIn) -> Primer:
+    """The site refused or cut a message with the primer in it. Lower the site's budget, and write the primer again."""
+    binding = own_binding(request, id)
+    lower_budget(binding.conversation.platform, payload.characters, payload.taken_characters, actor=actor_of(request))
+    return primer_for(binding)
 
 
 @router.post("/conversations/{id}/pause", auth=PEOPLE, response=PausedOut)
@@ -181,8 +199,7 @@ def cancel(request: HttpRequest, id: Key) -> MessageOut:
 
 
 @router.post("/jobs/{id}/stop", auth=PEOPLE, response={204: None})
-def stop(request: HttpRequest, id: Key) -> Status[None]:
+def stop(request: HttpRequest, id: Key) -> None:
     job = find(Job.objects.all(), pk=id)
     check_ownership(token_of(request), job.conversation_id)
     stop_job(job, actor=actor_of(request))
-    return Status(204, None)

@@ -1,22 +1,28 @@
-"""The frames that a browser sends. docs/protocol.md describes them."""
+"""The frames that a browser sends. docs/reference/protocol.md describes them."""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from conductor.fields import Key, MaybeName, Name, Note, RawText
+from bridge.deliveries.models import Verdict
+from conductor.db.fields import Key, MaybeName, Name, Note, RawText
 from instructions.pipeline.schemas import ChatIn, MessageIn
 
 PROTOCOL = 1
+Characters = Annotated[int, Field(ge=0, lt=2**31)]
 
 
-class Hello(BaseModel):
+class Versioned(BaseModel):
     protocol: int
+
+
+class Hello(Versioned):
     token: RawText
     client_id: Name
     name: MaybeName = None
     version: MaybeName = None
     features: Annotated[list[Name], Field(max_length=64)] = []
+    platforms: list[Name] = []
 
 
 class FinalMessage(MessageIn):
@@ -31,15 +37,18 @@ class Receipt(BaseModel):
     attempt: Key | None = None
     turn_id: MaybeName = None
     conversation_id: MaybeName = None
+    taken_characters: Characters | None = None
 
 
 class Turn(ChatIn):
     turn_id: Name
     kind: Literal["person", "regenerate", "edit", "delivery"]
     delivery_id: MaybeName = None
+    verdict: Verdict | None = None
+    taken_characters: Characters | None = None
 
 
-class Page(ChatIn):
+class OpenPage(ChatIn):
     principal: MaybeName = None
 
 

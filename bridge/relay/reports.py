@@ -4,30 +4,37 @@ import uuid
 
 from django.db.models import QuerySet
 
-from bridge.browsers import sites
+from bridge.browsers import budgets, sites
 from bridge.browsers.connections import Connection, note_presence
 from bridge.browsers.models import Site
-from bridge.deliveries import outbox
-from bridge.deliveries.models import EXPLANATIONS, Delivery
+from bridge.checks import running as checks
+from bridge.deliveries import alterations, outbox, shortening
+from bridge.deliveries.models import Delivery, Verdict
 from bridge.relay import frames
-from bridge.rounds import answers, recovery
-from conductor.database import atomic
+from bridge.rounds import answer_matching, recovery
+from conductor.db.prepared import prepared, update
+from conductor.db.shortcuts import atomic
 from conductor.errors import NotFound
 from conductor.journal import writer as journal
-from conductor.prepared import prepared, update
 from instructions.conversations import holds, identity
-from instructions.conversations.finding import Chat, binding_of, locate, locate_or_create
-from instructions.conversations.models import Conversation
+from instructions.conversations.lookup import Chat, binding_of, locate, locate_or_create
+from instructions.conversations.models import HOLD_TEXTS, Conversation
 from instructions.language import message_key
-from instructions.pipeline import cancelling, dedupe, ingest
+from instructions.pipeline import cancelling, dedupe
 from instructions.pipeline.models import Message
-from instructions.pipeline.planning import Plan
+from instructions.pipeline.stages import ingest
+from instructions.pipeline.stages.plan import Plan, check_size
 
 
 def relay_message(connection: Connection, frame: frames.FinalMessage) -> bool:
     """Take a final message in, and return whether it is a duplicate."""
     site = sites.site_of(frame.platform)
-    submission = frame.submission(Message.Source.BROWSER, connection.actor, typed_characters=site.typed_characters)
+    if checks.is_check_chat(frame.chat):
+        _accept_for_check(connection, frame, site)
+        return False
+    budget = budgets.budget_of(site, long_turns=budgets.LONG_TURNS in connection.features)
+    room = alterations.typed_room(budget.characters, frame.chat)
+    submission = frame.submission(Message.Source.BROWSER, connection.actor, typed_characters=room)
     return _accept(connection, frame, ingest.prepare(submission), site)
 
 
@@ -39,12 +46,35 @@ def _accept(connection: Connection, frame: frames.FinalMessage, plan: Plan, site
         note_presence(connection, intake.conversation.pk)
     if not intake.duplicate and plan.submission.via == Message.Via.STREAM:
         sites.note_readable(site)
-    delivery = _delivery_named(intake.conversation.pk, frame.delivery_id, frame.in_reply_to)
+    delivery = _delivery_answered(connection, intake.conversation.pk, frame)
+    if thread and (delivery or not (frame.delivery_id or frame.in_reply_to)):
+        answer_matching.take_message(intake, plan.submission, delivery)
+    elif delivery and delivery.verdict == Verdict.CUT and not intake.duplicate:
+        _follow_cut(delivery, intake)
+    return intake.duplicate
+
+
+def _follow_cut(delivery: Delivery, answer: ingest.Intake) -> None:
+    has_no_block = Message.objects.filter(pk=answer.message_id, state=Message.State.IGNORED).exists()
+    if has_no_block and binding_of(answer.conversation):
+        outbox.send_rest(delivery)
+
+
+@atomic
+def _accept_for_check(connection: Connection, frame: frames.FinalMessage, site: Site) -> None:
+    """A check's answer is only read. It is not stored, and its block never reaches the pipeline."""
+    check_size(frame.raw_text)
+    if frame.via == Message.Via.STREAM:
+        sites.note_readable(site)
+    if (conversation := locate(frame.chat)) and (delivery := _delivery_answered(connection, conversation.pk, frame)):
+        checks.take_answer(delivery, frame.raw_text)
+
+
+def _delivery_answered(connection: Connection, conversation_id: int, frame: frames.FinalMessage) -> Delivery | None:
+    delivery = _delivery_named(conversation_id, frame.delivery_id, frame.in_reply_to)
     if delivery and delivery.state != Delivery.State.SENT:  # an answer is the best proof that the site took the turn
         outbox.take_receipt(delivery, Delivery.State.SENT, actor=connection.actor)
-    if thread and (delivery or not (frame.delivery_id or frame.in_reply_to)):
-        answers.take_message(intake, plan.submission, delivery)
-    return intake.duplicate
+    return delivery
 
 
 @prepared
@@ -62,7 +92,13 @@ def relay_receipt(connection: Connection, frame: frames.Receipt) -> None:
         locate(Chat(conversation.platform, frame.conversation_id, conversation.page_key))
     reason = (frame.reason or "")[:200]
     outbox.take_receipt(
-        delivery, frame.state, reason=reason, attempt=frame.attempt, socket=connection.key, actor=connection.actor
+        delivery,
+        frame.state,
+        reason=reason,
+        attempt=frame.attempt,
+        taken=frame.taken_characters,
+        socket=connection.key,
+        actor=connection.actor,
     )
     if frame.turn_id:
         update(delivery, {"turn_id": frame.turn_id})
@@ -76,15 +112,16 @@ def relay_turn(connection: Connection, frame: frames.Turn) -> None:
     if conversation is None:
         return
     note_presence(connection, conversation.pk)
+    verdict, taken = frame.verdict or "", frame.taken_characters
+    alteration = alterations.note_verdict(conversation, frame.turn_id, verdict, taken, actor=connection.actor)
     if frame.kind == "delivery":
-        # One that names no delivery is the turn of the last one offered.
+        # A turn that names no delivery belongs to the one that was offered last.
         offered = Delivery.objects.filter(conversation=conversation, attempt__gt=0).order_by("pk")
-        if (
-            delivery := _delivery_named(conversation.pk, frame.delivery_id, None)
-            if frame.delivery_id
-            else offered.last()
-        ):
-            update(delivery, {"turn_id": frame.turn_id})
+        named = _delivery_named(conversation.pk, frame.delivery_id, None)
+        if delivery := named if frame.delivery_id else offered.last():
+            update(delivery, {"turn_id": frame.turn_id, "verdict": verdict})
+            if alteration and verdict == Verdict.CUT:
+                shortening.learn_from_cut(delivery, alteration, actor=connection.actor)
         return
     # A resent turn must not cancel the work that came after it.
     key = message_key("turn", str(conversation.pk), frame.turn_id, frame.kind)
@@ -93,11 +130,11 @@ def relay_turn(connection: Connection, frame: frames.Turn) -> None:
         if frame.kind != cancelling.PERSON:
             outbox.withhold_replies(conversation.pk, actor=connection.actor)
         cancelling.take_turn(conversation, frame.kind, actor=connection.actor)
-        answers.take_turn(conversation.pk, frame.kind)
+        answer_matching.take_turn(conversation.pk, frame.kind)
 
 
 @atomic
-def relay_page(connection: Connection, frame: frames.Page) -> None:
+def relay_page(connection: Connection, frame: frames.OpenPage) -> None:
     conversation = locate_or_create(frame.chat) if frame.conversation_id else locate(frame.chat)
     if conversation:
         note_presence(connection, conversation.pk)
@@ -116,16 +153,18 @@ def relay_trouble(connection: Connection, frame: frames.Trouble) -> None:
         platform=frame.platform,
         transport=frame.transport,
     )
+    delivery = _delivery_named(conversation.pk, frame.delivery_id, frame.in_reply_to) if conversation else None
+    if delivery:
+        checks.take_trouble(delivery, frame.kind, frame.transport)
     if frame.kind == "unreadable":
         sites.note_unreadable(frame.platform, frame.transport or "")
     elif frame.kind == "incomplete" and conversation:
-        delivery = _delivery_named(conversation.pk, frame.delivery_id, frame.in_reply_to)
         if delivery or not (frame.delivery_id or frame.in_reply_to):
             # The site goes on writing an answer whose stream was only lost.
             recoverable = frame.detail in ("cut", "ambiguous") and "recover" in connection.features
-            answers.take_incomplete(conversation.pk, delivery, recoverable=recoverable)
-    elif frame.kind in EXPLANATIONS and conversation and binding_of(conversation):
-        holds.place(conversation.pk, frame.kind, f"{EXPLANATIONS[frame.kind]} Then write to the chat, or resume it.")
+            answer_matching.take_incomplete(conversation.pk, delivery, recoverable=recoverable)
+    elif frame.kind in HOLD_TEXTS and conversation and binding_of(conversation):
+        holds.place(conversation.pk, frame.kind)
         holds.changed(conversation.pk)
 
 

@@ -1,1 +1,1 @@
-"""Local agents, and other chats, asking a web chat: threads, rounds, orphans and cycles."""
+"""Rounds: putting one task to a web chat, and getting its answer."""

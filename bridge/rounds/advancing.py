@@ -1,24 +1,28 @@
-"""The one place that decides what a conversation's rounds do next. It reads rows alone, so it may run at any time."""
+"""The one place that decides what a conversation's rounds do next. It goes by stored rows, so a repeat is safe."""
 
 from django.db.models import Q, QuerySet
 
 from bridge.browsers.connections import connected, wake_browser_of
+from bridge.browsers.models import LEAST_BUDGET
 from bridge.deliveries import outbox
-from bridge.deliveries.models import IN_FLIGHT, Delivery
-from bridge.rounds import ending, envelopes, permission, recovery
-from bridge.rounds.models import ACTIVE, STARTED, TEXT_FIELDS, Orphan, Round, Thread
+from bridge.deliveries.models import IN_FLIGHT, TOO_LONG, UNKNOWN_SITE, UPLOAD_FAILED, Delivery
+from bridge.rounds import consents, envelopes, recovery, states, unknown_site
+from bridge.rounds.models import ACTIVE, STARTED, TEXT_FIELDS, AnswerState, Orphan, Round, Thread
 from conductor.consent import deciding
 from conductor.consent.models import Consent
-from conductor.database import advance, atomic
+from conductor.db.prepared import prepared
+from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
-from conductor.prepared import prepared
+from conductor.runtime.transitions import transition
 from instructions.conversations.binding import change_binding
-from instructions.conversations.finding import binding_of, lock
+from instructions.conversations.lookup import binding_of, lock
 from instructions.conversations.models import Binding, Conversation
 from instructions.pipeline.models import Message
-from instructions.pipeline.primer import write_primer
 from instructions.targets.base import Reach
+from instructions.targets.primer import write_short_primer
 from instructions.workspaces.models import Mode
+
+_ORPHAN_FOUND = ~Q(round__conversation__site_id="") | Q(round__state=Round.State.ANSWERED)
 
 
 def queue_of(conversation_id: int) -> QuerySet[Round]:
@@ -34,8 +38,7 @@ def open_orphans(conversation_id: int) -> QuerySet[Orphan]:
 def advance_rounds(conversation_id: int) -> None:
     conversation = lock(conversation_id)
     for orphan in open_orphans(conversation_id).filter(_ORPHAN_FOUND):
-        advance(orphan, expected=Orphan.State.OPEN, to=Orphan.State.FOUND)
-        journal.record("orphan.found", orphan, conversation=conversation_id)
+        transition(orphan, expected=Orphan.State.OPEN, to=Orphan.State.FOUND, conversation=conversation_id)
     while round := queue_of(conversation_id).first():
         round.conversation = conversation
         if round.state == Round.State.WAITING:
@@ -71,62 +74,82 @@ def kill_round(round: Round, *, actor: str) -> None:
     """Stop a round at any point. One that has ended stays as it is."""
     lock(round.conversation_id)
     round.refresh_from_db()
-    ending.kill(round, actor=actor)
+    states.kill(round, actor=actor)
     advance_rounds(round.conversation_id)
 
 
-_ORPHAN_FOUND = ~Q(round__conversation__site_id="") | Q(round__state=Round.State.ANSWERED)
+def ask_again_as_file(round: Round, envelope: Delivery) -> bool:
+    """The site refused or cut the round's task. Return False if that was so short that a file would not help."""
+    if len(envelope.text) <= LEAST_BUDGET:
+        return False
+    uploaded = envelope.attachments if envelope.state == Delivery.State.SENT else []
+    body = envelopes.as_file(round, envelope.body)
+    files = [file for file in round.attachments if file not in uploaded]
+    kept = {"opens_tab": True, "model": envelope.model, "created_at": envelope.created_at}
+    again = outbox.enqueue(round.conversation_id, body, files, **kept)
+    changes = {"attachments": round.attachments, "answer_state": AnswerState.EXPECTED}
+    states.move(round, Round.State.SENDING, delivery=again, **changes)
+    outbox.move(envelope, (Delivery.State.FAILED,), Delivery.State.DROPPED, journal.SYSTEM, TOO_LONG)
+    # Erasing the round's text reaches only its present envelope.
+    Delivery.objects.filter(pk=envelope.pk).update(body="", attachments=[])
+    return True
 
 
 def _start(round: Round) -> None:
     conversation = round.conversation
     # The results of earlier blocks go first, or their answer could be taken for this round's.
     busy = Message.objects.filter(conversation=conversation, settled_at=None, source=Message.Source.BROWSER)
-    if open_orphans(conversation.pk).exists() or busy.exists() or not permission.obtain(round):
+    if open_orphans(conversation.pk).exists() or busy.exists() or not consents.obtain(round):
         return
     binding = binding_of(conversation)
     if binding is None or (round.workspace_id and round.workspace_id != binding.workspace_id):
         binding = binding or Binding.objects.create(conversation=conversation, workspace=round.workspace)
         change_binding(binding, actor=round.actor, workspace=round.workspace, mode=Mode.READ_ONLY)
-    # The loop guard counts a chat's own turns, and each round is a caller's.
+    # The loop guard limits the turns that a chat takes unasked. A round asks, so the count starts again.
     Conversation.objects.filter(pk=conversation.pk).update(automatic_turns=0, failures=0)
     taught = Thread.objects.filter(conversation=conversation, taught=binding.workspace).exists()
-    primer = write_primer(Reach(binding.workspace, binding)) if binding.workspace and not taught else ""
+    primer = write_short_primer(Reach(binding.workspace, binding)) if binding.workspace and not taught else ""
     body = envelopes.compose(round, primer)
     delivery = outbox.enqueue(conversation.pk, body, round.attachments, opens_tab=True, model=round.requested_model)
-    ending.move(round, Round.State.SENDING, delivery=delivery, attachments=round.attachments)
+    states.move(round, Round.State.SENDING, delivery=delivery, attachments=round.attachments)
 
 
 def _follow(round: Round) -> None:
     turn = round.turn()
     if round.message_id and Message.objects.filter(pk=round.message_id, stale=True).exists():
-        ending.fail(round, "no_reply")
+        states.fail(round, "no_reply")
     elif turn is None:
         if not Message.objects.filter(pk=round.message_id or 0, settled_at=None).exists():
-            ending.fail(round, "no_reply")
+            states.fail(round, "no_reply")
     elif turn.state == Delivery.State.SENT:
         _await_answer(round, turn)
     elif turn.state == Delivery.State.UNCERTAIN:
         recovery.record_orphan(round)
     elif turn.state == Delivery.State.DROPPED:
-        ending.fail(round, "dropped")
-    elif turn.state == Delivery.State.FAILED and turn.reason == outbox.UPLOAD_FAILED:
-        ending.fail(round, turn.reason)
+        states.fail(round, "dropped")
+    elif turn.state == Delivery.State.FAILED and turn.reason == UPLOAD_FAILED:
+        states.fail(round, turn.reason)
+    elif turn.state == Delivery.State.FAILED and turn.reason == TOO_LONG and not round.message_id:
+        if not ask_again_as_file(round, turn):
+            states.fail(round, "not_sent", turn.reason)
+    elif turn.state == Delivery.State.FAILED and turn.reason == UNKNOWN_SITE:
+        unknown_site.fail(round)
     elif turn.state == Delivery.State.FAILED:
-        why = turn.explanation.partition(" Retry")[0]
-        ending.fail(round, "not_sent", f"Its turn could not be sent, so ask again. {why}".strip())
+        states.fail(round, "not_sent", turn.reason)
     elif turn.reason == "no_tab" and not turn.opens_tab:
-        # Results are queued like any chat's, and so do not reopen a closed tab until they are offered again.
+        # Results are queued without leave to open a tab, but a round needs its closed tab reopened. Offer them again.
         Delivery.objects.filter(pk=turn.pk, state__in=IN_FLIGHT).update(opens_tab=True, connection="")
         wake_browser_of(round.conversation_id)
+    else:
+        unknown_site.await_receipt(round, turn)
 
 
 def _await_answer(round: Round, turn: Delivery) -> None:
     if round.state == Round.State.SENDING:
-        offered_again = max(turn.attempt - 1, 0)
-        ending.move(round, Round.State.SENT, recoveries=round.recoveries + offered_again, **recovery.watch(turn))
-        workspace = Binding.objects.filter(conversation=round.conversation_id).values("workspace")
-        if not round.message_id:
+        recoveries = round.recoveries + max(turn.attempt - 1, 0)  # each offer after the first counts as one
+        states.move(round, Round.State.SENT, recoveries=recoveries, **recovery.fields_when_sent(turn))
+        if not round.message_id:  # the task has arrived, and with it any primer
+            workspace = Binding.objects.filter(conversation=round.conversation_id).values("workspace")
             Thread.objects.filter(conversation=round.conversation_id).update(taught=workspace)
     if not round.conversation.site_id and not connected().filter(connection=turn.connection).exists():
         recovery.record_orphan(round)
@@ -140,17 +163,17 @@ def _lock_subject(consent: Consent) -> int | None:
 
 def _granted(consent: Consent, choice: str, actor: str) -> None:
     round = Round.objects.defer(*TEXT_FIELDS).get(pk=consent.subject)
-    if choice == permission.ALWAYS:
-        permission.save_rule(round, actor=actor)
+    if choice == consents.ALWAYS:
+        consents.save_rule(round, actor=actor)
     advance_rounds(round.conversation_id)
 
 
 def _refused(consent: Consent) -> None:
     round = Round.objects.defer(*TEXT_FIELDS).get(pk=consent.subject)
     if consent.state == Consent.State.EXPIRED:
-        ending.fail(round, "consent_expired")
+        states.fail(round, "consent_expired")
     else:
-        ending.fail(round, "denied", consent.note and f"The person did not allow it: {consent.note}")
+        states.fail(round, "denied", consent.note)
     advance_rounds(round.conversation_id)
 
 

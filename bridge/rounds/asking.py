@@ -1,21 +1,25 @@
-"""Taking a task in."""
+"""Making a round of a task: checking its limits, finding its thread, and queueing it."""
 
 import hashlib
+import uuid
 from dataclasses import dataclass, replace
 from typing import Any
 
 from django.conf import settings
 
-from bridge.rounds.advancing import advance_rounds
+from bridge.browsers import platforms
+from bridge.browsers.models import Presence
+from bridge.browsers.sites import PLATFORMS
+from bridge.rounds.advancing import advance_rounds, queue_of
 from bridge.rounds.models import ACTIVE, Round, Thread
-from bridge.rounds.threads import thread_for
-from conductor.database import atomic, lock_name
+from conductor.db.fields import storable
+from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Busy, Conflict, TooLarge
-from conductor.fields import storable
-from conductor.journal import writer as journal
-from conductor.runtime import wakeups
+from conductor.masking.results import mask, mask_bytes
+from conductor.runtime.transitions import record_change
 from instructions.artifacts import storing
-from instructions.masking import mask, mask_bytes
+from instructions.conversations.lookup import assert_in_transaction, binding_of, lock
+from instructions.conversations.models import Conversation
 from instructions.workspaces.adding import find_workspace
 
 MOST_ACTIVE = 1000
@@ -51,11 +55,13 @@ class Ask:
 
 
 def ask_round(ask: Ask) -> Round:
-    return _ask_round(prepare(ask))
+    ask = prepare(ask)
+    with atomic:
+        return earlier_round(ask, cycle=False) or add_round(ask, thread_for(ask.thread, ask.platform))
 
 
 def prepare(ask: Ask) -> Ask:
-    """Check the limits and mask secrets. This is the slow half, done before the transaction."""
+    """Check the limits and mask secrets. Masking is slow, so call this before the transaction."""
     if len((ask.task + ask.context).encode(errors="replace")) > settings.MESSAGE_BYTES:
         raise TooLarge("too_large", "A task and its context may be 4 MiB at most.")
     if len(ask.files) > MOST_FILES or sum(len(file.data) for file in ask.files) > FILE_BYTES:
@@ -65,7 +71,8 @@ def prepare(ask: Ask) -> Ask:
 
 
 def earlier_round(ask: Ask, *, cycle: bool) -> Round | None:
-    """Inside a transaction, the round that this ask repeats, by its idempotency key."""
+    """The round that has this ask's idempotency key, if there is one."""
+    assert_in_transaction()
     if not ask.idempotency_key:
         return None
     lock_name("round", ask.idempotency_key)
@@ -78,7 +85,8 @@ def earlier_round(ask: Ask, *, cycle: bool) -> Round | None:
 
 
 def add_round(ask: Ask, thread: Thread, **links: Any) -> Round:
-    """Put a prepared ask in its thread's queue. The caller has the conversation's lock."""
+    """Put a prepared ask in the queue of a locked thread."""
+    assert_in_transaction()
     if Round.objects.filter(state__in=ACTIVE).count() >= MOST_ACTIVE:
         raise Busy("too_many_rounds", f"At most {MOST_ACTIVE:,} rounds may be unfinished. Wait for some, or kill them.")
     conversation_id = thread.conversation_id
@@ -101,12 +109,38 @@ def add_round(ask: Ask, thread: Thread, **links: Any) -> Round:
         **links,
     )
     facts = {"characters": len(ask.task), "attachments": len(ask.files)}
-    journal.record("round.asked", round, actor=ask.actor, conversation=conversation_id, host=ask.host, **facts)
-    wakeups.announce(wakeups.ATTENTION)
+    record_change("round.asked", round, actor=ask.actor, conversation=conversation_id, host=ask.host, **facts)
     advance_rounds(conversation_id)
     return round
 
 
-@atomic
-def _ask_round(ask: Ask) -> Round:
-    return earlier_round(ask, cycle=False) or add_round(ask, thread_for(ask.thread, ask.platform))
+def thread_for(name: str, platform: str, caller: Conversation | None = None) -> Thread:
+    """Lock and return the thread of this name. A new thread gets a conversation that is yet to be opened."""
+    name = name or str(uuid.uuid4())
+    if thread := lock_thread(name):
+        conversation = thread.conversation
+        if binding_of(conversation) or queue_of(conversation.pk).exists():
+            if platform not in ("", conversation.platform):
+                advice = f"Unbind it, or use another thread for {platform}."
+                raise Conflict("wrong_platform", f"This thread is on {conversation.platform}. {advice}")
+            platforms.require_browser_for(conversation.platform)
+            return thread
+        platform = platform or conversation.platform
+        thread.delete()
+    known = platforms.named()
+    seen = Presence.objects.filter(conversation__platform__in=known).order_by("created_at")
+    platform = platform or seen.values_list("conversation__platform", flat=True).last() or PLATFORMS[0]
+    if platform not in known:
+        raise platforms.unknown(platform)
+    platforms.require_browser_for(platform)
+    conversation = Conversation.objects.create(platform=platform, page_key=str(uuid.uuid4()))
+    return Thread.objects.create(name=name, conversation=conversation, caller=caller)
+
+
+def lock_thread(name: str) -> Thread | None:
+    """Lock the name and its thread's conversation. The thread is read afterwards, since it may change in the wait."""
+    lock_name("thread", name)
+    named = Thread.objects.filter(name=name)
+    for conversation_id in named.values_list("conversation", flat=True):
+        lock(conversation_id)
+    return named.select_related("conversation__binding").first()

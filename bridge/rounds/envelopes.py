@@ -1,21 +1,26 @@
-"""The turn that carries a round into its chat."""
+"""A round's envelope: the text that is typed into the chat to put its task."""
 
 from typing import Any
 
 from django.template.loader import render_to_string
 
+from bridge.browsers.budgets import budget_of
 from bridge.browsers.sites import site_of
+from bridge.deliveries.alterations import note_for_the_model, untold
 from bridge.rounds.models import Round
 from instructions.artifacts import storing
-from instructions.pipeline.replies import MARKER_ROOM
+from instructions.pipeline.stages.reply import MARKER_ROOM
 
 DONE = "CONDUCTOR_DONE"
 """The last line of the answer that ends a cycle."""
 
 
 def compose(round: Round, primer: str) -> str:
-    """Return the text to type. What does not fit joins the round's attachments, whole: first the task, then all."""
-    room = site_of(round.conversation.platform).typed_characters - MARKER_ROOM
+    """Return the text to type. If it is too long, the request is attached as a file, and if need be the primer too."""
+    note = note_for_the_model(untold(round.conversation_id))
+    budget = budget_of(site_of(round.conversation.platform), long_turns=False)
+    # A file costs no more messages than typed text does, so a task is never typed at a length that may be cut.
+    room = min(budget.characters, budget.learned_characters or budget.characters) - MARKER_ROOM - len(note)
     request = _render("request", round=round, cycle=round.cycle, done=DONE)
     whole = _render("envelope", round=round, primer=primer, request=request)
     if _fits(whole, room):
@@ -24,9 +29,20 @@ def compose(round: Round, primer: str) -> str:
     typed = _render("envelope", round=round, primer=primer, file=name)
     if not _fits(typed, room):
         typed, request = _render("envelope", round=round, file=name), whole
-    file = storing.store(name, storing.TEXT, request.encode(), conversation_id=round.conversation_id)
-    round.attachments = [*round.attachments, file]
+    _attach(round, name, request)
     return typed
+
+
+def as_file(round: Round, envelope: str) -> str:
+    """Attach an envelope that the site did not take whole, and return the few words to type in its place."""
+    name = f"request-{round.key.hex[:8]}.txt"
+    _attach(round, name, envelope)
+    return _render("envelope", round=round, file=name)
+
+
+def _attach(round: Round, name: str, text: str) -> None:
+    file = storing.store(name, storing.TEXT, text.encode(), conversation_id=round.conversation_id)
+    round.attachments = [*round.attachments, file]
 
 
 def _fits(text: str, room: int) -> bool:

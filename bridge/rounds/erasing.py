@@ -1,41 +1,41 @@
-"""A round's text is kept only until its caller has had it for a while."""
+"""Erasing a round's text a while after its caller has collected the outcome, and pruning old rounds and cycles."""
 
 from datetime import timedelta
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Min, Q, QuerySet
 from django.utils import timezone
 
 from bridge.deliveries.models import Delivery
-from bridge.rounds import permission
-from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Orphan, Round
+from bridge.rounds import consents
+from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Orphan, Round, TextState
 from conductor.consent.models import Consent
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
 from conductor.journal.retention import BATCH, delete_in_batches, past_retention, spare
 from instructions.artifacts.models import Artifact
-from instructions.conversations.finding import lock
-from instructions.pipeline.models import Instruction, Message
+from instructions.conversations.lookup import lock
+from instructions.pipeline.models import Instruction, Message, SeenFile
 
 
 def note_collected(rounds: QuerySet[Round]) -> None:
-    """The caller has been given the outcome of those that have ended."""
-    fresh = rounds.filter(collected_at=None).exclude(state__in=ACTIVE)
-    if fresh.exists():
-        fresh.update(collected_at=timezone.now())
+    """Record that the caller has been given the outcome, for those of these rounds that have ended."""
+    fresh = rounds.filter(text_state=TextState.UNCOLLECTED).exclude(state__in=ACTIVE)
+    if fresh.exists():  # an update would take the write lock even with no row to change
+        fresh.update(text_state=TextState.COLLECTED, collected_at=timezone.now())
 
 
 def erase_collected() -> None:
     if settings.KEEP_ROUND_TEXT:
         return
     due_at = timezone.now() - timedelta(seconds=settings.ROUND_TEXT_SECONDS)
-    due = Round.objects.filter(erased=False, collected_at__lte=due_at).exclude(cycle__state__in=CYCLING)
-    for round in due.only("conversation", "attachments", "delivery")[:BATCH]:
+    due = Round.objects.filter(text_state=TextState.COLLECTED, collected_at__lte=due_at)
+    for round in due.exclude(cycle__state__in=CYCLING).only("conversation", "attachments", "delivery")[:BATCH]:
         _erase(round)
 
 
 def spare_unfinished() -> None:
-    """A conversation takes its rounds and cycles with it, so it waits until `prune_rounds` has judged those."""
+    """Keep what active rounds need, and any conversation with rounds or cycles: deleting it would delete them."""
     spare(Round.objects.all(), "conversation")
     spare(Cycle.objects.all(), "conversation")
     active = Round.objects.filter(state__in=ACTIVE)
@@ -44,10 +44,11 @@ def spare_unfinished() -> None:
 
 def prune_rounds() -> None:
     old = past_retention(Round.objects.all()).exclude(state__in=ACTIVE).exclude(orphan__state=Orphan.State.OPEN)
-    for round in old.exclude(cycle__state__in=CYCLING).filter(erased=False).iterator():
+    for round in old.exclude(cycle__state__in=CYCLING).exclude(text_state=TextState.ERASED).iterator():
         _erase(round)
-    delete_in_batches(old.filter(erased=True, cycle=None))
-    delete_in_batches(past_retention(Cycle.objects.all()).exclude(state__in=CYCLING).exclude(rounds__erased=False))
+    delete_in_batches(old.filter(text_state=TextState.ERASED, cycle=None))
+    old_cycles = past_retention(Cycle.objects.all()).exclude(state__in=CYCLING)
+    delete_in_batches(old_cycles.exclude(rounds__text_state__in=(TextState.UNCOLLECTED, TextState.COLLECTED)))
 
 
 @atomic
@@ -57,16 +58,20 @@ def _erase(round: Round) -> None:
     if messages.filter(settled_at=None).exists():  # a cancelled step has yet to record its output
         return
     steps = Instruction.objects.filter(message__in=messages)
-    its_own = Q(kind=permission.KIND, subject=str(round.pk))
-    consents = Consent.objects.filter(its_own | Q(pk__in=steps.values("consent")))
-    consents.update(title="(erased)", detail="")
-    steps.update(params={}, result="", error="", output=None, attachments=[])
+    its_own = Q(kind=consents.KIND, subject=str(round.pk))
+    Consent.objects.filter(its_own | Q(pk__in=steps.values("consent"))).update(title="(erased)", detail="")
+    span = steps.aggregate(first=Min("started_at"), last=Max("message__settled_at"))
+    if span["first"]:
+        SeenFile.objects.filter(
+            conversation=round.conversation_id, seen_at__range=(span["first"], span["last"])
+        ).delete()
+    steps.update(params={}, result="", error_code="", error="", output=None, attachments=[])
     deliveries = Delivery.objects.filter(Q(pk=round.delivery_id or 0) | Q(message__in=messages))
     deliveries.filter(withheld=True).update(state=Delivery.State.DROPPED, withheld=False)
     deliveries.update(body="", text_only_body="", attachments=[])
     Artifact.objects.filter(Q(key__in=[file["key"] for file in round.attachments]) | Q(message__in=messages)).delete()
     messages.update(raw_text="", reply="", errors=[])
-    # The key goes too: there is no answer left for a retry to join.
+    # The idempotency key goes too: there is no answer left for a retry to join.
     blank = {"task": "", "context": "", "reply": "", "idempotency_key": "", "task_digest": ""}
-    Round.objects.filter(pk=round.pk).update(erased=True, attachments=[], paths=[], **blank)
+    Round.objects.filter(pk=round.pk).update(text_state=TextState.ERASED, attachments=[], paths=[], **blank)
     journal.record("round.erased", round, conversation=round.conversation_id)

@@ -1,3 +1,5 @@
+"""Rounds, and the threads and cycles that they belong to."""
+
 import uuid
 
 from django.db import models
@@ -5,8 +7,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from bridge.deliveries.models import Delivery
+from bridge.rounds.errors import describe_error
 from conductor.consent.models import Consent
-from instructions.conversations.models import Conversation, Identity
+from instructions.conversations.models import AccountMatch, Conversation
 from instructions.pipeline.models import Instruction, Message
 from instructions.workspaces.models import Workspace
 
@@ -28,7 +31,19 @@ class Thread(models.Model):
         return self.name
 
 
-class Cycle(models.Model):
+class Fallible(models.Model):
+    error_code = models.CharField(max_length=32, blank=True)
+    error_detail = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def error(self) -> str:
+        return describe_error(self.error_code, self.error_detail)
+
+
+class Cycle(Fallible):
     """A chat and a host's agent taking turns. Its text is that of its rounds."""
 
     class State(models.TextChoices):
@@ -46,7 +61,6 @@ class Cycle(models.Model):
     state = models.CharField(max_length=16, choices=State.choices, default=State.ASKING)
     number = models.PositiveIntegerField("rounds so far", default=1)
     max_rounds = models.PositiveIntegerField()
-    error = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -56,11 +70,31 @@ class Cycle(models.Model):
 CYCLING = (Cycle.State.ASKING, Cycle.State.READY, Cycle.State.DISPATCHED)
 
 
-class Round(models.Model):
+class AnswerState(models.TextChoices):
+    """What becomes of an answer to a round's turn. The three doubts are also the codes that the round fails with."""
+
+    EXPECTED = "expected"
+    # In doubt: the round is `sent`, and fails soon unless the browser finds the answer in the chat.
+    INCOMPLETE = "incomplete"
+    OVERDUE = "no_answer"
+    TAKEN_OVER = "person_took_over"  # the person has written since, so only a message that names the turn counts
+    # The round has ended. If its answer still comes, the blocks in it must not run.
+    UNWANTED = "unwanted"
+    UNWANTED_TAKEN_OVER = "unwanted_taken_over"
+    CLOSED = "closed"
+
+
+class TextState(models.TextChoices):
+    UNCOLLECTED = "uncollected"
+    COLLECTED = "collected"  # the caller has had the outcome, so the text is erased after a while
+    ERASED = "erased"
+
+
+class Round(Fallible):
     """One task put to a chat, and its answer."""
 
     class State(models.TextChoices):
-        """The checkpoints. `blocked` is never stored: `standing_of` reads it from whatever stands in the way."""
+        """REST also shows `blocked`. That is never stored: `status.py` works it out from holds and deliveries."""
 
         WAITING = "waiting"
         SENDING = "sending"
@@ -77,6 +111,8 @@ class Round(models.Model):
         Instruction, models.SET_NULL, null=True, blank=True, related_name="rounds", help_text="The block that asked."
     )
     state = models.CharField(max_length=16, choices=State.choices, default=State.WAITING, db_index=True)
+    answer_state = models.CharField(max_length=32, choices=AnswerState.choices, default=AnswerState.EXPECTED)
+    text_state = models.CharField(max_length=16, choices=TextState.choices, default=TextState.UNCOLLECTED)
 
     task = models.TextField(blank=True)
     context = models.TextField(blank=True)
@@ -99,22 +135,17 @@ class Round(models.Model):
 
     connection = models.CharField(max_length=32, blank=True, help_text="The socket that watches for the answer.")
     look_at = models.DateTimeField(null=True, blank=True, help_text="When the browser is next asked for the answer.")
-    looks = models.PositiveIntegerField(default=0)
+    looks = models.PositiveIntegerField(default=0)  # how often it has been asked, which spaces and limits the looks
     recoveries = models.PositiveIntegerField(default=0)
-    doubt = models.CharField(max_length=32, blank=True, help_text="What it fails with unless the answer is found.")
     deadline_at = models.DateTimeField(null=True, blank=True)
-    abandoned = models.BooleanField(default=False, help_text="It has ended, and its turn may yet be answered.")
 
     reply = models.TextField(blank=True)
     via = models.CharField(max_length=16, blank=True)
     model = models.CharField(max_length=200, blank=True)
-    identity = models.CharField(max_length=16, choices=Identity.choices, default=Identity.UNKNOWN)
-    error_code = models.CharField(max_length=32, blank=True)
-    error = models.TextField(blank=True)
+    identity = models.CharField(max_length=16, choices=AccountMatch.choices, default=AccountMatch.UNKNOWN)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     changed_at = models.DateTimeField(default=timezone.now)
     collected_at = models.DateTimeField(null=True, blank=True)
-    erased = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -122,13 +153,13 @@ class Round(models.Model):
                 fields=["idempotency_key"], condition=~Q(idempotency_key=""), name="one_round_a_key"
             )
         ]
-        indexes = [models.Index(fields=["collected_at"], condition=Q(erased=False), name="unerased_rounds")]
+        indexes = [models.Index(fields=["text_state", "collected_at"], name="rounds_to_erase")]
 
     def __str__(self) -> str:
         return f"round {self.key.hex[:8]}"
 
     def turn(self) -> Delivery | None:
-        """What the chat is to answer next: the envelope, or the results of its latest blocks once there are any."""
+        """The delivery that the chat is to answer next: the task, or else the results of its latest blocks."""
         if self.message_id:
             return Delivery.objects.filter(message=self.message_id).order_by("pk").last()
         return Delivery.objects.filter(pk=self.delivery_id).first() if self.delivery_id else None
@@ -136,6 +167,8 @@ class Round(models.Model):
 
 STARTED = (Round.State.SENDING, Round.State.SENT)
 ACTIVE = (Round.State.WAITING, *STARTED)
+UNWANTED = (AnswerState.UNWANTED, AnswerState.UNWANTED_TAKEN_OVER)
+TAKEN_OVER = (AnswerState.TAKEN_OVER, AnswerState.UNWANTED_TAKEN_OVER)
 TEXT_FIELDS = ("task", "context", "reply")
 
 

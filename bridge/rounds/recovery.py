@@ -1,4 +1,7 @@
-"""Getting a sent turn's answer after a closed tab, a lost socket or a restart. Nothing here sends the task again."""
+"""Getting a sent turn's answer after a closed tab, a lost socket or a restart. Nothing here sends the task again.
+
+A look is one `browser.recover` frame, which asks the browser to find the answer in the chat's history.
+"""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -7,17 +10,19 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from bridge.browsers.connections import Connection, connected, wake_browser_of
+from bridge.browsers.connections import Connection, wake_browser_of
 from bridge.browsers.models import Presence
+from bridge.browsers.platforms import connected_for
 from bridge.deliveries.models import Delivery
 from bridge.deliveries.offering import Frame
-from bridge.rounds import ending
-from bridge.rounds.models import TEXT_FIELDS, Orphan, Round
-from conductor.database import atomic
+from bridge.rounds import states
+from bridge.rounds.models import TEXT_FIELDS, AnswerState, Orphan, Round
+from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
 from conductor.runtime import processes, wakeups
-from instructions.conversations.finding import lock
+from conductor.runtime.transitions import record_change
 from instructions.conversations.holds import is_held
+from instructions.conversations.lookup import lock
 from instructions.conversations.models import Conversation
 
 TOPIC = "recovery"
@@ -28,19 +33,12 @@ EAGER_LOOKS = 5
 MOST_LOOKS = 60
 GRACE_SECONDS = 60
 """How long a round that is in doubt still waits: time to open its chat and read the history."""
-TOOK_OVER = "person_took_over"
-"""The doubt that no other replaces: from then on, a message that names no turn may be the person's."""
 
 
-def watch(turn: Delivery) -> dict[str, Any]:
-    """The fields of a round whose turn the site has just taken."""
-    deadline_at = _after(settings.ROUND_SECONDS)
-    return {
-        "connection": turn.connection,
-        "looks": 0,
-        "look_at": _after(FIRST_LOOK_SECONDS),
-        "deadline_at": deadline_at,
-    }
+def fields_when_sent(turn: Delivery) -> dict[str, Any]:
+    """The fields that start a round's wait for the answer to this turn."""
+    look_at, deadline_at = _after(FIRST_LOOK_SECONDS), _after(settings.ROUND_SECONDS)
+    return {"connection": turn.connection, "looks": 0, "look_at": look_at, "deadline_at": deadline_at}
 
 
 def look_now(conversation_id: int) -> None:
@@ -49,56 +47,57 @@ def look_now(conversation_id: int) -> None:
 
 
 def look_soon(conversation_id: int) -> None:
-    """The chat has been loaded in a tab. A look may reload it, so later ones keep to their times."""
+    """A tab has loaded the chat, so look now. A look may load it again, so only the first few are hurried."""
     if Round.objects.filter(conversation=conversation_id, state=Round.State.SENT, looks__lt=EAGER_LOOKS).exists():
         look_now(conversation_id)
 
 
-def doubt(round: Round, code: str) -> None:
-    """The answer is unlikely to come by itself. Look for it in the chat, and fail with `code` if it is not there."""
-    if round.doubt not in (code, TOOK_OVER):
-        round.doubt, round.deadline_at = code, _after(min(GRACE_SECONDS, settings.ROUND_SECONDS))
-        round.looks = 0
-        round.save(update_fields=["doubt", "deadline_at", "looks"])
+def doubt(round: Round, why: AnswerState) -> None:
+    """The answer is unlikely to come by itself. Look for it in the chat, and fail with `why` if it is not there."""
+    # No other doubt replaces TAKEN_OVER, or the reply to the person could be taken for the round's answer.
+    if round.answer_state not in (why, AnswerState.TAKEN_OVER):
+        round.answer_state, round.looks = why, 0
+        round.deadline_at = _after(min(GRACE_SECONDS, settings.ROUND_SECONDS))
+        round.save(update_fields=["answer_state", "looks", "deadline_at"])
         look_now(round.conversation_id)
 
 
 def check_deadline(round: Round) -> None:
     if round.deadline_at is None or round.deadline_at > timezone.now() or is_held(round.conversation_id):
         return
-    if round.doubt:
-        record_orphan(round)
-        ending.fail(round, round.doubt)
+    if round.answer_state == AnswerState.EXPECTED:
+        doubt(round, AnswerState.OVERDUE)
     else:
-        doubt(round, "no_answer")
+        record_orphan(round)
+        states.fail(round, round.answer_state)
 
 
 def find_browser(conversation: Conversation) -> None:
-    """Give a conversation whose browser is gone to a connected one, by choice one that has had this site open."""
-    present = Presence.objects.filter(browser__in=connected())
+    """Give a conversation whose browser is gone to a connected one, preferably one that has had this site open."""
+    able = connected_for(conversation.platform)
+    present = Presence.objects.filter(browser__in=able)
     if present.filter(pk=conversation.pk).exists() or _may_be_reconnecting(conversation):
         return
     seen = present.filter(conversation__platform=conversation.platform).order_by("created_at").last()
-    if browser := seen.browser if seen else connected().order_by("seen_at").last():
+    if browser := seen.browser if seen else next(reversed(able), None):
         Presence(conversation=conversation, browser=browser, connection=browser.connection).save()
         wake_browser_of(conversation.pk)
         wakeups.announce(TOPIC)
 
 
 def _may_be_reconnecting(conversation: Conversation) -> bool:
-    """Its own browser can tell what it has sent, where another could only report the turn as uncertain."""
+    """Its own browser is worth a short wait: that one knows what it has sent, and another could only guess."""
     lately = _after(-RECONNECT_SECONDS)
     seen_at = Presence.objects.filter(pk=conversation.pk).values_list("browser__seen_at", flat=True).first()
     return seen_at is not None and (seen_at > lately or processes.alive().filter(started_at__gt=lately).exists())
 
 
 def record_orphan(round: Round) -> None:
-    """Note that the round's turn may be in a conversation whose id we lack, if we do lack it."""
+    """If the conversation still has no id, record that the round's turn may have opened one on the site."""
     if not round.conversation.site_id:
         orphan, created = Orphan.objects.get_or_create(round=round)
         if created:
-            journal.record("orphan.recorded", orphan, conversation=round.conversation_id)
-            wakeups.announce(wakeups.ATTENTION)
+            record_change("orphan.recorded", orphan, conversation=round.conversation_id)
 
 
 def collect(connection: Connection) -> list[Frame]:
@@ -119,8 +118,8 @@ def _look(round: Round, connection: Connection) -> Frame | None:
         round.recoveries += 1
         journal.record("round.recovering", round, conversation=conversation.pk, recoveries=round.recoveries)
     round.looks += 1
-    gap = FIRST_LOOK_SECONDS if round.doubt else min(FIRST_LOOK_SECONDS * round.looks, LONGEST_GAP_SECONDS)
-    round.look_at = _after(gap)
+    gap = FIRST_LOOK_SECONDS * round.looks if round.answer_state == AnswerState.EXPECTED else FIRST_LOOK_SECONDS
+    round.look_at = _after(min(gap, LONGEST_GAP_SECONDS))
     round.save(update_fields=["connection", "recoveries", "looks", "look_at"])
     return {
         "type": "browser.recover",

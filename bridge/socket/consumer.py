@@ -19,15 +19,16 @@ from bridge.deliveries import offering
 from bridge.deliveries.offering import Frame
 from bridge.rounds import recovery
 from bridge.socket import dispatch
-from conductor.access.cors import is_extension
-from conductor.database import in_thread
+from conductor.db.shortcuts import in_thread
 from conductor.errors import Unauthorized, storage_refusal
 from conductor.runtime import wakeups
+from conductor.web.middleware import is_extension
 
 logger = logging.getLogger(__name__)
 
 HELLO_SECONDS = 5
 UNAUTHORIZED = 4401
+OTHER_PROTOCOL = 4426
 TRY_AGAIN = 4503
 NEWS_SECONDS = 0.25
 """The least time between two `browser.changed` frames."""
@@ -77,6 +78,10 @@ class BrowserConsumer(AsyncWebsocketConsumer):
     async def greet(self, text: str | None) -> None:
         try:
             self.connection, welcome = await in_thread(dispatch.greet, text)
+        except dispatch.OtherProtocol as refusal:
+            await self.send_frame(dispatch.error_frame(refusal))
+            await self.close(OTHER_PROTOCOL)
+            return
         except OperationalError as error:
             await self.send_frame(dispatch.error_frame(storage_refusal(error)))
             await self.close(TRY_AGAIN)

@@ -12,26 +12,37 @@ from bridge.browsers.connections import Connection
 from bridge.deliveries.offering import Frame
 from bridge.relay import frames, reports
 from conductor import __version__
+from conductor.db.fields import explain, storable
 from conductor.errors import Invalid, Refusal, Unauthorized, storage_refusal
-from conductor.fields import explain, storable
 
 logger = logging.getLogger(__name__)
 
 HELLO_CHARACTERS = 8192
 
 
+class OtherProtocol(Refusal):
+    def __init__(self, theirs: int) -> None:
+        age, remedy = ("newer", "Upgrade the server") if theirs > frames.PROTOCOL else ("older", "Update the extension")
+        super().__init__(
+            "protocol_mismatch",
+            f"The extension speaks protocol {theirs}, which is {age} than the server's {frames.PROTOCOL}. {remedy}.",
+        )
+
+
 def greet(text: str | None) -> tuple[Connection, Frame]:
-    """Take the first frame. Raises Unauthorized for anything but a browser's hello."""
+    """Take the first frame. Raises OtherProtocol or Unauthorized for anything but a hello that we can serve."""
     try:
         data = _decode(text if text and len(text) <= HELLO_CHARACTERS else "")
-        hello = frames.Hello.model_validate(data if data.get("type") == "hello" else {})
-    except (Refusal, ValidationError):
+        said = data if data.get("type") == "hello" else {}
+        # Judged first, since another protocol's hello may have other fields.
+        if (theirs := frames.Versioned.model_validate(said).protocol) != frames.PROTOCOL:
+            raise OtherProtocol(theirs)
+        hello = frames.Hello.model_validate(said)
+    except (Invalid, ValidationError):
         raise Unauthorized("unauthorized", "The first frame must be hello.") from None
-    if hello.protocol != frames.PROTOCOL:
-        raise Unauthorized("unauthorized", f"This server speaks protocol {frames.PROTOCOL}.")
     welcome = {"protocol": frames.PROTOCOL, "version": __version__, "sites": sites.settings_for_browsers()}
     connection = connections.connect(
-        hello.token, hello.client_id, hello.name or "", hello.version or "", frozenset(hello.features)
+        hello.token, hello.client_id, hello.name or "", hello.version or "", frozenset(hello.features), hello.platforms
     )
     return connection, {"type": "hello_ack", **welcome, **_echo(data)}
 
@@ -74,7 +85,7 @@ def _handle(connection: Connection, data: Frame) -> Frame:
         case "browser.turn":
             reports.relay_turn(connection, frames.Turn.model_validate(data))
         case "browser.page":
-            reports.relay_page(connection, frames.Page.model_validate(data))
+            reports.relay_page(connection, frames.OpenPage.model_validate(data))
         case "browser.problem":
             reports.relay_trouble(connection, frames.Trouble.model_validate(data))
         case "ping":

@@ -15,7 +15,7 @@ from conductor.access import codes, tokens
 from conductor.access.models import Token
 from conductor.console import markup
 from conductor.console.actions import actor_of, require, row_action
-from conductor.console.bases import ConsoleAdmin
+from conductor.console.bases import ConsoleAdmin, column
 from conductor.journal import writer as journal
 
 
@@ -24,25 +24,18 @@ class TokenAdmin(ConsoleAdmin):
     about = "A token lets a browser or a script in. Only its hash is stored, so it is shown once, when it is made."
     when_empty = "No tokens yet."
     journalled_by_use_cases = True
+    nobody_may = ("change", "delete")
     list_display = ["name", "scope", "state", "created"]
     ordering = ["-pk"]
     radio_fields = {"scope": admin.VERTICAL}
     change_form_outer_after_template = "console/parts/token_actions.html"
+    created = column("created", markup.moment, "created_at")
 
     def state(self, token: Token) -> str:
         return markup.pill("revoked" if token.revoked_at else "active")
 
-    def created(self, token: Token) -> str:
-        return markup.moment(token.created_at)
-
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[str]:
         return self.list_display if obj else ["name", "scope"]
-
-    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
 
     def save_model(self, request: HttpRequest, obj: Any, form: object, change: bool) -> None:
         token, obj.secret = tokens.create_token(obj.name, obj.scope, actor=actor_of(request))
@@ -70,7 +63,7 @@ class TokenAdmin(ConsoleAdmin):
         return self._show_once(request, "Pairing code", codes.pairing_code(), advice)
 
     def _show_once(self, request: HttpRequest, title: str, secret: str, advice: str) -> HttpResponse:
-        # In the answer itself: a message or a redirect would put the secret in a cookie or the session.
+        # Rendered directly, since a message or a redirect would put the secret in a cookie or the session.
         context = {"title": title, "secret": secret, "advice": advice}
         return TemplateResponse(request, "console/secret.html", self.admin_site.each_context(request) | context)
 

@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from ninja import Router, Schema
 
 from conductor.access import codes
-from conductor.fields import Name
+from conductor.db.fields import Name
 
 router = Router(tags=["access"])
 

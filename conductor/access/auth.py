@@ -5,7 +5,7 @@ from ninja.security import HttpBearer
 
 from conductor.access.models import Scope, Token
 from conductor.access.tokens import authenticate
-from conductor.database import in_thread
+from conductor.db.shortcuts import in_thread
 from conductor.errors import Forbidden
 
 
@@ -25,7 +25,7 @@ class Bearer(HttpBearer):
 
 
 class WaitingBearer(Bearer):
-    """The same for an async route, which must hold no connection while it waits."""
+    """For async routes. It looks the token up on a thread, so that a long wait holds no database connection."""
 
     async def __call__(self, request: HttpRequest) -> Token | None:
         found: Token | None = await in_thread(super().__call__, request)
@@ -36,7 +36,7 @@ OPERATORS = Bearer()
 SCRIPTS = Bearer(Scope.API)
 WAITING_SCRIPTS = WaitingBearer(Scope.API)
 PEOPLE = Bearer(Scope.BROWSER)
-"""The scopes behind which a person acts."""
+"""Tokens that only a person uses, never a script. These may approve."""
 ANYONE = Bearer(Scope.API, Scope.BROWSER)
 
 

@@ -9,13 +9,13 @@ from django.utils import timezone
 
 from conductor.access.models import OneTimeCode, Scope
 from conductor.access.tokens import create_token, digest_of
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.errors import Unauthorized
 
 OPERATOR = "operator"
 SIGN_IN_MINUTES = 60
 PAIRING_MINUTES = 10
-# No 0, O, 1 or I. Twelve of these are 60 bits, far beyond guessing in ten minutes.
+# Without 0, O, 1 and I, which look alike. Twelve of these are 60 bits, too many to guess in ten minutes.
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 
 

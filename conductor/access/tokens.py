@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from conductor import home
 from conductor.access.models import Scope, Token
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
 
 LOCAL_NAMES = {Scope.BROWSER: "local extension", Scope.API: "local scripts", Scope.OPERATOR: "command line"}

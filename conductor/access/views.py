@@ -24,5 +24,5 @@ def sign_in(request: HttpRequest, code: str) -> HttpResponse:
 
 @receiver(user_logged_in)
 def journal_sign_in(user: User, **_: object) -> None:
-    """By link or by password."""
+    """Runs for every sign-in, by link or by password."""
     journal.record("console.signed_in", actor=user.get_username())

@@ -7,9 +7,9 @@ from conductor.consent import deciding
 from conductor.consent.models import Consent
 from conductor.console import markup
 from conductor.console.actions import DECIDE, actor_of, row_action
-from conductor.console.bases import RecordAdmin
+from conductor.console.bases import RecordAdmin, column
+from conductor.db.fields import storable
 from conductor.errors import Invalid
-from conductor.fields import storable
 
 REASON_CHARACTERS = 2000
 
@@ -20,21 +20,15 @@ class ConsentAdmin(RecordAdmin):
     when_empty = "Nothing has asked for your approval yet."
     list_display = ["action", "origin", "answer", "decided_by", "asked"]
     list_filter = ["state"]
+    action = column("action", markup.code, "title")
+    answer = column("answer", markup.pill, "state")
+    asked = column("asked", markup.moment, "created_at")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Consent]:
         return Consent.objects.defer("detail")
 
     def page_of(self, row: Consent) -> str:
         return reverse("console:approval", args=[row.pk])
-
-    def action(self, consent: Consent) -> str:
-        return markup.code(consent.title)
-
-    def answer(self, consent: Consent) -> str:
-        return markup.pill(consent.state)
-
-    def asked(self, consent: Consent) -> str:
-        return markup.moment(consent.created_at)
 
     @row_action(DECIDE)
     def grant(self, request: HttpRequest, consent: Consent) -> str:

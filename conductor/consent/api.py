@@ -9,9 +9,9 @@ from conductor.access.auth import ANYONE, PEOPLE, actor_of, token_of
 from conductor.access.models import Scope
 from conductor.consent import deciding
 from conductor.consent.models import Consent
-from conductor.database import find
-from conductor.fields import Key, Name, Note
-from conductor.rest import paged
+from conductor.db.fields import Key, Name, Note
+from conductor.db.shortcuts import find
+from conductor.web.rest import paged
 
 router = Router(tags=["consents"])
 
@@ -38,7 +38,7 @@ class ConsentOut(Schema):
 
     @staticmethod
     def resolve_detail(consent: Consent, context: dict[str, Any]) -> str:
-        """A diff shows a file unmasked, which a script could otherwise read by proposing to overwrite it."""
+        """Scripts get no diffs. A diff is unmasked, so a script could read a secret by proposing to overwrite it."""
         scripted = token_of(context["request"]).scope == Scope.API
         return "" if scripted and consent.format == Consent.Format.DIFF else consent.detail
 

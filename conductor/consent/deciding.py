@@ -1,6 +1,7 @@
 """Asking a person, and acting on the answer."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,12 +10,12 @@ from django.conf import settings
 from django.utils import timezone
 
 from conductor.consent.models import Consent
-from conductor.database import advance, atomic
+from conductor.db.shortcuts import advance, atomic
 from conductor.errors import Conflict, Invalid
 from conductor.journal import writer as journal
 from conductor.journal.retention import delete_in_batches, past_retention
-from conductor.runtime import wakeups
-from conductor.visible import make_visible
+from conductor.runtime.transitions import record_change, transition
+from conductor.text.visible import make_visible
 
 State = Consent.State
 OPEN = (State.PENDING, State.GRANTED)
@@ -31,7 +32,7 @@ ONCE = Choice("once", "Approve once")
 
 
 @dataclass(frozen=True)
-class Question:
+class ConsentRequest:
     digest: str
     title: str
     detail: str
@@ -46,32 +47,31 @@ class Kind:
     """What the answers to one kind of consent do. Each runs in the transaction that records the answer."""
 
     lock: Callable[[Consent], int | None]
-    """Takes the subject's lock, which always comes before the consent's, and returns its conversation's key."""
+    """Locks what the consent is about, which must be locked before the consent, and returns the conversation's id."""
     granted: Callable[[Consent, str, str], None]
-    """Given the consent, the choice's id and the actor."""
+    """Called with the consent, the id of the choice and the actor."""
     refused: Callable[[Consent], None]
-    """It was denied, or it expired."""
+    """Called when the consent is denied or expires."""
 
 
 kinds: dict[str, Kind] = {}
 
 
 @atomic
-def ask(kind: str, subject: object, question: Question, *, conversation: int | None = None) -> Consent:
+def ask(kind: str, subject: object, request: ConsentRequest, *, conversation: int | None = None) -> Consent:
     consent = Consent.objects.create(
         kind=kind,
         subject=str(subject),
-        digest=question.digest,
-        title=make_visible(question.title),
-        detail=make_visible(question.detail),
-        format=question.format,
-        reason=make_visible(question.reason),
-        origin=make_visible(question.origin),
-        choices=[asdict(choice) | {"detail": make_visible(choice.detail)} for choice in question.choices],
+        digest=request.digest,
+        title=make_visible(request.title),
+        detail=make_visible(request.detail),
+        format=request.format,
+        reason=make_visible(request.reason),
+        origin=make_visible(request.origin),
+        choices=[asdict(choice) | {"detail": make_visible(choice.detail)} for choice in request.choices],
         expires_at=timezone.now() + timedelta(seconds=settings.CONSENT_SECONDS),
     )
-    journal.record("consent.asked", consent, conversation=conversation, kind=kind)
-    wakeups.announce(wakeups.ATTENTION)
+    record_change("consent.asked", consent, conversation=conversation, kind=kind)
     return consent
 
 
@@ -80,7 +80,9 @@ def grant(consent: Consent, choice: str = ONCE.id, *, actor: str) -> None:
     if choice not in offered:
         raise Invalid("choice_not_offered", f"This consent's choices are: {', '.join(offered)}.")
     _expire_if_due(consent)
-    _grant(consent, choice, actor)
+    with atomic:
+        _decide(consent, State.GRANTED, actor, facts={"choice": choice})
+        kinds[consent.kind].granted(consent, choice, actor)
 
 
 def deny(consent: Consent, reason: str = "", *, actor: str) -> None:
@@ -89,17 +91,15 @@ def deny(consent: Consent, reason: str = "", *, actor: str) -> None:
 
 
 def use(consent: Consent) -> bool:
-    """Use a grant up. Return False when it is not there to be used."""
+    """Mark a granted consent as used. Return False when it is in any other state."""
     return advance(consent, expected=State.GRANTED, to=State.USED)
 
 
 @atomic
 def withdraw(kind: str, subjects: Iterable[object], *, to: str = State.CANCELLED) -> None:
-    """Take back the subjects' questions and unused grants."""
+    """Cancel the consents about these rows that are pending, or granted and not yet used."""
     for consent in Consent.objects.filter(kind=kind, subject__in=map(str, subjects), state__in=OPEN).only("pk"):
-        if advance(consent, expected=OPEN, to=to, decided_at=timezone.now()):
-            journal.record(f"consent.{to}", consent)
-            wakeups.announce(wakeups.ATTENTION)
+        transition(consent, expected=OPEN, to=to, decided_at=timezone.now())
 
 
 def expire_overdue() -> None:
@@ -113,30 +113,19 @@ def prune_consents() -> None:
 
 def _expire_if_due(consent: Consent) -> None:
     if consent.state == State.PENDING and consent.expires_at <= timezone.now():
-        try:
+        with suppress(Conflict):  # someone has just decided it
             _refuse(consent, State.EXPIRED, journal.SYSTEM)
-        except Conflict:
-            return
-
-
-@atomic
-def _grant(consent: Consent, choice: str, actor: str) -> None:
-    conversation = _decide(consent, State.GRANTED, actor)
-    journal.record("consent.granted", consent, actor=actor, conversation=conversation, choice=choice)
-    kinds[consent.kind].granted(consent, choice, actor)
 
 
 @atomic
 def _refuse(consent: Consent, state: str, actor: str, **changes: Any) -> None:
-    conversation = _decide(consent, state, actor, **changes)
-    journal.record(f"consent.{state}", consent, actor=actor, conversation=conversation)
+    _decide(consent, state, actor, **changes)
     kinds[consent.kind].refused(consent)
 
 
-def _decide(consent: Consent, state: str, actor: str, **changes: Any) -> int | None:
+def _decide(consent: Consent, state: str, actor: str, **details: Any) -> None:
     conversation = kinds[consent.kind].lock(consent)
-    if not advance(consent, expected=State.PENDING, to=state, decided_at=timezone.now(), decided_by=actor, **changes):
+    details |= {"decided_at": timezone.now(), "decided_by": actor}
+    if not transition(consent, expected=State.PENDING, to=state, actor=actor, conversation=conversation, **details):
         consent.refresh_from_db(fields=["state"])
         raise Conflict("already_decided", f"This consent is no longer pending: it is {consent.state}.")
-    wakeups.announce(wakeups.ATTENTION)
-    return conversation

@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class Consent(models.Model):
-    """A question about one exact action. Its kind knows what the answer sets in motion."""
+    """A question about one exact action. `deciding.kinds` says what the answer does, for each `kind`."""
 
     class State(models.TextChoices):
         PENDING = "pending"

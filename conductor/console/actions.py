@@ -1,4 +1,4 @@
-"""A console action: a POST that needs a permission, calls a use case and says what came of it."""
+"""A console action: a POST that needs a permission, calls a use case and shows the outcome as a message."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ def require(request: HttpRequest, permission: str) -> None:
 
 
 def row_action(permission: str) -> Callable[[F], F]:
-    """Serve an admin's method at `<pk>/<name>/`. It is given the request and the row, and returns what to say."""
+    """Serve an admin's method at `<pk>/<name>/`. It is given the request and the row, and returns the message."""
 
     def mark(method: F) -> F:
         method.permission = permission  # type: ignore[attr-defined]
@@ -40,7 +40,7 @@ def row_action(permission: str) -> Callable[[F], F]:
 
 @contextmanager
 def showing_refusals(request: HttpRequest) -> Iterator[None]:
-    """Turn a refusal into a message. Use it outside any transaction, so that the refusal has rolled that back."""
+    """Turn a refusal into a message. Put it around the transaction, so that the refusal still rolls that back."""
     try:
         yield
     except Refusal as refusal:

@@ -1,10 +1,11 @@
 """The two kinds of admin: settings that a person edits, and records that only actions change."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.contrib.admin.widgets import RelatedFieldWidgetWrapper
 from django.db import models
 from django.http import HttpRequest, HttpResponse
@@ -14,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from unfold.admin import ModelAdmin
 
 from conductor.console.actions import actor_of, go_back, require, showing_refusals
-from conductor.database import find
+from conductor.db.shortcuts import find
 from conductor.journal import writer as journal
 
 _FILTER_LOOKUPS = ("", "__exact", "__id__exact", "__isnull", "__isempty")
@@ -32,13 +33,24 @@ class ConsoleAdmin(ModelAdmin):
     empty_labels: dict[str, str] = {}
     """What choosing nothing means, by field."""
     plain_texts: tuple[str, ...] = ()
-    """The row's attributes, or this admin's methods, that are served whole at `<pk>/<name>.txt`."""
+    """The row's attributes, or this admin's methods, whose full text is served at `<pk>/<name>.txt`."""
     linked_filters: tuple[str, ...] = ()
     """Fields that other pages' links filter by, though the list offers no such filter."""
+    nobody_may: tuple[str, ...] = ()
+    """Which of `add`, `change` and `delete` are refused, whatever the user's permissions."""
 
     actions = None
     empty_value_display = "–"
     list_per_page = 50
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return "add" not in self.nobody_may and super().has_add_permission(request)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return "change" not in self.nobody_may and super().has_change_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return "delete" not in self.nobody_may and super().has_delete_permission(request, obj)
 
     def get_urls(self) -> list[URLPattern]:
         prefix, guard = f"{self.opts.app_label}_{self.opts.model_name}", self.admin_site.admin_view
@@ -69,7 +81,7 @@ class ConsoleAdmin(ModelAdmin):
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """Django would filter by any field in any way, which gives a stored secret away a letter at a time."""
+        """Allow only the declared filters. With `__startswith`, anyone could guess a stored secret letter by letter."""
         filters = (one[0] if isinstance(one, tuple) else one for one in self.list_filter)
         names = [getattr(one, "parameter_name", one) for one in (*filters, *self.linked_filters)]
         return any(lookup == f"{name}{how}" for name in names for how in _FILTER_LOOKUPS)
@@ -85,7 +97,7 @@ class ConsoleAdmin(ModelAdmin):
         return redirect(f"admin:{self.opts.app_label}_{self.opts.model_name}_changelist")
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Records go with what they belong to, though nobody may delete one by itself."""
+        """Let a deletion cascade to records, although nobody has the permission to delete a record directly."""
         deleted, counts, forbidden, protected = super().get_deleted_objects(objs, request)
         registry = self.admin_site._registry.values()
         records = {one.opts.verbose_name for one in registry if isinstance(one, RecordAdmin)}
@@ -119,9 +131,16 @@ class ConsoleAdmin(ModelAdmin):
             journal.record(f"{self.opts.model_name}.{verb}", row, actor=actor_of(request))
 
 
-class RecordAdmin(ConsoleAdmin):
-    """Nobody adds, edits or deletes these rows by hand."""
+def column(label: str, show: Callable[[Any], str], field: str = "", **options: Any) -> Any:
+    """An admin's column that passes a field or, without one, the row itself to a function of `markup`."""
+    display = admin.display(description=label, **options)
+    return display(lambda _admin, row: show(attrgetter(field)(row) if field else row))
 
+
+class RecordAdmin(ConsoleAdmin):
+    """Rows that only actions change."""
+
+    nobody_may: tuple[str, ...] = ("add", "change", "delete")
     ordering = ["-pk"]
     sortable_by = ()
 
@@ -135,12 +154,3 @@ class RecordAdmin(ConsoleAdmin):
             if row and (page := self.page_of(row)):
                 return redirect(page)
         return super().change_view(request, object_id, *args, **kwargs)
-
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
-
-    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: object = None) -> bool:
-        return False

@@ -8,14 +8,15 @@ from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from conductor.visible import make_visible
+from conductor.text.patches import classify
+from conductor.text.visible import make_visible
 
 SHOWN_CHARACTERS = 4000
 """How much of a long text a page shows."""
 
 _SPELLED = re.compile(r"⟨U\+[0-9A-F]{4,6}⟩")
 _TONES = {
-    "good": "succeeded done sent granted used allow match connected active answered adopted healthy",
+    "good": "succeeded done sent granted used allow match connected active answered adopted passed",
     "busy": "running queued offered sending asking ready dispatched auto",
     "warn": "waiting pending held uncertain ask blocked paused interrupted expired open limit",
     "bad": "failed denied deny rejected mismatch lost killed revoked unreadable",
@@ -32,12 +33,12 @@ def code(text: str, most: int = 120) -> SafeString:
     return format_html('<code class="c-code">{}</code>', visible(text if len(text) <= most else f"{text[:most]}…"))
 
 
-def excerpt(text: str, whole_url: str = "") -> SafeString:
-    """A block of text, cut when it is long."""
+def excerpt(text: str, row: models.Model | None = None, name: str = "") -> SafeString:
+    """A block of text. A long one is cut, and links to `name` among the `plain_texts` of the row's admin."""
     block = format_html('<pre class="c-text">{}</pre>', visible(text[:SHOWN_CHARACTERS]))
     if len(text) <= SHOWN_CHARACTERS:
         return block
-    link = format_html(' <a class="c-link" href="{}">Open the whole text</a>', whole_url) if whole_url else ""
+    link = format_html(' <a class="c-link" href="{}">Open the whole text</a>', row_url(row, name)) if row else ""
     return format_html('{}<p class="c-note">Cut after {} characters.{}</p>', block, f"{SHOWN_CHARACTERS:,}", link)
 
 
@@ -46,7 +47,7 @@ def pill(word: str) -> SafeString:
 
 
 def moment(time: datetime | None, style: str = "relative") -> str:
-    """The page's script rewrites it in the viewer's time zone: as `relative`, `exact` or `hour`."""
+    """A time that the page's script shows in the viewer's zone. The style is `relative`, `exact` or `hour`."""
     if time is None:
         return ""
     text = time.strftime("%H:%M" if style == "hour" else "%Y-%m-%d %H:%M:%S UTC")
@@ -54,12 +55,8 @@ def moment(time: datetime | None, style: str = "relative") -> str:
 
 
 def diff(text: str) -> SafeString:
-    """A unified diff, a line an element. Past the first hunk's header, `+++` is an added line like any other."""
-    lines, in_hunks = [], False
-    for line in text.removesuffix("\n").split("\n"):
-        in_hunks = in_hunks or line.startswith("@@")
-        kind = {"+": "added", "-": "removed", "@": "hunk"}.get(line[:1], "same") if in_hunks else "header"
-        lines.append((kind, visible(line)))
+    """A unified diff, with one element for each line."""
+    lines = ((kind, visible(line)) for kind, line in classify(text))
     return format_html_join("", '<span class="c-{}">{}\n</span>', lines)
 
 

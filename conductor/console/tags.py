@@ -7,20 +7,15 @@ from django.contrib import admin
 from django.db import models
 from django.utils.html import format_html
 
-from conductor import debugging
 from conductor.console import markup
+from conductor.privacy import debugging
 
 register = template.Library()
 
 for piece in (markup.visible, markup.code, markup.pill, markup.moment, markup.diff, markup.row_url):
     register.filter(piece)
+register.simple_tag(markup.excerpt)
 register.simple_tag(debugging.warning, name="debug_warning")
-
-
-@register.simple_tag
-def excerpt(text: str, row: models.Model | None = None, name: str = "") -> str:
-    """`name` is the one of the row's `plain_texts` that holds all of it."""
-    return markup.excerpt(text, markup.row_url(row, name) if row else "")
 
 
 @register.simple_tag
@@ -37,4 +32,4 @@ def button(context: Any, row: models.Model, action: str, label: str, confirm: st
     if not context["request"].user.has_perm(getattr(admin.site.get_model_admin(type(row)), action).permission):
         return ""
     html = '<button class="c-button" form="act" formaction="{}" data-confirm="{}"{}>{}</button>'
-    return format_html(html, markup.row_url(row, action), confirm, " data-careful" * careful, label)
+    return format_html(html, markup.row_url(row, action), confirm, " data-careful" if careful else "", label)

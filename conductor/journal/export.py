@@ -1,4 +1,4 @@
-"""The journal as a file, written while it is read."""
+"""Exporting the journal as CSV or JSON Lines, in batches."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from conductor.database import in_thread
+from conductor.db.shortcuts import in_thread
 from conductor.journal.models import JournalEntry
 
 COLUMNS = ("id", "created_at", "event", "actor", "subject", "conversation", "facts")
@@ -17,7 +17,7 @@ BATCH = 2000
 
 
 @dataclass(frozen=True)
-class Format:
+class FileFormat:
     media_type: str
     head: str
     line: Callable[[dict[str, Any]], str]
@@ -30,19 +30,19 @@ def _csv_line(cells: Iterable[object]) -> str:
 
 
 def _as_text(cell: object) -> str:
-    """A spreadsheet runs a cell that starts with a sign, even in quotes or after blanks, but not after a `'`."""
+    """A spreadsheet takes a cell that starts with `=`, `+` or the like for a formula, unless a `'` comes first."""
     text = json.dumps(cell) if isinstance(cell, dict) else "" if cell is None else str(cell)
     return text if not text or text[0].isalnum() or text[0] == "{" else f"'{text}"
 
 
 FORMATS = {
-    "jsonl": Format("application/jsonl", "", lambda row: json.dumps(row) + "\n"),
+    "jsonl": FileFormat("application/jsonl", "", lambda row: json.dumps(row) + "\n"),
     # Without the byte order mark, Excel reads UTF-8 as a legacy code page.
-    "csv": Format("text/csv; charset=utf-8", "\ufeff" + _csv_line(COLUMNS), lambda row: _csv_line(row.values())),
+    "csv": FileFormat("text/csv; charset=utf-8", "\ufeff" + _csv_line(COLUMNS), lambda row: _csv_line(row.values())),
 }
 
 
-async def stream(entries: QuerySet[JournalEntry], form: Format) -> AsyncIterator[str]:
+async def stream(entries: QuerySet[JournalEntry], form: FileFormat) -> AsyncIterator[str]:
     """Oldest first. It is asynchronous because under ASGI Django would gather a plain iterator in memory."""
 
     def read(after: int) -> tuple[str, int]:

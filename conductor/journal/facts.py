@@ -1,21 +1,21 @@
-"""What the journal may say of a value. A fact's name decides, and text under any other name becomes its length."""
+"""How a value is stored in the journal. Its name picks a rule, and text with no rule is stored as its length."""
 
 import functools
 import hashlib
 import re
 from collections.abc import Callable
 
-from conductor.redaction import base_name, length_of, redact, short_id
+from conductor.masking.redaction import base_name, length_of, redact, short_id
 
 Fact = str | float | None
 
 VERDICTS = ("MATCH", "MISMATCH", "UNKNOWN")
 
 vocabulary: dict[str, frozenset[str]] = {}
-"""For facts that a client names as it likes, the values that are known. Any other becomes a short hash."""
+"""The known values of facts that a client can set freely. Any other value is stored as a short hash."""
 
 _WORD = re.compile(r"[\w.,:@*/-]{0,80}", re.ASCII)
-# Chosen by Conductor's code or by the operator, or checked against the tools that exist.
+# These facts are stored as they are: Conductor or the operator chose the value, or it names a tool that exists.
 _WORDS = "changed choice effect error kind mode name reason scope state target tool verdict via"
 
 
@@ -34,7 +34,7 @@ def _word(text: str) -> str:
 
 @functools.lru_cache(maxsize=512)
 def without_secrets(name: str) -> str:
-    """For short names, the same few of which are in every entry."""
+    """Redact a short name. It is cached, since the same few names are in every entry."""
     return "".join(character if character.isprintable() else "?" for character in redact(name))
 
 

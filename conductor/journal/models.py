@@ -3,7 +3,7 @@ from django.utils import timezone
 
 
 class JournalEntry(models.Model):
-    """One thing that happened. It has no foreign keys, so it outlives what it speaks of."""
+    """One thing that happened. It has no foreign keys, so it stays when its subject is deleted."""
 
     created_at = models.DateTimeField("time", default=timezone.now, db_index=True)
     event = models.CharField(max_length=64)

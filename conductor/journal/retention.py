@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.journal.models import JournalEntry
 
 M = TypeVar("M", bound=models.Model)
@@ -20,7 +20,7 @@ _needed: defaultdict[type[models.Model], list[models.Exists]] = defaultdict(list
 
 
 def spare(work: models.QuerySet[Any], *paths: str) -> None:
-    """Never prune the rows that this unfinished work refers to, by these paths."""
+    """Keep rows from being pruned while a row of `work` refers to them through one of these lookup paths."""
     for path in paths:
         model: Any = work.model
         for name in path.split("__"):
@@ -29,12 +29,16 @@ def spare(work: models.QuerySet[Any], *paths: str) -> None:
 
 
 def past_retention(rows: models.QuerySet[M], since: str = "created_at") -> models.QuerySet[M]:
-    """The rows that are too old, or beyond the newest that are kept, and that are not spared."""
+    """The rows that are too old or too many, except those that `spare` keeps."""
     expired = models.Q(**{f"{since}__lt": timezone.now() - timedelta(days=settings.RETENTION_DAYS)})
     kept = settings.RETENTION_ENTRIES
     for newest_dropped in rows.order_by("-pk").values_list("pk", flat=True)[kept : kept + 1]:
         expired |= models.Q(pk__lte=newest_dropped)
-    return rows.filter(expired, *(~needed for needed in _needed[rows.model]))
+    return unneeded(rows.filter(expired))
+
+
+def unneeded(rows: models.QuerySet[M]) -> models.QuerySet[M]:
+    return rows.filter(*(~needed for needed in _needed[rows.model]))
 
 
 def delete_in_batches(rows: models.QuerySet[M]) -> None:

@@ -1,13 +1,13 @@
-"""The one way into the journal."""
+"""Writing a journal entry."""
 
 import logging
 from functools import partial
 
 from django.db import models, transaction
 
+from conductor.db.prepared import insert
 from conductor.journal.facts import Fact, vetted, without_secrets
 from conductor.journal.models import JournalEntry
-from conductor.prepared import insert
 
 logger = logging.getLogger("conductor.journal")
 

@@ -48,10 +48,10 @@ class ClientCommand(PlainCommand):
 
 
 class LocalCommand(PlainCommand):
-    """Works whether or not a server is running, and sets the data folder up if it is the first."""
+    """Works whether or not a server is running, and sets the data folder up if nothing has yet."""
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from conductor.runtime.install import install
+        from conductor.installation.install import install
 
         install()
         self.act(**options)

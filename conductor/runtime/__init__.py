@@ -1,1 +1,1 @@
-"""The running process: its set-up, worker, wake-ups and upkeep."""
+"""Work in the background: the Celery worker, timers, wake-ups, and which processes are alive."""

@@ -9,14 +9,14 @@ from kombu.transport import memory
 arrived = threading.Event()
 
 
-class Channel(memory.Channel):
+class WakingChannel(memory.Channel):
     def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         super()._put(queue, message, **kwargs)
         arrived.set()
 
 
 class Transport(memory.Transport):
-    Channel = Channel
+    Channel = WakingChannel
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         assert self.cycle

@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from django.conf import settings
 from django.db import Error, connection
 
+from conductor.db import postgres
 from conductor.hooks import Hook
-from conductor.runtime import postgres, processes
+from conductor.runtime import processes
 
 logger = logging.getLogger(__name__)
 
 RETRY_SECONDS = 0.5
 
 given_up: Hook[[], None] = Hook()
-"""The cluster took this process for dead and has interrupted its steps, which must now really end."""
+"""The cluster took this process for dead and marked its steps as interrupted, so they must be stopped."""
 
 
 @contextlib.contextmanager

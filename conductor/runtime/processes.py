@@ -11,18 +11,18 @@ from django.conf import settings
 from django.db.models import Case, Exists, Expression, F, Q, QuerySet, When
 from django.db.models.functions import Now
 
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.hooks import Hook
-from conductor.runtime import install
+from conductor.installation import install
 from conductor.runtime.models import Process
 from conductor.runtime.tasks import SERVER_NODE
 
 MISSED_BEATS = 4
 GAP_BEATS = 2.5
-"""A longer pause between two beats of a process may have been the database's."""
+"""After a longer gap between its beats, a process no longer counts as steady: the database may have been down."""
 
 died: Hook[[list[int]], None] = Hook()
-"""These processes are gone; their rows are deleted next."""
+"""Called with the ids of processes that have died, before their rows are deleted."""
 
 _current: Process | None = None
 
@@ -44,7 +44,7 @@ def beats_ago(beats: float = MISSED_BEATS) -> Expression:
 
 
 def register(node: str) -> None:
-    """Make this process's row. It keeps its key if it has had one, since its threads may be about to use that."""
+    """Create this process's row. When it joins again it keeps its id, which its threads may be about to use."""
     global _current
     process = Process(
         pk=current_id(), node=node, host=socket.gethostname(), data_folder=install.data_folder_id(), pid=os.getpid()
@@ -55,7 +55,7 @@ def register(node: str) -> None:
 
 
 def beat() -> bool:
-    """Show that this process lives. Return False when the others have given it up."""
+    """Record a heartbeat. Return False when another process has taken this one for dead and removed its row."""
     steady_since = Case(When(beat_at__gte=beats_ago(GAP_BEATS), then=F("steady_since")), default=Now())
     return bool(Process.objects.filter(pk=current_id() or 0).update(beat_at=Now(), steady_since=steady_since))
 
@@ -69,26 +69,26 @@ def alive() -> QuerySet[Process]:
     return Process.objects.filter(_living())
 
 
-def bury_the_dead() -> None:
-    """Silence only counts while a witness kept beating: otherwise it may be the database that was away."""
+def remove_dead() -> None:
+    """In a cluster, missed beats count only if another process kept beating. If none did, the database was down."""
     dead = Process.objects.exclude(_living())
     if settings.CLUSTER:
         witnesses = Process.objects.filter(beat_at__gte=beats_ago(GAP_BEATS), steady_since__lte=beats_ago())
         dead = dead.filter(Exists(witnesses))
     if dead.exists():
-        _bury(dead)
+        _remove(dead)
 
 
 def leave() -> None:
     global _current
     if _current:
-        _bury(Process.objects.filter(pk=_current.pk))
+        _remove(Process.objects.filter(pk=_current.pk))
         _current = None
 
 
 @atomic
-def _bury(rows: QuerySet[Process]) -> None:
-    # A row that is locked is beating after all, or being buried by another process.
+def _remove(rows: QuerySet[Process]) -> None:
+    # A row that is locked is beating after all, or being removed by another process.
     if process_ids := list(rows.select_for_update(skip_locked=True).values_list("pk", flat=True)):
         died(process_ids)
         Process.objects.filter(pk__in=process_ids).delete()

@@ -1,19 +1,8 @@
-"""The server's state at a glance. Each app adds its own sections."""
+"""The sections that each app adds to `GET /status`."""
 
 from typing import Any
 
-from conductor import __version__
 from conductor.hooks import Hook
-from conductor.runtime import processes
 
 sections: Hook[[], dict[str, Any]] = Hook()
-
-
-def gather() -> dict[str, Any]:
-    status: dict[str, Any] = {
-        "version": __version__,
-        "workers": list(processes.alive().values("node", "host", "pid", "started_at")),
-    }
-    for section in sections():
-        status |= section
-    return status
+"""For `GET /status`: each returns some of its fields."""

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 SERVER_NODE = "conductor"
 """The node that every `serve` process works for."""
 
-_quiet_until = 0.0
+_skip_sending_until = 0.0
 
 
 class DatabaseTask(Task):  # type: ignore[type-arg]
@@ -35,7 +35,7 @@ app: "Celery[Any]" = Celery("conductor", fixups=[], task_cls=DatabaseTask)
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
     broker_transport=None if settings.CLUSTER else "conductor.runtime.broker:Transport",
-    # The sweep sends lost tasks again, so Redis need not keep taken ones, and a sender need not wait for it to return.
+    # The sweep resends lost tasks. So Redis need not track taken ones, and a sender need not retry while it is down.
     broker_transport_options={"ack_emulation": False, "max_retries": 0, **settings.REDIS_OPTIONS},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -57,12 +57,12 @@ def send(task: Any, row_id: int | str, *, node: str = SERVER_NODE, data_folder: 
 
 
 def _publish(task: Any, row_id: int | str, queue: str) -> None:
-    global _quiet_until
-    if (started := time.monotonic()) < _quiet_until:
+    global _skip_sending_until
+    if (started := time.monotonic()) < _skip_sending_until:
         return
     try:
         task.apply_async((row_id,), queue=queue, declare=[])  # both brokers make a queue when it is first used
     except Exception as error:
-        # Pause for as long as the failure took, or a Redis that hangs would cost every waiting task its own time-out.
-        _quiet_until = 2 * time.monotonic() - started
+        # Skip sending for as long as this attempt took. Otherwise each task would wait out a hanging Redis in turn.
+        _skip_sending_until = 2 * time.monotonic() - started
         logger.warning("The broker did not take a task (%s); the sweep will send it again.", type(error).__name__)

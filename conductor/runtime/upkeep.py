@@ -16,17 +16,17 @@ SWEEP_SECONDS = 2
 PRUNE_SECONDS = 600
 
 sweep: Hook[[], None] = Hook()
-"""Finds work whose wake-up was lost, and things whose time has run out."""
+"""Every 2 seconds: finds work whose wake-up was lost, and whatever has timed out."""
 prune: Hook[[], None] = Hook()
-"""Deletes the rows that are past retention. Only servers do, so that a worker's settings cannot shorten it."""
+"""Every 10 minutes: deletes rows past retention. Only in `serve`, so that a worker's settings cannot shorten that."""
 tidy: Hook[[], None] = Hook()
-"""Frees what this process's data folder no longer needs."""
+"""Every 10 minutes, in workers too: deletes the files that the data folder no longer needs."""
 stopping: Hook[[], None] = Hook()
 """The process is shutting down: end what would keep its threads busy."""
 
 
 def run_each(handlers: Iterable[Callable[[], object]]) -> None:
-    """Run every handler, whatever happens to the ones before it."""
+    """Run the handlers, and go on when one fails. Only a database failure ends the run, as the rest would fail too."""
     for handler in handlers:
         try:
             handler()

@@ -1,6 +1,6 @@
 """Wake-ups: "look at this row again", to listeners in this process and, in a cluster, in all the others.
 
-A wake-up carries only its topic and may be lost, so whoever waits also looks on a timer.
+A wake-up carries only its topic and may be lost, so whoever waits also polls.
 """
 
 import asyncio
@@ -12,17 +12,14 @@ from typing import TypeVar
 
 from django.db import transaction
 
-from conductor.database import in_thread
-from conductor.hooks import Hook
+from conductor.db.shortcuts import in_thread
+from conductor.runtime import fanout
 
 T = TypeVar("T")
 
 ATTENTION = "attention"
 """Something that a person sees in the popup or on the dashboard has changed."""
-LOOK_SECONDS = 5
-
-announced: Hook[[str], None] = Hook()
-"""Carries a topic to the other processes."""
+POLL_SECONDS = 5
 
 _listeners: dict[str, list[Callable[[], object]]] = {}
 _lock = threading.Lock()
@@ -35,7 +32,7 @@ def announce(topic: str) -> None:
 
 def _spread(topic: str) -> None:
     wake(topic)
-    announced(topic)
+    fanout.send(topic)
 
 
 def wake(topic: str) -> None:
@@ -47,7 +44,7 @@ def wake(topic: str) -> None:
 
 
 def listen(topic: str, callback: Callable[[], object]) -> Callable[[], None]:
-    """Call `callback`, which must be quick, on any thread. Return the function that unsubscribes it."""
+    """Subscribe a callback, which must be quick and may run on any thread. Return the function that unsubscribes."""
     with _lock:
         _listeners.setdefault(topic, []).append(callback)
 
@@ -63,7 +60,7 @@ def listen(topic: str, callback: Callable[[], object]) -> Callable[[], None]:
 
 @contextlib.contextmanager
 def subscription(*topics: str) -> Iterator[asyncio.Event]:
-    """An event of the running loop that each of the topics sets."""
+    """Yield an asyncio event that is set whenever one of the topics is announced."""
     loop, event = asyncio.get_running_loop(), asyncio.Event()
 
     def set_event() -> None:
@@ -76,8 +73,8 @@ def subscription(*topics: str) -> Iterator[asyncio.Event]:
         yield event
 
 
-async def pause(event: asyncio.Event, seconds: float = LOOK_SECONDS) -> None:
-    """Wait until the event is set or it is time to look anyway, and make it ready for the next wake-up."""
+async def pause(event: asyncio.Event, seconds: float = POLL_SECONDS) -> None:
+    """Wait until the event is set or the seconds have passed, then clear it."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
@@ -90,5 +87,5 @@ async def wait_for(topic: str, read: Callable[[], T], settled: Callable[[T], boo
     deadline = clock() + seconds
     with subscription(topic) as event:
         while not settled(value := await in_thread(read)) and (left := deadline - clock()) > 0:
-            await pause(event, min(left, LOOK_SECONDS))
+            await pause(event, min(left, POLL_SECONDS))
     return value

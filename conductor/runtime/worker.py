@@ -12,7 +12,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.db import connection
 
-from conductor.runtime import broker, fanout, heartbeat, logs, processes, tasks, upkeep
+from conductor.privacy import logs
+from conductor.runtime import broker, fanout, heartbeat, processes, tasks, upkeep, wakeups
 
 # Threads that slow steps can never take, so that quick ones keep moving.
 QUICK_THREADS = 8
@@ -28,10 +29,10 @@ def working(node: str) -> Iterator[None]:
     logs.log_to_file()
     stop = threading.Event()
     processes.register(node)
-    processes.bury_the_dead()
+    processes.remove_dead()
     if settings.CLUSTER:
-        fanout.start()
-        upkeep.repeat("bury", [processes.bury_the_dead], settings.HEARTBEAT_SECONDS, stop)
+        fanout.start(wakeups.wake)
+        upkeep.repeat("remove-dead", [processes.remove_dead], settings.HEARTBEAT_SECONDS, stop)
 
     app = tasks.app
     app.finalize()
@@ -56,7 +57,7 @@ def working(node: str) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         stack.callback(_leave)
         if settings.CLUSTER:
-            # It beats until the last step has been recorded, so that nobody buries a process that is only closing.
+            # It beats until the last step has been recorded, so that a closing process is not taken for dead.
             stack.enter_context(heartbeat.beating())
         try:
             yield
@@ -65,7 +66,7 @@ def working(node: str) -> Iterator[None]:
             ready.clear()
             stop.set()
             upkeep.run_each(upkeep.stopping)
-            # Celery's own way, from its own thread: stopped from outside, it closes what that thread is still reading.
+            # Ask Celery's thread to stop itself. Calling stop() here would close what that thread is still reading.
             state.should_stop = 0  # type: ignore[assignment]
             broker.arrived.set()
             thread.join()

@@ -1,10 +1,11 @@
-"""Keeping bytes, and describing them to a browser."""
+"""Storing an artifact. Its manifest is what steps keep, and what browsers and scripts are given."""
 
 import hashlib
+from typing import Any, cast
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from conductor.fields import storable
+from conductor.db.fields import storable
 from instructions.artifacts.models import Artifact
 
 TEXT = "text/plain"
@@ -20,20 +21,7 @@ class Manifest(TypedDict):
 
 
 def store(name: str, media_type: str, data: bytes, *, conversation_id: int, message_id: int | None = None) -> Manifest:
-    artifact = Artifact.objects.create(
-        conversation_id=conversation_id,
-        message_id=message_id,
-        name=storable(name)[-255:],
-        media_type=media_type[:255],
-        size=len(data),
-        sha256=hashlib.sha256(data).hexdigest(),
-        data=data,
-    )
-    return Manifest(
-        key=artifact.key,
-        name=artifact.name,
-        media_type=artifact.media_type,
-        size=artifact.size,
-        sha256=artifact.sha256,
-        url=f"/api/v1/artifacts/{artifact.key}",
-    )
+    name, media_type, digest = storable(name)[-255:], media_type[:255], hashlib.sha256(data).hexdigest()
+    facts: dict[str, Any] = {"name": name, "media_type": media_type, "size": len(data), "sha256": digest}
+    key = Artifact.objects.create(conversation_id=conversation_id, message_id=message_id, data=data, **facts).key
+    return cast(Manifest, {"key": key, **facts, "url": f"/api/v1/artifacts/{key}"})

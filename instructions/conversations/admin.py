@@ -14,12 +14,12 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
-from conductor.console.bases import ConsoleAdmin, RecordAdmin
+from conductor.console.bases import ConsoleAdmin, RecordAdmin, column
 from instructions.conversations import holds
 from instructions.conversations.binding import bind, change_binding, unbind
-from instructions.conversations.finding import Chat, binding_of
+from instructions.conversations.lookup import Chat, binding_of
 from instructions.conversations.models import Binding, Conversation, Hold
-from instructions.nodes.finding import survey
+from instructions.nodes.online import survey
 
 CHATS_OFFERED = 200
 
@@ -43,6 +43,8 @@ class ChatRecordAdmin(RecordAdmin):
     unlisted: tuple[str, ...] = ()
     """Large fields that the list does not read."""
     list_filter = ["state"]
+    outcome = column("state", markup.pill, "state")
+    chat = column("conversation", link_to, "conversation")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows: QuerySet[Any] = self.model._default_manager.prefetch_related("conversation").defer(*self.unlisted)
@@ -50,14 +52,6 @@ class ChatRecordAdmin(RecordAdmin):
 
     def page_of(self, row: Any) -> str:
         return timeline_url(row.conversation_id, getattr(row, self.time_field))
-
-    @admin.display(description="state")
-    def outcome(self, row: Any) -> str:
-        return markup.pill(row.state)
-
-    @admin.display(description="conversation")
-    def chat(self, row: Any) -> str:
-        return link_to(row.conversation)
 
     def when(self, row: Any) -> str:
         return markup.moment(getattr(row, self.time_field))
@@ -71,6 +65,8 @@ class ConversationAdmin(RecordAdmin):
     list_filter = ["platform", ("binding", admin.EmptyFieldListFilter)]
     search_fields = ["platform", "site_id", "binding__workspace__name"]
     ordering = None  # type: ignore[assignment]
+    chat = column("conversation", markup.visible)
+    last_active = column("last active", markup.moment, "active_at")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
         messages = Conversation.message_set.field.model._default_manager.filter(conversation=OuterRef("pk"))
@@ -88,10 +84,6 @@ class ConversationAdmin(RecordAdmin):
     def page_of(self, row: Conversation) -> str:
         return timeline_url(row.pk)
 
-    @admin.display(description="conversation")
-    def chat(self, conversation: Conversation) -> str:
-        return markup.visible(conversation)
-
     def workspace(self, conversation: Any) -> str:
         if not (binding := binding_of(conversation)):
             return "named by each message" if conversation.last_source == "api" else "not connected"
@@ -99,9 +91,6 @@ class ConversationAdmin(RecordAdmin):
 
     def state(self, conversation: Any) -> str:
         return markup.pill("held" if conversation.held else conversation.at_work or "idle")
-
-    def last_active(self, conversation: Any) -> str:
-        return markup.moment(conversation.active_at)
 
     @row_action(STEER)
     def pause(self, request: HttpRequest, conversation: Conversation) -> str:
@@ -141,28 +130,15 @@ class BindingAdmin(ConsoleAdmin):
     ordering = ["-pk"]
     form = BindingForm
     readonly_fields = ["timeline", "account"]
+    chat = column("conversation", markup.visible)
+    timeline = column("conversation", link_to, "conversation")
+    working_mode = column("mode", markup.pill, "effective_mode")
+    account = column("account", markup.pill, "identity")
+    connected = column("connected", markup.moment, "created_at")
 
     def get_fields(self, request: HttpRequest, obj: Binding | None = None) -> list[str]:
         first = ["timeline", "account"] if obj else ["conversation"]
-        return [*first, "workspace", "mode", "strict", *["nodes"] * settings.CLUSTER]
-
-    @admin.display(description="conversation")
-    def chat(self, binding: Binding) -> str:
-        return markup.visible(binding)
-
-    @admin.display(description="conversation")
-    def timeline(self, binding: Binding) -> str:
-        return link_to(binding.conversation)
-
-    @admin.display(description="mode")
-    def working_mode(self, binding: Binding) -> str:
-        return markup.pill(binding.effective_mode)
-
-    def account(self, binding: Binding) -> str:
-        return markup.pill(binding.identity)
-
-    def connected(self, binding: Binding) -> str:
-        return markup.moment(binding.created_at)
+        return [*first, "workspace", "mode", "strict", *(["nodes"] if settings.CLUSTER else [])]
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "conversation":

@@ -2,20 +2,19 @@
 
 from typing import Any
 
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.errors import Invalid
 from conductor.hooks import Hook
-from conductor.journal import writer as journal
-from conductor.runtime import wakeups
+from conductor.runtime.transitions import record_change
 from instructions.conversations import holds, identity
-from instructions.conversations.finding import Chat, binding_of, locate_or_create, lock
-from instructions.conversations.models import Binding, Hold, Identity
+from instructions.conversations.lookup import Chat, binding_of, locate_or_create, lock
+from instructions.conversations.models import AccountMatch, Binding, Hold
 from instructions.workspaces.models import Workspace
 
 left_workspace: Hook[[int, str], None] = Hook()
-"""The conversation may no longer use the workspace that it had. Given its key and the actor."""
+"""The conversation may no longer use the workspace that it had. Handlers get its id and the actor."""
 unbound: Hook[[int, str], None] = Hook()
-"""The conversation has lost its binding altogether. Given its key and the actor."""
+"""The conversation has lost its binding altogether. Handlers get its id and the actor."""
 
 
 @atomic
@@ -33,7 +32,7 @@ def bind(
         raise Invalid("no_address", "Give a conversation_id or, for a chat that has none yet, a page_key.")
     conversation = locate_or_create(chat)
     binding = binding_of(conversation) or Binding.objects.create(conversation=conversation, workspace=workspace)
-    account = {"principal": principal, "identity": Identity.MATCH} if principal else {}
+    account = {"principal": principal, "identity": AccountMatch.MATCH} if principal else {}
     mode = mode or binding.mode
     nodes = binding.nodes if nodes is None else nodes
     return change_binding(binding, actor=actor, workspace=workspace, mode=mode, nodes=nodes, **account)
@@ -47,7 +46,7 @@ def change_binding(binding: Binding, *, actor: str, **changes: Any) -> Binding:
     for name, value in changes.items():
         setattr(binding, name, value)
     binding.save()
-    journal.record(
+    record_change(
         "binding.set",
         binding,
         actor=actor,
@@ -59,16 +58,14 @@ def change_binding(binding: Binding, *, actor: str, **changes: Any) -> Binding:
     if binding.workspace_id != workspace_before:
         left_workspace(binding.conversation_id, actor)
     identity.enforce(binding)
-    wakeups.announce(wakeups.ATTENTION)
     return binding
 
 
 @atomic
 def unbind(binding: Binding, *, actor: str) -> None:
     conversation_id = lock(binding.conversation_id).pk
-    journal.record("binding.removed", binding, actor=actor, conversation=conversation_id)
+    record_change("binding.removed", binding, actor=actor, conversation=conversation_id)
     Binding.objects.filter(pk=binding.pk).delete()
     left_workspace(conversation_id, actor)
     unbound(conversation_id, actor)
     holds.lift(Hold.objects.filter(conversation=conversation_id), actor=actor)
-    wakeups.announce(wakeups.ATTENTION)

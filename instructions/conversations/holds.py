@@ -2,19 +2,19 @@
 
 from django.db.models import Q, QuerySet
 
-from conductor.database import atomic, lock_name
+from conductor.db.prepared import prepared
+from conductor.db.shortcuts import atomic, lock_name
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
-from conductor.prepared import prepared
-from conductor.runtime import wakeups
-from instructions.conversations.finding import lock
-from instructions.conversations.models import Conversation, Hold
+from conductor.runtime.transitions import record_change
+from instructions.conversations.lookup import assert_in_transaction, lock
+from instructions.conversations.models import HOLD_TEXTS, Conversation, Hold
 
 PAUSED = "paused"
 IDENTITY = "identity"
 
 changed: Hook[[int | None], None] = Hook()
-"""A person has paused or resumed this conversation or, given None, all of them."""
+"""The holds on this conversation have changed or, given None, the pause of everything has."""
 
 
 def holds_on(conversation_id: int) -> QuerySet[Hold]:
@@ -32,47 +32,40 @@ def everything_is_paused() -> bool:
     return Hold.objects.filter(conversation=None).exists()
 
 
-def place(
-    conversation_id: int | None,
-    reason: str,
-    text: str,
-    *,
-    until_person_writes: bool = True,
-    actor: str = journal.SYSTEM,
-) -> None:
-    """Add a hold. The caller has the conversation's lock."""
+def place(conversation_id: int | None, reason: str, *, actor: str = journal.SYSTEM) -> None:
+    """Add a hold, unless there is one for this reason already."""
+    assert_in_transaction()
+    assert reason in HOLD_TEXTS, reason
     hold, created = Hold.objects.get_or_create(
         conversation_id=conversation_id,  # type: ignore[misc]  # None means IS NULL
         reason=reason,
-        defaults={"text": text, "until_person_writes": until_person_writes},
+        defaults={"until_person_writes": reason not in (PAUSED, IDENTITY)},
     )
     if created:
-        journal.record("hold.placed", hold, actor=actor, conversation=conversation_id, reason=reason)
-        wakeups.announce(wakeups.ATTENTION)
+        record_change("hold.placed", hold, actor=actor, conversation=conversation_id, reason=reason)
 
 
 def lift(holds: QuerySet[Hold], *, actor: str = journal.SYSTEM) -> bool:
-    """Remove holds, and return whether there were any. The caller has the lock, and calls `changed` afterwards."""
+    """Remove holds, and return whether there were any. Call `changed` afterwards, to start the work that waited."""
+    assert_in_transaction()
     lifted = list(holds)
     for hold in lifted:
-        journal.record("hold.lifted", hold, actor=actor, conversation=hold.conversation_id, reason=hold.reason)
+        record_change("hold.lifted", hold, actor=actor, conversation=hold.conversation_id, reason=hold.reason)
         hold.delete()
-        wakeups.announce(wakeups.ATTENTION)
     return bool(lifted)
 
 
 @atomic
 def pause(conversation_id: int | None, *, actor: str) -> None:
-    """Start nothing new, here or, given None, anywhere. A running step runs to its end."""
+    """Start nothing new in this conversation or, given None, in any. A running step runs to its end."""
     _lock(conversation_id)
-    text = "You paused this chat." if conversation_id else "You paused everything."
-    place(conversation_id, PAUSED, text, until_person_writes=False, actor=actor)
+    place(conversation_id, PAUSED, actor=actor)
     changed(conversation_id)
 
 
 @atomic
 def resume(conversation_id: int | None, *, actor: str) -> None:
-    """Lift every hold but that for the wrong account, which only the right account lifts."""
+    """Lift every hold except the identity hold, which lasts until the right account is signed in."""
     _lock(conversation_id)
     lift(Hold.objects.filter(conversation=conversation_id).exclude(reason=IDENTITY), actor=actor)
     Conversation.objects.filter(pk=conversation_id or 0).update(automatic_turns=0, failures=0)

@@ -1,8 +1,9 @@
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from conductor.redaction import short_id
+from conductor.masking.redaction import short_id
 from instructions.workspaces.models import Mode, Workspace
 
 
@@ -32,7 +33,7 @@ class Conversation(models.Model):
         return f"{self.platform} {short_id(self.site_id) if self.site_id else f'#{self.pk}'}"
 
 
-class Identity(models.TextChoices):
+class AccountMatch(models.TextChoices):
     MATCH = "MATCH", "MATCH"
     MISMATCH = "MISMATCH", "MISMATCH"
     UNKNOWN = "UNKNOWN", "UNKNOWN"
@@ -52,7 +53,9 @@ class Binding(models.Model):
         default=list, blank=True, help_text="The other machines that it may reach: node names, and pool.NAME."
     )
     principal = models.CharField("account", max_length=200, blank=True, help_text="A hash of the account's id.")
-    identity = models.CharField(max_length=16, choices=Identity.choices, default=Identity.UNKNOWN, editable=False)
+    identity = models.CharField(
+        max_length=16, choices=AccountMatch.choices, default=AccountMatch.UNKNOWN, editable=False
+    )
     strict = models.BooleanField(default=False, help_text="Also stop while the signed-in account is unknown.")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
@@ -64,12 +67,29 @@ class Binding(models.Model):
         return self.mode or (self.workspace.mode if self.workspace else Mode.READ_ONLY)
 
 
+SAME_FAILURES = 3
+"""The loop guard holds a chat when one message has failed this often in a row."""
+
+HOLD_TEXTS = {
+    "paused": "You paused {what}.",
+    "identity": "Another account is signed in. Switch back, or connect this chat again to use that account.",
+    "turn_limit": "This chat took {turns} automatic turns in a row. Write to it, or resume it.",
+    "repeated_failure": f"The same instruction failed {SAME_FAILURES} times in a row. Write to the chat, or resume it.",
+    "consent_expired": "An approval expired. Write to the chat, or resume it.",
+    "login": "The site wants you to sign in. Then write to the chat, or resume it.",
+    "challenge": "The site shows a security check. Then write to the chat, or resume it.",
+    "usage_limit": "The site's usage limit is reached. Resume this chat later, or continue in a new chat.",
+}
+"""Every reason for a hold, with what the person is told."""
+UNKNOWN_ACCOUNT_TEXT = "The signed-in account is unknown and this chat is strict. Reload its tab, or turn strict off."
+
+
 class Hold(models.Model):
     """A reason why nothing runs or is delivered: for one conversation or, without one, for all."""
 
     conversation = models.ForeignKey(Conversation, models.CASCADE, null=True, blank=True)
     reason = models.CharField(max_length=32)
-    text = models.TextField(help_text="What happened and what to do, for the person.")
+    stored_text = models.TextField(db_column="text", blank=True)  # only holds that 0.1.0 placed have it
     until_person_writes = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -78,3 +98,14 @@ class Hold(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+    @property
+    def text(self) -> str:
+        """What happened and what to do, for the person."""
+        if self.stored_text:
+            return self.stored_text
+        unknown_account = Binding.objects.filter(conversation=self.conversation_id or 0, identity=AccountMatch.UNKNOWN)
+        if self.reason == "identity" and unknown_account.exists():
+            return UNKNOWN_ACCOUNT_TEXT
+        what = "this chat" if self.conversation_id else "everything"
+        return HOLD_TEXTS[self.reason].format(what=what, turns=settings.TURN_LIMIT)

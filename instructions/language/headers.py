@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from instructions.language.refusals import Refusal, echo
+from instructions.language.errors import BlockError, echo
 
 _ZERO_WIDTH = r"\u00ad\u200b-\u200f\u2060\ufeff"
 _SPACE = rf"[ \t\u00a0\u2000-\u200a\u202f\u205f\u3000{_ZERO_WIDTH}]"
@@ -32,9 +32,9 @@ def read_header(line: str) -> Header:
     parts = re.split(_SEPARATOR, line, maxsplit=2)
     names = [re.sub(_SPACE, "", part[: _LONGEST_NAME + 1]) for part in parts[:2]]
     if len(names) < 2 or not re.fullmatch("[@＠].+", names[0]) or not names[1]:
-        raise Refusal("no_header", f"The block starts with {echo(line)}, which is not a header. {HEADER_FORM}")
+        raise BlockError("no_header", f"The block starts with {echo(line)}, which is not a header. {HEADER_FORM}")
     if max(map(len, parts[:2])) > _LONGEST_NAME:
-        raise Refusal("no_header", f"The header {echo(line)} lacks :: after a name. {HEADER_FORM}")
+        raise BlockError("no_header", f"The header {echo(line)} lacks :: after a name. {HEADER_FORM}")
     target = names[0][1:].lower()
     return Header(
         target=target,
@@ -51,7 +51,7 @@ def refuse_second_header(body: str, header: Header) -> None:
     start = rf"\n(?=.{{4}})(?:{header.indent})?"  # the look ahead only makes short lines cheap
     pattern = rf"{start}[{_ZERO_WIDTH}]*+[@＠]{_SPACE}*+{targets}{_SPACE}*+{_SEPARATOR}.*"
     if found := re.search(pattern, "\n" + body, re.IGNORECASE):
-        raise Refusal(
+        raise BlockError(
             "second_header",
             f"The line {echo(found[0][1:])} is a second header, and one block holds one instruction. Give each "
             "instruction a block of its own. If the line is meant as text, put that text in a JSON string.",

@@ -2,7 +2,7 @@
 
 A general Markdown parser keeps records for every line, which costs gigabytes on 4 MiB of short ones. Here only the
 lines outside fences, whose number is limited, are read one by one, and a fence's content is crossed by one match. The
-tests hold the result to markdown-it-py's.
+tests compare the result with markdown-it-py's.
 """
 
 import re

@@ -1,11 +1,11 @@
-"""Noticing a block that was meant but not made, so that the model is told and does not wait for a result."""
+"""Noticing a malformed attempt at a block, so that the model is told and does not wait for a result."""
 
 import re
 
 from instructions.language.headers import HEADER_IN_PROSE, HEADER_LINE
 
 MOST_LOOKS = 50_000
-"""Past so many suspect lines, or runs of backticks in one, text is refused: clearing it would take seconds."""
+"""Past so many suspect lines, or runs of backticks in one, text is refused: checking it all would take seconds."""
 
 _BAA = r"[^\S\n]*+(?i:baa)(?![\w`-])"
 MARKER = re.compile(rf"(?:```|~~~){_BAA}")

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
+from instructions.language.calls import Signature
+from instructions.language.errors import BlockError, defuse, echo
 from instructions.language.headers import Header, refuse_second_header
-from instructions.language.objects import QUOTES, opens_like_json, read_object
-from instructions.language.refusals import Refusal, defuse, echo
-from instructions.language.values import Signature
+from instructions.language.json_objects import QUOTES, opens_like_json, read_object
 
 _MOST_NAMED = 5
 
@@ -42,10 +42,12 @@ def read_params(header: Header, body: str, signature: Signature, max_collections
 def _as_main(value: str, signature: Signature) -> dict[str, Any]:
     if signature.main is None:
         if _is_closed(signature) and not signature.schema["properties"]:
-            raise Refusal("unexpected_text", f"This tool takes no parameters, but got {echo(value)}. Leave that out.")
-        raise Refusal("unexpected_text", f"This tool takes its parameters as one JSON object, not as {echo(value)}.")
+            raise BlockError(
+                "unexpected_text", f"This tool takes no parameters, but got {echo(value)}. Leave that out."
+            )
+        raise BlockError("unexpected_text", f"This tool takes its parameters as one JSON object, not as {echo(value)}.")
     if signature.main in signature.paths and (fault := _path_fault(value)):
-        raise Refusal("bad_path", f"The path {echo(value)} {fault} If that really is its name, give it in JSON.")
+        raise BlockError("bad_path", f"The path {echo(value)} {fault} If that really is its name, give it in JSON.")
     return {signature.main: value}
 
 
@@ -72,10 +74,10 @@ def _with_body(params: dict[str, Any], body: str, signature: Signature) -> Writt
         command = start + body.rstrip("\n")
         return Written({**params, signature.command: command}, open_command=command)
     if name := signature.text or signature.command:
-        raise Refusal(
+        raise BlockError(
             "repeated_parameter", f"{echo(name)} is given twice: as a parameter, and as the lines after it. Keep one."
         )
-    raise Refusal(
+    raise BlockError(
         "unexpected_body",
         f"This tool takes no lines after its parameters, but got {echo(body.strip())}. Put every parameter in one "
         "JSON object, and each further instruction in a block of its own.",
@@ -86,11 +88,13 @@ def check_params(params: dict[str, Any], signature: Signature) -> None:
     known = list(signature.schema.get("properties", ()))
     if _is_closed(signature) and (unknown := [name for name in params if name not in known]):
         faults = " ".join(_unknown(name, known) for name in unknown[:_MOST_NAMED])
-        raise Refusal("unknown_parameter", f"{faults} This tool takes: {defuse(', '.join(known), 400) or 'nothing'}.")
+        raise BlockError(
+            "unknown_parameter", f"{faults} This tool takes: {defuse(', '.join(known), 400) or 'nothing'}."
+        )
     if missing := [name for name in signature.schema.get("required", ()) if name not in params]:
-        raise Refusal("missing_parameter", " ".join(_missing(name, signature) for name in missing[:_MOST_NAMED]))
+        raise BlockError("missing_parameter", " ".join(_missing(name, signature) for name in missing[:_MOST_NAMED]))
     if problems := signature.check(params):
-        raise Refusal("bad_value", "\n".join(defuse(problem, 300) for problem in problems[:_MOST_NAMED]))
+        raise BlockError("bad_value", "\n".join(defuse(problem, 300) for problem in problems[:_MOST_NAMED]))
 
 
 def _is_closed(signature: Signature) -> bool:

@@ -8,17 +8,18 @@ from pathlib import Path
 from django.conf import settings
 from django.db.models.functions import Now
 
-from conductor.database import atomic, lock_name
+from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Conflict, Invalid
+from conductor.installation import install
 from conductor.journal import writer as journal
-from conductor.runtime import install, processes
+from conductor.runtime import processes
 from conductor.runtime.models import Process
 from conductor.runtime.tasks import SERVER_NODE
 from instructions.nodes.models import Node
 from instructions.workspaces.adding import add_workspace
 
 NAME = re.compile("[a-z][a-z0-9_-]{0,39}")
-# Other targets, and the families whose names go on after a dot.
+# The names of other targets, and the prefixes of mcp.NAME and pool.NAME.
 RESERVED = (SERVER_NODE, "chatgpt", "gemini", "claude", "chats", "mcp", "pool")
 
 
@@ -54,5 +55,6 @@ def join(name: str, folder: Path, mode: str | None, pools: Sequence[str], *, act
 
 
 def note_last_beats(process_ids: list[int]) -> None:
+    """Before dead processes' rows are deleted, note on their nodes when they were last seen."""
     for name, beat_at in Process.objects.filter(pk__in=process_ids).order_by("node").values_list("node", "beat_at"):
         Node.objects.filter(name=name, seen_at__lt=beat_at).update(seen_at=beat_at)

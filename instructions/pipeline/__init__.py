@@ -1,1 +1,1 @@
-"""A message's way from ingest to its reply."""
+"""A message's way to its reply: `stages` has the road itself, and `advancing` decides which step goes next."""

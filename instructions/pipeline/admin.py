@@ -1,20 +1,16 @@
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
-from django.template.defaultfilters import pluralize
 
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
+from conductor.console.bases import column
 from conductor.errors import Conflict
-from conductor.visible import make_visible
 from instructions.conversations.admin import ChatRecordAdmin, link_to, timeline_url
-from instructions.language.keys import instruction_key_source
+from instructions.language.dedupe_keys import instruction_key_source
 from instructions.pipeline.cancelling import cancel_message
 from instructions.pipeline.models import Instruction, Message
-from instructions.pipeline.replies import summarize
-from instructions.pipeline.undoing import undo_message
-
-FILES_NAMED = 5
+from instructions.pipeline.stages.reply import summarize
 
 
 def key_source(step: Instruction) -> str:
@@ -39,18 +35,6 @@ class MessageAdmin(ChatRecordAdmin):
         cancel_message(message, actor=actor_of(request))
         return "Cancelled."
 
-    @row_action(STEER)
-    def undo(self, request: HttpRequest, message: Message) -> str:
-        undone = undo_message(message, actor=actor_of(request))
-        if undone.kept:
-            # Named in part, since a message travels in a cookie and past its size would be stored in the session.
-            names = ", ".join(make_visible(path[-80:]) for path in undone.kept[:FILES_NAMED])
-            more = f" and {len(undone.kept) - FILES_NAMED} more" if undone.kept[FILES_NAMED:] else ""
-            messages.warning(request, f"Changed since, and so left alone: {names}{more}.")
-        if undone.note:
-            messages.info(request, undone.note)
-        return f"Undone: {len(undone.restored)} file{pluralize(len(undone.restored))} restored."
-
 
 @admin.register(Instruction)
 class InstructionAdmin(ChatRecordAdmin):
@@ -62,9 +46,11 @@ class InstructionAdmin(ChatRecordAdmin):
     search_fields = ["tool", "params", "=dedupe_key"]
     plain_texts = ("result", "key_source")
     key_source = staticmethod(key_source)
+    chat = column("conversation", link_to, "message.conversation")
+    when = column("when", markup.moment, "message.created_at")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Instruction]:
-        # A join would be made for every row before the page's, too.
+        # Not a join, which the database would also make for all the rows that come before this page.
         their_messages = Prefetch("message", Message.objects.select_related("conversation").defer("raw_text", "reply"))
         return Instruction.objects.prefetch_related(their_messages).defer("result", "error")
 
@@ -77,10 +63,3 @@ class InstructionAdmin(ChatRecordAdmin):
 
     def summary(self, step: Instruction) -> str:
         return markup.code(line) if (line := summarize(step)) else ""
-
-    @admin.display(description="conversation")
-    def chat(self, step: Instruction) -> str:
-        return link_to(step.message.conversation)
-
-    def when(self, step: Instruction) -> str:
-        return markup.moment(step.message.created_at)

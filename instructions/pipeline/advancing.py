@@ -1,6 +1,7 @@
 """The one place that decides what a conversation does next."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -8,21 +9,27 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from conductor.consent import deciding
-from conductor.database import advance, atomic
+from conductor.db.prepared import prepared, update
+from conductor.db.shortcuts import atomic
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
-from conductor.prepared import prepared, update
 from conductor.runtime import tasks, wakeups
-from instructions.conversations.finding import lock
+from conductor.runtime.transitions import transition
 from instructions.conversations.holds import is_held
+from instructions.conversations.lookup import assert_in_transaction, lock
 from instructions.conversations.models import Conversation
-from instructions.pipeline import guard, questions, replies
+from instructions.pipeline import loop_guard
+from instructions.pipeline.consent import asking
+from instructions.pipeline.errors import StepError
 from instructions.pipeline.models import UNFINISHED, UNSTARTED, WENT_WRONG, Instruction, Message, topic_of
+from instructions.pipeline.news.recording import note_unanswered
+from instructions.pipeline.news.telling import compose_reply
+from instructions.pipeline.stages.reply import Reply
 
 RUN_STEP = "instructions.run_step"
 UNDER_WAY = (Message.State.WAITING, Message.State.RUNNING)
 
-settled: Hook[[Message, replies.Reply | None], None] = Hook()
+settled: Hook[[Message, Reply | None], None] = Hook()
 """A message has left its conversation's queue. It has no reply when there was nothing to say to the model."""
 
 
@@ -33,32 +40,50 @@ def advance_conversation(conversation_id: int) -> None:
 
 
 def advance_locked(conversation: Conversation) -> None:
-    """The same, for a caller that has the conversation's lock."""
+    """Like `advance_conversation`, given the row that `lock` returned."""
+    assert_in_transaction()
     while messages := _first_two_unsettled(conversation.pk):
         message = messages[0]
         message.conversation = conversation
         steps = _steps_of(message.pk)
         if step := _next_step(message, steps):
             state = _start(step, conversation)
-            # Those behind it wait for whatever it waits for.
+            # The messages queued behind this one take its state: they are waiting if it is.
             if len(messages) > 1 or message.state != state:
-                _show(conversation, state)
+                _set_unsettled_state(conversation, state)
             return
         _settle(message, steps)
         if len(messages) == 1:
             return
 
 
-def end_unstarted(step: Instruction, state: str, error: str, conversation_id: int, actor: str = journal.SYSTEM) -> None:
+def advance_after_holds(conversation_id: int | None) -> None:
+    """Follow a change of the holds on this conversation or, given None, on all of them."""
+    unsettled = Message.objects.filter(settled_at=None).order_by("conversation_id")
+    for one in [conversation_id] if conversation_id else unsettled.values_list("conversation", flat=True).distinct():
+        advance_conversation(one)
+
+
+def end_unstarted(
+    step: Instruction, conversation_id: int, error: StepError, detail: str = "", *, actor: str = journal.SYSTEM
+) -> None:
     """Close a step that will never run."""
-    if advance(step, expected=UNSTARTED, to=state, error=error, finished_at=timezone.now()):
-        journal.record(f"step.{state}", step, actor=actor, conversation=conversation_id, tool=step.tool)
-        if step.consent_id:
-            deciding.withdraw(questions.KIND, [step.pk])
+    details: dict[str, Any] = {"error_code": error.name, "error": detail, "finished_at": timezone.now()}
+    if move_step(step, conversation_id, UNSTARTED, error.state, {}, actor=actor, **details) and step.consent_id:
+        deciding.withdraw(asking.KIND, [step.pk])
+
+
+def move_step(
+    step: Instruction, conversation: int, expected: tuple[str, ...], to: str, facts: dict[str, Any], **details: Any
+) -> bool:
+    """`transition` for a step, whose events all name its tool."""
+    event = "step.started" if to == Instruction.State.RUNNING else f"step.{to}"
+    facts = {"tool": step.tool, **facts}
+    return transition(step, expected=expected, to=to, event=event, conversation=conversation, facts=facts, **details)
 
 
 def dispatch(step: Instruction) -> None:
-    if settings.CLUSTER:  # by the database's clock, which is the only one that its machines share
+    if settings.CLUSTER:  # the database's clock is the only one that a cluster's machines share
         Instruction.objects.filter(pk=step.pk).update(dispatched_at=Now())
     else:
         update(step, {"dispatched_at": timezone.now()})
@@ -76,14 +101,14 @@ def _steps_of(message_id: int) -> QuerySet[Instruction]:
 
 
 def _next_step(message: Message, steps: Sequence[Instruction]) -> Instruction | None:
+    """Return the first unfinished step. Once a step has gone wrong, skip the later ones that would change something."""
     wrong = None
     if message.continued:
         earlier = message.same_answer().filter(pk__lt=message.pk, state=Message.State.DONE)
         wrong = Instruction.objects.filter(message__in=earlier).exclude(state=Instruction.State.SUCCEEDED).first()
     for step in steps:
-        if wrong and step.changes and step.state in UNSTARTED:
-            reason = f"It would change something, and block {wrong.block_index} before it did not succeed."
-            end_unstarted(step, Instruction.State.SKIPPED, reason, message.conversation_id)
+        if wrong and step.changes and not step.looks and step.state in UNSTARTED:
+            end_unstarted(step, message.conversation_id, StepError.EARLIER_BLOCK_FAILED, str(wrong.block_index))
         elif step.state in WENT_WRONG:
             wrong = wrong or step
     return next((step for step in steps if step.state in UNFINISHED), None)
@@ -100,7 +125,7 @@ def _start(step: Instruction, conversation: Conversation) -> str:
     return Message.State.RUNNING
 
 
-def _show(conversation: Conversation, state: str) -> None:
+def _set_unsettled_state(conversation: Conversation, state: str) -> None:
     others = [other for other in UNDER_WAY if other != state]
     messages = Message.objects.filter(conversation=conversation, settled_at=None, state__in=others)
     for message_id in messages.values_list("pk", flat=True):
@@ -110,18 +135,20 @@ def _show(conversation: Conversation, state: str) -> None:
 
 
 def _settle(message: Message, steps: Sequence[Instruction]) -> None:
-    reply = replies.Reply(message.reply) if message.reply else None
+    reply = None
+    if message.reply or (steps and message.state in UNDER_WAY):
+        reply = compose_reply(message, steps, attach=message.source == Message.Source.BROWSER)
+        message.reply = reply.text
+        if message.stale:
+            note_unanswered(message.conversation_id, message.pk)
     if message.state in UNDER_WAY:
         message.state = Message.State.DONE
-        if steps:
-            reply = replies.compose_results(message, steps, attach=message.source == Message.Source.BROWSER)
-            message.reply = reply.text
         journal.record("message.done", message, conversation=message.conversation_id, reply=len(message.reply))
     update(message, {"state": message.state, "reply": message.reply, "settled_at": timezone.now()})
     if message.stale and not any(step.started_at for step in steps):
         reply = None
     if reply and message.source == Message.Source.BROWSER and not message.stale:
-        guard.count_turn(message.conversation, message, steps)
+        loop_guard.count_turn(message.conversation, message, steps)
     settled(message, reply)
     wakeups.announce(topic_of(message.pk))
     wakeups.announce(wakeups.ATTENTION)

@@ -1,23 +1,26 @@
 from dataclasses import asdict
+from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.http import HttpRequest
-from ninja import Router
-from pydantic import BaseModel
+from ninja import Body, Query, Router, Schema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from conductor.access.auth import OPERATORS, SCRIPTS, WAITING_SCRIPTS, actor_of
-from conductor.database import find, in_thread
+from conductor.db.fields import Key, MaybeName, RawText, storable
+from conductor.db.shortcuts import find, in_thread
 from conductor.errors import NotFound
-from conductor.fields import Key, MaybeName, RawText
-from conductor.rest import Wait
 from conductor.runtime.wakeups import wait_for
-from instructions.pipeline import planning
-from instructions.pipeline.ingest import ingest
+from conductor.web.rest import Wait
+from instructions.pipeline.advancing import UNDER_WAY
 from instructions.pipeline.models import Message, topic_of
+from instructions.pipeline.reviewing import changes_to
 from instructions.pipeline.schemas import MessageIn, MessageOut, ProblemOut
-from instructions.pipeline.undoing import Undone, undo_message
+from instructions.pipeline.stages.ingest import ingest
+from instructions.pipeline.stages.plan import preview_message
+from instructions.pipeline.undoing import Undone, redo_message, undo_message
 
 router = Router(tags=["messages"])
 
@@ -46,6 +49,38 @@ class PreviewOut(BaseModel):
     errors: list[ProblemOut]
 
 
+class RedoIn(BaseModel):
+    # A misspelt `dry_run` must not be taken for an order to act.
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    dry_run: bool = Field(False, description="Only say what would happen.")
+    and_later: bool = Field(False, description="The conversation's later messages too.")
+    plan: str = Field("", max_length=64, description="From a dry run: act only if the plan is still that one.")
+
+
+class UndoIn(RedoIn):
+    choose: list[Annotated[RawText, AfterValidator(storable)]] = Field(
+        [], description="Files to undo although the plan keeps them. Only those that are `choosable` count."
+    )
+
+
+class ChangesIn(Schema):
+    path: str = Field("", max_length=1000)  # Percent-encoded, a longer one may not fit the server's request line.
+    workspace: MaybeName = None
+    limit: int = Field(1000, ge=1, le=100_000)
+    offset: int = Field(0, ge=0, le=2**31)
+
+
+class ChangeOut(BaseModel):
+    message: int
+    conversation: int
+    path: str
+    kind: str
+    state: str
+    doubt: str
+    workspace: str
+    at: datetime | None
+
+
 def messages() -> QuerySet[Message]:
     return Message.objects.select_related("conversation").defer("raw_text")
 
@@ -54,9 +89,10 @@ def read_message(message_id: int) -> MessageOut:
     return MessageOut.of(find(messages(), pk=message_id))
 
 
-async def wait_for_message(message_id: int, seconds: float) -> MessageOut:
+async def wait_for_message(message_id: int, seconds: float, *, through_consent: bool = False) -> MessageOut:
+    busy = UNDER_WAY if through_consent else (Message.State.RUNNING,)
     read = partial(read_message, message_id)
-    return await wait_for(topic_of(message_id), read, lambda message: message.state != Message.State.RUNNING, seconds)
+    return await wait_for(topic_of(message_id), read, lambda message: message.state not in busy, seconds)
 
 
 @router.post("/messages", auth=WAITING_SCRIPTS, response=MessageOut)
@@ -74,27 +110,43 @@ async def submit_message(request: HttpRequest, payload: ScriptMessageIn, wait: W
 @router.get("/messages/{id}", auth=WAITING_SCRIPTS, response=MessageOut)
 async def get_message(request: HttpRequest, id: Key, wait: Wait = 0, through_consent: bool = False) -> MessageOut:
     """With `through_consent`, the wait goes on while the message needs a person."""
-    if through_consent:
-        under_way = (Message.State.RUNNING, Message.State.WAITING)
-        return await wait_for(topic_of(id), partial(read_message, id), lambda one: one.state not in under_way, wait)
-    return await wait_for_message(id, wait)
+    return await wait_for_message(id, wait, through_consent=through_consent)
 
 
 @router.post("/messages/{id}/undo", auth=OPERATORS, response=Undone)
-def undo(request: HttpRequest, id: Key) -> dict[str, Any]:
+def undo(request: HttpRequest, id: Key, payload: Body[UndoIn] = UndoIn()) -> dict[str, Any]:  # noqa: B008 (frozen)
     """Restore what the message changed. A file that someone has changed since is `kept`."""
-    return asdict(undo_message(find(messages(), pk=id), actor=actor_of(request)))
+    return asdict(undo_message(find(messages(), pk=id), actor=actor_of(request), **dict(payload)))
+
+
+@router.post("/messages/{id}/redo", auth=OPERATORS, response=Undone)
+def redo(request: HttpRequest, id: Key, payload: Body[RedoIn] = RedoIn()) -> dict[str, Any]:  # noqa: B008 (frozen)
+    """Take the message's undo back."""
+    return asdict(redo_message(find(messages(), pk=id), actor=actor_of(request), **dict(payload)))
+
+
+@router.get("/changes", auth=OPERATORS, response=list[ChangeOut])
+def list_changes(request: HttpRequest, query: Query[ChangesIn]) -> QuerySet[Any, Any]:
+    """Who changed a file, or anything in a folder, newest first."""
+    step = "checkpoint__instruction"
+    return changes_to(query.path, query.workspace or "").values(
+        "path",
+        "kind",
+        "state",
+        "doubt",
+        message=F(f"{step}__message"),
+        conversation=F(f"{step}__message__conversation"),
+        workspace=F(f"{step}__workspace__name"),
+        at=F(f"{step}__started_at"),
+    )[query.offset : query.offset + query.limit]
 
 
 @router.post("/preview", auth=SCRIPTS, response=PreviewOut)
 def preview(request: HttpRequest, payload: PreviewIn) -> dict[str, Any]:
     """Parse and judge a message. Runs and stores nothing."""
-    assessments, problems = planning.preview(payload.raw_text, payload.workspace)
-    return {
-        "instructions": [
-            asdict(one.call)
-            | {"effect": one.decision.effect, "reason": one.decision.reason, "rule": one.decision.rule_id}
-            for one in assessments
-        ],
-        "errors": [asdict(problem) for problem in problems],
-    }
+    assessments, problems = preview_message(payload.raw_text, payload.workspace)
+    instructions = [
+        asdict(one.call) | {"effect": one.decision.effect, "reason": one.decision.reason, "rule": one.decision.rule_id}
+        for one in assessments
+    ]
+    return {"instructions": instructions, "errors": [asdict(problem) for problem in problems]}

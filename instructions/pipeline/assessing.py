@@ -1,18 +1,21 @@
 """Policy's verdict on one call: at ingest, in a preview, and again at the claim."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from conductor.runtime import processes
 from instructions.language import Call
 from instructions.pipeline.models import Message
-from instructions.policy.judging import decide
-from instructions.policy.rules import rules_for
-from instructions.policy.values import Action, Circumstances, Decision, Effect, Rule
+from instructions.policy.actions import Action
+from instructions.policy.judging import Circumstances, Decision, decide
+from instructions.policy.repositories import endangered_repository
+from instructions.policy.rules import Effect, Rule
+from instructions.policy.stored_rules import rules_for
 from instructions.sandbox.probe import probe
 from instructions.targets.base import Reach, Target
 from instructions.targets.registry import Targets
-from instructions.undo.store import Store
+from instructions.tools.base import paths_in
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.guarded import folder_of
 from instructions.workspaces.models import Workspace, stricter
@@ -23,7 +26,6 @@ CAUTIONS: dict[str, str] = {
     Message.Via.DELAYED: "This message took over 10 minutes to arrive, so its changes wait for you.",
 }
 REWOUND = "This answer replaces one that had already changed something, so its changes wait for you."
-NO_GIT = "git is not installed"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Assessment:
     target: Target
     workspace: Workspace
     folder: Folder | None
-    """None when the step runs on another node, which judges it again with the files in sight."""
+    """None when the step runs on another node. That node has the files, and judges it again at the claim."""
     mode: str
     action: Action
     decision: Decision
@@ -50,7 +52,7 @@ class Assessor:
         self._caution = REWOUND if rewound else CAUTIONS.get(via, "")
 
     def rules_at(self, target: Target) -> Sequence[Rule]:
-        """Those of the message's workspace and, on another node, those of that node's workspace too."""
+        """The rules of the message's workspace and, for another node, the rules of that node's workspace too."""
         if target.workspace.pk not in self._rules:
             both = [*self._rules[self.reach.workspace.pk], *rules_for(target.workspace, self.reach.binding)]
             self._rules[target.workspace.pk] = list(dict.fromkeys(both))
@@ -68,13 +70,15 @@ class Assessor:
         sandboxed = action.command is None or folder is None or probe().available
         circumstances = Circumstances(mode, workspace.path, sandboxed, workspace.trust_unsandboxed)
         decision = decide(action, self.rules_at(target), circumstances)
-        if folder and target.uses_files and (hopeless := _hopeless(call, folder, decision)):
+        if folder and target.uses_files and (hopeless := _hopeless(call, target, folder, decision)):
             decision = Decision(Effect.DENY, hopeless)
         changes = action.changes and not decision.read_only
 
-        if changes and target.uses_files and folder and not Store.available():
-            checkpoint_error = NO_GIT
         cautions = [self._caution]
+        if changes and folder and action.command and (repository := endangered_repository(action, folder)):
+            cautions.append(
+                f"It may destroy the git repository {repository}, which undo can bring back only if it is small."
+            )
         if checkpoint_error:
             cautions.append(f"It could not be undone, as no checkpoint can be taken: {checkpoint_error}")
         caution = " ".join(filter(None, cautions)) if changes and decision.effect != Effect.DENY else ""
@@ -86,11 +90,17 @@ class Assessor:
         )
 
 
-def _hopeless(call: Call, folder: Folder, decision: Decision) -> str:
-    """Why a step could only fail, where that is better said than put to a person or left to the tool."""
+def _hopeless(call: Call, target: Target, folder: Folder, decision: Decision) -> str:
+    """Why the step could only fail, so that nobody is asked to approve it. Empty if it may work."""
     if not folder.root.is_dir():
         return f"The workspace's folder, {folder.root}, is gone. The person must put it back or choose another."
-    path = call.params.get("path")
-    if decision.effect == Effect.ASK and isinstance(path, str) and not folder.spellings(path):
+    if moved_to := folder.moved_to():
+        return (
+            f"The workspace's folder has moved to {moved_to}, and {folder.root} only leads there through a symlink. "
+            f"The person must move it back, or run `conductor workspace add {shlex.quote(str(moved_to))}` and "
+            "connect this chat to that workspace."
+        )
+    paths = paths_in(call.params, target.uses(call.tool).paths)
+    if decision.effect == Effect.ASK and not all(map(folder.spellings, paths)):
         return f"Its path is outside the workspace, {folder.root}."
     return ""

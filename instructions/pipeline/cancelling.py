@@ -1,27 +1,29 @@
-"""Ending work early: on request, when a chat is disconnected, and when the person takes a turn."""
+"""Ending work early: on request, when a chat is disconnected, when the person takes a turn, and at shutdown."""
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from conductor.database import atomic
+from conductor.db.shortcuts import atomic
 from conductor.hooks import Hook
 from conductor.journal import writer as journal
-from conductor.runtime import wakeups
+from conductor.runtime import upkeep, wakeups
 from instructions.conversations import holds
-from instructions.conversations.finding import lock
+from instructions.conversations.lookup import assert_in_transaction, lock
 from instructions.conversations.models import Conversation, Hold
-from instructions.pipeline import occupancy
+from instructions.pipeline import slots
 from instructions.pipeline.advancing import advance_locked, end_unstarted
-from instructions.pipeline.finishing import finish_step
+from instructions.pipeline.errors import StepError
 from instructions.pipeline.models import UNSTARTED, Instruction, Message
-from instructions.pipeline.running import CANCELLED
+from instructions.pipeline.stages.finish import finish_step
+from instructions.targets.mcp import connections
 from instructions.tools.base import Result
+from instructions.tools.jobs import running as jobs
 from instructions.tools.jobs.stopping import stop_jobs
 
-PERSON, REGENERATE, EDIT = "person", "regenerate", "edit"
+PERSON, EDIT = "person", "edit"
 
 deferred_cancelled: Hook[[Instruction], None] = Hook()
-"""A deferred step has been cancelled, so its target should give up what it started."""
+"""A step whose target was to finish it later has been cancelled, so the target should give up what it started."""
 
 
 @atomic
@@ -29,36 +31,39 @@ def cancel_message(message: Message, *, actor: str) -> None:
     """End the running step and skip the rest. A finished message stays as it is."""
     conversation = lock(message.conversation_id)
     journal.record("message.cancelled", message, actor=actor, conversation=conversation.pk)
-    steps = Instruction.objects.filter(message=message)
-    _skip(steps, "The person cancelled this message.", conversation, actor)
-    _stop(steps)
+    _end(Instruction.objects.filter(message=message), StepError.CANCELLED, conversation.pk, actor)
     advance_locked(lock(conversation.pk))
 
 
 def leave_workspace(conversation_id: int, actor: str) -> None:
-    """End all that a chat has going, with no reply. The caller has the lock."""
+    """End a chat's steps and jobs, and send no reply."""
+    assert_in_transaction()
     _make_stale(conversation_id)
-    steps = _steps_under_way(conversation_id)
-    _skip(steps, "The chat was disconnected from its workspace.", lock(conversation_id), actor)
-    _stop(steps)
+    _end(_steps_under_way(conversation_id), StepError.DISCONNECTED, conversation_id, actor)
     stop_jobs(conversation_id)
     advance_locked(lock(conversation_id))
 
 
 def take_turn(conversation: Conversation, kind: str, *, actor: str) -> None:
-    """The person wrote, regenerated or edited, so what has not started is stale. The caller has the lock."""
+    """The person wrote, regenerated or edited, so skip the steps that have not started."""
+    assert_in_transaction()
     journal.record("turn.taken", conversation, actor=actor, conversation=conversation.pk, kind=kind)
     conversation.rewound = kind != PERSON and _old_answer_changed_something(conversation, kind)
     conversation.automatic_turns = conversation.failures = 0
     if kind == PERSON:
         conversation.person_at = timezone.now()
     conversation.save(update_fields=["rewound", "automatic_turns", "failures", "person_at"])
-    # After a plain turn the branch is the same, so a message that loses no step still gets its reply.
+    # A new turn, unlike a regenerate or an edit, keeps the earlier answers. One that loses no step still gets a reply.
     _make_stale(conversation.pk, **({"steps__state__in": UNSTARTED} if kind == PERSON else {}))
-    _skip(_steps_under_way(conversation.pk), "The person took a turn before it started.", conversation, actor)
+    _skip(_steps_under_way(conversation.pk), StepError.PERSON_TOOK_TURN, conversation.pk, actor)
     if holds.lift(Hold.objects.filter(conversation=conversation, until_person_writes=True), actor=actor):
         holds.changed(conversation.pk)
     advance_locked(conversation)
+
+
+def shut_down() -> None:
+    # The steps are told first, so that one whose server or command then ends is interrupted, and has not failed.
+    upkeep.run_each([slots.close, connections.close_all, jobs.shutdown])
 
 
 def _old_answer_changed_something(conversation: Conversation, kind: str) -> bool:
@@ -66,7 +71,7 @@ def _old_answer_changed_something(conversation: Conversation, kind: str) -> bool
     last = messages.filter(source=Message.Source.BROWSER).defer("raw_text").order_by("pk").last()
     if conversation.rewound or last is None or last.rewound:
         return conversation.rewound or last is not None
-    # An edit may go back further than the last answer, as far as the person's own last turn at least.
+    # An edit replaces at least every answer since the person's last turn, and a regenerate only the last one.
     replaced = last.same_answer()
     if kind == EDIT:
         replaced |= messages.filter(created_at__gte=conversation.person_at)
@@ -82,15 +87,16 @@ def _steps_under_way(conversation_id: int) -> QuerySet[Instruction]:
     return Instruction.objects.filter(message__conversation=conversation_id, message__settled_at=None)
 
 
-def _skip(steps: QuerySet[Instruction], why: str, conversation: Conversation, actor: str) -> None:
+def _skip(steps: QuerySet[Instruction], why: StepError, conversation_id: int, actor: str) -> None:
     for step in steps.filter(state__in=UNSTARTED):
-        end_unstarted(step, Instruction.State.SKIPPED, why, conversation.pk, actor)
+        end_unstarted(step, conversation_id, why, actor=actor)
 
 
-def _stop(steps: QuerySet[Instruction]) -> None:
+def _end(steps: QuerySet[Instruction], why: StepError, conversation_id: int, actor: str) -> None:
+    _skip(steps, why, conversation_id, actor)
     for step in steps.filter(state=Instruction.State.RUNNING):
         Instruction.objects.filter(pk=step.pk).update(cancelled=True)
-        wakeups.announce(occupancy.stop_topic(step.pk))
+        wakeups.announce(slots.stop_topic(step.pk))
         if step.process_id is None:
-            finish_step(step, Result("", error=CANCELLED), state=Instruction.State.INTERRUPTED)
+            finish_step(step, Result(""), StepError.STOPPED)
             deferred_cancelled(step)

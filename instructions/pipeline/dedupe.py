@@ -1,11 +1,11 @@
-"""Both levels of dedupe, at which an empty conversation id counts as equal to any."""
+"""Recognising a message or an instruction that came before. An empty conversation id counts as equal to any."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from conductor.prepared import insert, prepared
+from conductor.db.prepared import insert, prepared
 from instructions.pipeline.models import DedupeKey
 
 
@@ -16,7 +16,7 @@ class Keys(NamedTuple):
 
 
 def seen(wanted: Sequence[Keys]) -> dict[Keys, DedupeKey]:
-    """The stored key that each one repeats, where there is one."""
+    """Those of the wanted keys that have been seen, each with its stored row."""
     return {
         keys: row
         for keys in wanted

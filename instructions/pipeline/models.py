@@ -6,6 +6,8 @@ from conductor.consent.models import Consent
 from conductor.runtime.models import Process
 from instructions.conversations.models import Conversation
 from instructions.language import Call
+from instructions.pipeline.errors import StepError
+from instructions.tools.base import Uses, paths_in
 from instructions.workspaces.models import Workspace
 
 
@@ -65,7 +67,7 @@ def topic_of(message_id: int) -> str:
 
 
 class Instruction(models.Model):
-    """One block of a message: a step."""
+    """A step: the carrying out of one instruction. The model's name is fixed by its permissions and its pages."""
 
     class State(models.TextChoices):
         WAITING = "waiting"
@@ -82,11 +84,15 @@ class Instruction(models.Model):
     target = models.CharField(max_length=200)
     tool = models.CharField(max_length=200)
     params = models.JSONField()
+    declared_uses = models.JSONField(default=dict)
+    """Its tool's `Uses`, as they were at ingest."""
     dedupe_key = models.CharField(max_length=64)
     workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, help_text="Where it runs.")
     node = models.CharField(max_length=64)
     state = models.CharField(max_length=16, choices=State.choices)
     changes = models.BooleanField(help_text="Whether it may change anything.")
+    looks = models.BooleanField(default=False)
+    """Its command reads as a look, so it is not skipped after a failure, even if nothing stops it from writing."""
     decision = models.TextField(help_text="What policy said, and by which rule.")
     consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
     fingerprint = models.CharField(max_length=200, blank=True, help_text="The file as the person was shown it.")
@@ -97,7 +103,10 @@ class Instruction(models.Model):
     result_characters = models.PositiveIntegerField(default=0)
     output = models.JSONField(null=True, blank=True, help_text="The manifest of the artifact with the whole result.")
     attachments = models.JSONField(default=list, help_text="Manifests of the files that the tool returned.")
+    error_code = models.CharField(max_length=32, blank=True)
+    """The name of a `StepError`, when Conductor itself ended the step."""
     error = models.TextField(blank=True)
+    """The detail that goes with the code or, without one, the whole error. Show `error_text`."""
     dispatched_at = models.DateTimeField(null=True, blank=True, help_text="When it was last handed to the worker.")
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
@@ -113,10 +122,42 @@ class Instruction(models.Model):
     def call(self) -> Call:
         return Call(self.block_index, self.target, self.tool, self.params)
 
+    @property
+    def uses(self) -> Uses:
+        return Uses(**self.declared_uses)
+
+    @property
+    def writes(self) -> list[str]:
+        return paths_in(self.params, self.uses.writes)
+
+    @property
+    def error_text(self) -> str:
+        return StepError[self.error_code].words.format(self.error) if self.error_code else self.error
+
 
 UNSTARTED = (Instruction.State.WAITING, Instruction.State.QUEUED)
 UNFINISHED = (*UNSTARTED, Instruction.State.RUNNING)
 WENT_WRONG = (Instruction.State.FAILED, Instruction.State.DENIED, Instruction.State.INTERRUPTED)
+
+
+class SeenFile(models.Model):
+    """A file as a chat last read or wrote it. `Seen` explains the fields."""
+
+    conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    path = models.TextField()
+    digest = models.CharField(max_length=64)
+    outdated = models.BooleanField(default=False)
+    newer_digest = models.CharField(max_length=64, blank=True)
+    unread_lines = models.JSONField(default=list)
+    seen_at = models.DateTimeField()
+    content = models.BinaryField(null=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class DedupeKey(models.Model):

@@ -1,36 +1,47 @@
-"""The pipeline's upkeep: finding lost work again, closing what a dead process left, and pruning."""
+"""Steps that would otherwise never end: lost by the broker, left by a dead process, or queued for a node that left."""
 
+from contextlib import suppress
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from conductor.consent.models import Consent
-from conductor.database import atomic
-from conductor.journal.retention import delete_in_batches, past_retention
+from conductor.db.shortcuts import atomic
+from conductor.journal import writer as journal
 from conductor.runtime import processes
-from instructions.conversations.models import Conversation, Hold
-from instructions.pipeline import occupancy
-from instructions.pipeline.advancing import advance_conversation, dispatch
-from instructions.pipeline.finishing import UNKNOWN_OUTCOME, finish_step
-from instructions.pipeline.models import UNFINISHED, Instruction, Message
+from instructions.conversations.lookup import lock
+from instructions.conversations.models import Hold
+from instructions.language import UnknownName
+from instructions.nodes.joining import note_last_beats
+from instructions.nodes.online import gone
+from instructions.pipeline import slots
+from instructions.pipeline.advancing import advance_conversation, advance_locked, dispatch, end_unstarted
+from instructions.pipeline.errors import StepError
+from instructions.pipeline.models import UNFINISHED, UNSTARTED, Instruction
+from instructions.pipeline.stages.claim import assessor_of, steps_with_context
+from instructions.pipeline.stages.finish import finish_step
 from instructions.tools.base import Result
-from instructions.tools.jobs.models import Job
+from instructions.tools.jobs.stopping import lose_jobs
+from instructions.workspaces.models import Workspace
 
 State = Instruction.State
 RESEND_SECONDS = 5
-RESEND_AT_ONCE = 200
+AT_ONCE = 200
 
 
-def interrupt_steps(process_ids: list[int]) -> None:
+def close_dead_processes(process_ids: list[int]) -> None:
     steps = Instruction.objects.filter(state=State.RUNNING, process__in=process_ids)
-    # The order in which every transaction that needs several conversations locks them.
+    # Every transaction that locks several conversations does so in this order, so that none can deadlock.
     for step in steps.order_by("message__conversation_id"):
-        _interrupt(step, "Conductor stopped while it ran.")
+        finish_step(step, Result(""), StepError.PROCESS_DIED)
+    lose_jobs(process_ids)
+    if settings.CLUSTER:
+        note_last_beats(process_ids)
 
 
 def sweep_steps() -> None:
-    """Send again what the broker may have lost, and pass on a cancel whose wake-up may have been."""
+    """Send again the steps that the broker may have lost, and stop the cancelled ones whose wake-up was lost."""
     me = processes.alive().filter(pk=processes.current_id() or 0).values("started_at")
     overdue = Now() - timedelta(seconds=RESEND_SECONDS)
     queued = Instruction.objects.filter(state=State.QUEUED, node=processes.current_node())
@@ -40,24 +51,18 @@ def sweep_steps() -> None:
 
     running = Instruction.objects.filter(state=State.RUNNING, process=processes.current_id() or 0)
     mine = dict(running.values_list("pk", "cancelled"))
-    in_hand = occupancy.in_hand()
+    in_hand = slots.in_hand()
     for step_id, cancelled in mine.items():
         if step_id not in in_hand:
             # Its thread gave up on an error before it could record anything.
             for step in running.filter(pk=step_id):
-                _interrupt(step, "Conductor could not record its result.")
+                finish_step(step, Result(""), StepError.NOT_RECORDED)
         elif cancelled:
             in_hand[step_id].set()
 
 
-def advance_after_holds(conversation_id: int | None) -> None:
-    unsettled = Message.objects.filter(settled_at=None).order_by("conversation_id")
-    for one in [conversation_id] if conversation_id else unsettled.values_list("conversation", flat=True).distinct():
-        advance_conversation(one)
-
-
 def sweep_released() -> None:
-    """Start what saw a hold that was being lifted: PostgreSQL shows neither transaction the other's rows."""
+    """On PostgreSQL, a step queued while its hold was being lifted is missed by both transactions, so start it here."""
     unfinished = Instruction.objects.filter(state__in=UNFINISHED).order_by()
     firsts = unfinished.values("message__conversation").annotate(first=Min("pk")).values("first")
     holds = Hold.objects.filter(Q(conversation=OuterRef("message__conversation")) | Q(conversation=None))
@@ -66,22 +71,45 @@ def sweep_released() -> None:
         advance_conversation(conversation_id)
 
 
-def prune_messages() -> None:
-    """Consents, artifacts, checkpoints and deliveries go with their messages. Dedupe keys stay."""
-    messages = past_retention(Message.objects.only("pk")).exclude(settled_at=None)
-    asked = Instruction.objects.filter(message__in=messages).values("consent")
-    delete_in_batches(Consent.objects.filter(pk__in=asked).only("pk"))
-    delete_in_batches(messages)
-    delete_in_batches(past_retention(Job.objects.only("pk"), "ended_at").exclude(ended_at=None))
-    delete_in_batches(past_retention(Conversation.objects.all()).filter(binding=None, message=None, jobs=None))
+def sweep_offline_nodes() -> None:
+    """Of the steps queued for a node that has gone, move those sent to a pool to another node, and fail the rest."""
+    stranded = Instruction.objects.filter(state=State.QUEUED, node__in=gone().values("name"))
+    keys = stranded.exclude(dispatched_at=None).values_list("pk", "message__conversation")
+    for step_id, conversation_id in keys[:AT_ONCE]:
+        _move_or_fail(step_id, conversation_id)
 
 
 @atomic
 def _dispatch_again(lost: QuerySet[Instruction]) -> None:
-    # Without their conversations' locks, waiting for a step's row could deadlock. A locked one is in good hands.
-    for step in lost.select_for_update(skip_locked=True).only("node").order_by("dispatched_at")[:RESEND_AT_ONCE]:
+    # This holds no conversation's lock, so waiting for a step's row could deadlock. Whoever has locked one handles it.
+    for step in lost.select_for_update(skip_locked=True).only("node").order_by("dispatched_at")[:AT_ONCE]:
         dispatch(step)
 
 
-def _interrupt(step: Instruction, what: str) -> None:
-    finish_step(step, Result("", error=f"{what} {UNKNOWN_OUTCOME}"), state=State.INTERRUPTED)
+@atomic
+def _move_or_fail(step_id: int, conversation_id: int) -> None:
+    conversation = lock(conversation_id)
+    step = steps_with_context().filter(pk=step_id, state=State.QUEUED).first()
+    # Lock the node's row, so that its worker cannot join again while its steps are half moved.
+    if step is None or not gone().filter(name=step.node).select_for_update(skip_locked=True).first():
+        return
+    together = Instruction.objects.filter(message=step.message_id, node=step.node)
+    if elsewhere := _other_place(step, list(together)):
+        together.update(workspace=elsewhere, node=elsewhere.node, dispatched_at=None)
+        journal.record("step.moved", step, conversation=conversation_id, workspace=elsewhere.pk)
+    else:
+        end_unstarted(step, conversation_id, StepError.NODE_OFFLINE, step.node)
+    advance_locked(conversation)
+
+
+def _other_place(step: Instruction, together: list[Instruction]) -> Workspace | None:
+    """Another workspace for all of these steps. None if one has started, or if a person was asked about one."""
+    if any(other.state not in UNSTARTED or other.consent_id for other in together):
+        return None
+    with suppress(UnknownName):
+        targets = assessor_of(step).targets
+        for other in together:
+            targets.signature(other.target, other.tool)
+        places = {targets.find(other.target).workspace for other in together}
+        return places.pop() if len(places) == 1 else None
+    return None

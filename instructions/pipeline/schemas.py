@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from conductor.fields import MaybeName, Name, RawText
+from conductor.db.fields import MaybeName, Name, RawText
 from instructions.artifacts.storing import Manifest
-from instructions.conversations.finding import Chat
+from instructions.conversations.lookup import Chat
 from instructions.pipeline.models import Instruction, Message
-from instructions.pipeline.planning import Submission
+from instructions.pipeline.stages.plan import Submission
 
 
 class ChatIn(BaseModel):
@@ -74,14 +74,11 @@ class InstructionOut(BaseModel):
             platform=message.conversation.platform,
             conversation_id=message.site_id or None,
             assistant_message_id=message.assistant_message_id,
-            block_index=step.block_index,
-            target=step.target,
-            tool=step.tool,
-            params=step.params,
+            **vars(step.call),
             dedupe_key=step.dedupe_key,
             state=step.state,
-            result=step.result if step.started_at and step.finished_at else None,
-            error=step.error or None,
+            result=step.result if step.result or (step.started_at and step.finished_at) else None,
+            error=step.error_text or None,
             decision=step.decision,
             consent_id=step.consent_id,
             artifacts=[*filter(None, [step.output]), *step.attachments],

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from django.conf import settings
+
 from instructions.conversations.holds import everything_is_paused
+from instructions.nodes.online import survey
 from instructions.pipeline.models import UNFINISHED, Instruction, Message
 from instructions.sandbox.probe import probe
 from instructions.workspaces.models import Workspace
@@ -12,7 +15,12 @@ LATEST = 10
 
 def section() -> dict[str, Any]:
     latest = Message.objects.exclude(state=Message.State.IGNORED).select_related("conversation")
+    nodes = [
+        {"name": node.name, "online": online, "pools": node.pools, "workspace": node.workspace.name}
+        for node, online in survey()
+    ]
     return {
+        **({"nodes": nodes} if settings.CLUSTER else {}),
         "paused": everything_is_paused(),
         "sandbox": probe().name if probe().available else None,
         "workspaces": list(Workspace.objects.order_by("name").values("name", "path", "node", "mode", "is_default")),

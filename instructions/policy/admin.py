@@ -5,9 +5,9 @@ from django.http import HttpRequest
 
 from conductor.console import markup
 from conductor.console.actions import actor_of
-from conductor.console.bases import ConsoleAdmin
+from conductor.console.bases import ConsoleAdmin, column
 from instructions.conversations.models import Binding
-from instructions.policy import rules
+from instructions.policy import stored_rules
 from instructions.policy.models import PolicyRule
 
 
@@ -29,10 +29,7 @@ class PolicyRuleAdmin(ConsoleAdmin):
         ("Where it applies", {"fields": ["workspace", "binding"]}),
         ("For a rule that allows a command", {"fields": ["looking", "network", "unsandboxed"]}),
     ]
-
-    @admin.display(description="effect", ordering="effect")
-    def verdict(self, rule: PolicyRule) -> str:
-        return markup.pill(rule.effect)
+    verdict = column("effect", markup.pill, "effect", ordering="effect")
 
     @admin.display(description="tool", ordering="tool")
     def uses_of(self, rule: PolicyRule) -> str:
@@ -56,7 +53,7 @@ class PolicyRuleAdmin(ConsoleAdmin):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: PolicyRule, form: object, change: bool) -> None:
-        rules.save_rule(obj, actor=actor_of(request))
+        stored_rules.save_rule(obj, actor=actor_of(request))
 
     def delete_model(self, request: HttpRequest, obj: PolicyRule) -> None:
-        rules.remove_rule(obj, actor=actor_of(request))
+        stored_rules.remove_rule(obj, actor=actor_of(request))

@@ -2,16 +2,16 @@ from typing import Annotated
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from ninja import Field, Router, Schema, Status
+from ninja import Field, Router, Schema
 
 from conductor.access.auth import OPERATORS, SCRIPTS, actor_of
-from conductor.database import find
-from conductor.fields import Key, MaybeName, Name, Note
-from conductor.rest import paged
+from conductor.db.fields import Key, MaybeName, Name, Note
+from conductor.db.shortcuts import find
+from conductor.web.rest import paged
 from instructions.conversations.models import Binding
-from instructions.policy import rules
+from instructions.policy import stored_rules
 from instructions.policy.models import PolicyRule
-from instructions.policy.values import Effect, Rule
+from instructions.policy.rules import Effect, Rule
 from instructions.workspaces.adding import find_workspace
 
 router = Router(tags=["policy"])
@@ -50,16 +50,9 @@ def list_rules(request: HttpRequest) -> QuerySet[PolicyRule]:
 
 @router.post("/policy-rules", auth=OPERATORS, response=RuleOut)
 def add_rule(request: HttpRequest, payload: RuleIn) -> PolicyRule:
-    rule = Rule(
-        payload.effect,
-        payload.tool,
-        (payload.target or "conductor").removeprefix("@"),
-        payload.pattern or "",
-        looking=payload.looking,
-        network=payload.network,
-        unsandboxed=payload.unsandboxed,
-    )
-    return rules.add_rule(
+    target, flags = (payload.target or "conductor").removeprefix("@"), {"looking", "network", "unsandboxed"}
+    rule = Rule(payload.effect, payload.tool, target, payload.pattern or "", **payload.model_dump(include=flags))
+    return stored_rules.add_rule(
         rule,
         workspace=find_workspace(payload.workspace) if payload.workspace else None,
         binding=find(Binding.objects.all(), pk=payload.binding) if payload.binding else None,
@@ -68,6 +61,5 @@ def add_rule(request: HttpRequest, payload: RuleIn) -> PolicyRule:
 
 
 @router.delete("/policy-rules/{id}", auth=OPERATORS, response={204: None})
-def remove_rule(request: HttpRequest, id: Key) -> Status[None]:
-    rules.remove_rule(find(PolicyRule.objects.all(), pk=id), actor=actor_of(request))
-    return Status(204, None)
+def remove_rule(request: HttpRequest, id: Key) -> None:
+    stored_rules.remove_rule(find(PolicyRule.objects.all(), pk=id), actor=actor_of(request))

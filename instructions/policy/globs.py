@@ -17,7 +17,7 @@ def covers(pattern: str, path: str) -> bool:
 
 
 def resembles(pattern: str, path: str) -> bool:
-    """Also as a folder, and in any letter case or Unicode form, which some file systems ignore."""
+    """Like `covers`, but also if the path were a folder, or in another letter case or Unicode form."""
     return covers(pattern, path) or covers(_fold(pattern), f"{_fold(path)}/") or covers(_fold(pattern), _fold(path))
 
 

@@ -1,53 +1,75 @@
 """Decides whether a step runs, waits for a person or is refused."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from instructions.policy import globs, prefixes
+from instructions.policy.actions import Action
 from instructions.policy.prefixes import Match
-from instructions.policy.rule_text import EXEC, READ, check_rule, describe_rule, is_for
-from instructions.policy.sensitive import is_likely_secret
-from instructions.policy.step import Step, covering, examine, names_secret, restricts
-from instructions.policy.values import Action, Circumstances, Decision, Effect, Rule
+from instructions.policy.rule_matching import Footprint, covering, examine, names_secret, restricts
+from instructions.policy.rules import EXEC, READ, Effect, Rule, describe_rule, is_for
+from instructions.policy.secret_files import is_likely_secret
 
-__all__ = ["check_rule", "decide", "describe_rule", "withholds"]
+
+@dataclass(frozen=True)
+class Circumstances:
+    mode: str
+    """`read-only`, `ask` or `auto`."""
+    root: str = "/"
+    """The workspace's absolute path, to recognise absolute spellings in commands."""
+    sandboxed: bool = True
+    """Whether a sandbox works where the step would run."""
+    trust_unsandboxed: bool = False
+    """The operator lets `auto` run commands although there is no sandbox."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    effect: Effect
+    reason: str
+    """One sentence for the person and the model, naming the rule or the mode that decided."""
+    rule_id: int | None = None
+    read_only: bool = False
+    """Run the command with the workspace read-only; the step then counts as changing nothing."""
 
 
 def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) -> Decision:
     """Deny beats ask beats allow, and a rule beats the mode, except that `read-only` never changes anything."""
-    step = examine(action, circumstances.root)
+    footprint = examine(action, circumstances.root)
     allowing = [rule for rule in rules if rule.effect == Effect.ALLOW]
-    restricting = [(rule, match) for rule in rules if rule.effect != Effect.ALLOW and (match := restricts(rule, step))]
+    restricting = [
+        (rule, match) for rule in rules if rule.effect != Effect.ALLOW and (match := restricts(rule, footprint))
+    ]
     for rule, match in restricting:
         if rule.effect == Effect.DENY and match is Match.YES:
             return _by_rules(Effect.DENY, "Refused by", [rule])
 
-    looking = _looking_rules(step, allowing, circumstances)
+    looking = _looking_rules(footprint, allowing, circumstances)
     if circumstances.mode == "read-only" and not looking and (refusal := _refusal_in_read_only(action, circumstances)):
         return Decision(Effect.DENY, f"The mode is read-only, and {refusal}.")
 
-    if held := _hold(step, restricting, allowing, circumstances):
+    if held := _must_ask(footprint, restricting, allowing, circumstances):
         return replace(held, read_only=bool(looking))
     if looking:
         return replace(_by_rules(Effect.ALLOW, "Allowed by", looking), read_only=True)
-    ordinary = [
-        rule
-        for rule in allowing
-        if not rule.looking and rule.network >= action.network and rule.unsandboxed >= action.unsandboxed
-    ]
-    if found := covering(ordinary, step):
+    ordinary = [rule for rule in allowing if not rule.looking and _grants_enough(rule, action)]
+    if found := covering(ordinary, footprint):
         return _by_rules(Effect.ALLOW, "Allowed by", found)
     return _by_mode(action, circumstances)
 
 
 def withholds(path: str, rules: Sequence[Rule], target: str = "conductor") -> bool:
     """Whether a tool that reads many files must skip this one's content."""
-    return is_likely_secret(path) or any(
-        rule.effect != Effect.ALLOW
-        and is_for(rule, target, READ)
-        and (not rule.pattern or globs.resembles(rule.pattern, path))
-        for rule in rules
-    )
+    return is_likely_secret(path) or any(rule.effect != Effect.ALLOW and _reaches(rule, path, target) for rule in rules)
+
+
+def denies_reading(path: str, rules: Sequence[Rule], target: str) -> bool:
+    """Whether naming this withheld file would be refused, and not asked about."""
+    return any(rule.effect == Effect.DENY and _reaches(rule, path, target) for rule in rules)
+
+
+def _reaches(rule: Rule, path: str, target: str) -> bool:
+    return is_for(rule, target, READ) and (not rule.pattern or globs.resembles(rule.pattern, path))
 
 
 def _by_rules(effect: Effect, verdict: str, rules: list[Rule]) -> Decision:
@@ -55,14 +77,18 @@ def _by_rules(effect: Effect, verdict: str, rules: list[Rule]) -> Decision:
     return Decision(effect, f"{verdict} the rule{'s' if len(rules) > 1 else ''} {named}.", rules[0].id)
 
 
-def _looking_rules(step: Step, allowing: list[Rule], circumstances: Circumstances) -> list[Rule]:
-    action, script = step.action, step.script
+def _grants_enough(rule: Rule, action: Action) -> bool:
+    return (rule.network or not action.network) and (rule.unsandboxed or not action.unsandboxed)
+
+
+def _looking_rules(footprint: Footprint, allowing: list[Rule], circumstances: Circumstances) -> list[Rule]:
+    action, script = footprint.action, footprint.script
     confined = circumstances.sandboxed and not (action.network or action.unsandboxed or action.external)
     if script is None or action.tool != EXEC or not confined or script.writes:
         return []
     if not all(map(prefixes.only_looks, script.commands)):
         return []
-    return covering([rule for rule in allowing if rule.looking], step)
+    return covering([rule for rule in allowing if rule.looking], footprint)
 
 
 def _refusal_in_read_only(action: Action, circumstances: Circumstances) -> str:
@@ -77,16 +103,16 @@ def _refusal_in_read_only(action: Action, circumstances: Circumstances) -> str:
     return "only commands that looking rules cover may run"
 
 
-def _hold(
-    step: Step, restricting: list[tuple[Rule, Match]], allowing: list[Rule], circumstances: Circumstances
+def _must_ask(
+    footprint: Footprint, restricting: list[tuple[Rule, Match]], allowing: list[Rule], circumstances: Circumstances
 ) -> Decision | None:
     """Why a person must see the step, whatever the mode and the allow rules say."""
     if restricting:
         rule, match = max(restricting, key=lambda found: (found[0].effect == Effect.DENY, found[1]))
         verdict = "Held by" if match is Match.YES else "Not all of the command can be read, so it may fall under"
         return _by_rules(Effect.ASK, verdict, [rule])
-    for path in step.secrets:
-        if not any(names_secret(rule, step, path, circumstances.root) for rule in allowing):
+    for path in footprint.secrets:
+        if not any(names_secret(rule, footprint, path, circumstances.root) for rule in allowing):
             return Decision(Effect.ASK, "It reads a file that probably holds secrets, and results go to the chat site.")
     return None
 

@@ -7,12 +7,11 @@ from django.utils import timezone
 
 from conductor.hooks import Hook
 from instructions.conversations.models import Binding
-from instructions.policy.judging import check_rule, describe_rule
-from instructions.policy.values import Effect, Rule
+from instructions.policy.rules import Effect, Rule, check_rule, describe_rule
 from instructions.workspaces.models import Workspace
 
 rule_checks: Hook[[Rule], list[str]] = Hook()
-"""Finds what would make a well-formed rule match nothing, and so protect nothing."""
+"""Says why a well-formed rule could never match. Only the layer that knows the tools can tell."""
 
 RULE_COLUMNS = ("effect", "tool", "target", "pattern", "looking", "network", "unsandboxed", "id")
 """In the order of a Rule's fields."""
@@ -43,19 +42,17 @@ class PolicyRule(models.Model):
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
     def __str__(self) -> str:
-        return describe_rule(rule_of(self))
+        return describe_rule(self.rule)
+
+    @property
+    def rule(self) -> Rule:
+        return rule_from(*(getattr(self, name) for name in RULE_COLUMNS))
 
     def clean(self) -> None:
         if self.effect not in list(Effect):
             return
-        rule = rule_of(self)
-        if problems := check_rule(rule) or [problem for found in rule_checks(rule) for problem in found]:
+        if problems := check_rule(self.rule) or [problem for found in rule_checks(self.rule) for problem in found]:
             raise ValidationError(problems)
-
-
-def rule_of(row: PolicyRule) -> Rule:
-    """The value that policy judges by."""
-    return rule_from(*(getattr(row, name) for name in RULE_COLUMNS))
 
 
 @functools.lru_cache(maxsize=1024)

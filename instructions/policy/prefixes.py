@@ -50,7 +50,7 @@ def only_looks(command: Command) -> bool:
 
 
 def resembles(pattern: str, command: Command) -> Match:
-    """The program in any folder, the prefix's options in any place, and its other words past any options."""
+    """Like `covers`, but the program may be in any folder, and options may be in any order or place."""
     program, *rest = split_prefix(pattern) or ("",)
     if Command((Word(program),)).program != command.program:
         return Match.NO

@@ -1,59 +1,124 @@
-"""The stored rules: reading those that apply, adding and removing."""
+"""What a rule is: which tools it is for, how it is put in words, and whether it is well formed."""
 
-from typing import Any
+import shlex
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
 
-from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from instructions.policy import globs
 
-from conductor.database import atomic
-from conductor.errors import Invalid
-from conductor.journal import writer as journal
-from conductor.prepared import prepared
-from instructions.conversations.models import Binding
-from instructions.policy.models import RULE_COLUMNS, PolicyRule, rule_from
-from instructions.policy.values import Rule
-from instructions.workspaces.models import Workspace
+EXEC = "exec"
+READ = "files/read"
+WRITE = "files/write"
+_COMMAND_TOOLS = (EXEC, "jobs/start")
 
 
-def rules_for(workspace: Workspace, binding: Binding | None) -> list[Rule]:
-    return [rule_from(*row) for row in _applicable(workspace.pk, binding.pk if binding else None)]
+class Effect(StrEnum):
+    ALLOW = "allow"
+    ASK = "ask"
+    DENY = "deny"
 
 
-@prepared
-def _applicable(workspace: int, binding: int | None) -> QuerySet[PolicyRule, Any]:
-    rows = PolicyRule.objects.filter(Q(workspace=None) | Q(workspace=workspace), Q(binding=None) | Q(binding=binding))
-    return rows.order_by("pk").values_list(*RULE_COLUMNS)
+@dataclass(frozen=True)
+class Rule:
+    effect: Effect
+    tool: str
+    """A tool's name, or a glob such as `files/*`."""
+    target: str = "conductor"
+    """A target's name, or a glob such as `mcp.*`."""
+    pattern: str = ""
+    """A command prefix or a path glob. Empty matches every use of the tool."""
+    looking: bool = False
+    """It allows a command only in the sandbox with the workspace read-only, and so holds in every mode."""
+    network: bool = False
+    unsandboxed: bool = False
+    id: int | None = None
+    extends_to: str = ""
+    """A further target that it applies to, such as the same node under its pool's name."""
 
 
-@atomic
-def add_rule(rule: Rule, *, workspace: Workspace | None, binding: Binding | None = None, actor: str) -> PolicyRule:
-    """Save a rule, unless the same one is there already."""
-    fields = {
-        "effect": rule.effect.value,
-        "tool": rule.tool,
-        "target": rule.target,
-        "pattern": rule.pattern,
-        "looking": rule.looking,
-        "network": rule.network,
-        "unsandboxed": rule.unsandboxed,
-        "workspace": workspace,
-        "binding": binding,
-    }
-    return PolicyRule.objects.filter(**fields).first() or save_rule(PolicyRule(**fields), actor=actor)
+STARTER_RULES: tuple[Rule, ...] = tuple(
+    Rule(Effect.ALLOW, EXEC, pattern=prefix, looking=True)
+    for prefix in ("ls", "cat", "grep", "rg", "head", "tail", "wc", "git status", "git diff", "git log", "git show")
+)
+"""The rules that a new installation starts with."""
 
 
-@atomic
-def save_rule(row: PolicyRule, *, actor: str) -> PolicyRule:
+def is_for(rule: Rule, target: str, tool: str) -> bool:
+    return fnmatchcase(tool, rule.tool) and is_for_target(rule, target)
+
+
+def is_for_target(rule: Rule, target: str) -> bool:
+    return target == rule.extends_to or fnmatchcase(target, rule.target)
+
+
+def describe_rule(rule: Rule) -> str:
+    """Such as: allow exec `npm install` with the network."""
+    parts = [str(rule.effect), rule.tool if rule.target == "conductor" else f"@{rule.target}::{rule.tool}"]
+    if rule.pattern:
+        parts.append(f"`{rule.pattern}`")
+    if rule.looking:
+        parts.append("with the workspace read-only")
+    if rule.network:
+        parts.append("with the network")
+    if rule.unsandboxed:
+        parts.append("outside the sandbox")
+    return " ".join(parts)
+
+
+def check_rule(rule: Rule) -> list[str]:
+    """What is wrong with the rule, a sentence for each problem."""
+    problems = []
+    if rule.effect not in tuple(Effect):
+        problems.append("The effect must be allow, ask or deny.")
+    for part, name, example in (("tool", rule.tool, "exec or files/*"), ("target", rule.target, "conductor or mcp.*")):
+        if name.split() != [name] or name.startswith("@") or "::" in name:
+            problems.append(f"The {part} must be one name or glob, such as {example}.")
+    takes_commands = any(fnmatchcase(tool, rule.tool) for tool in _COMMAND_TOOLS)
+    if rule.looking or rule.network or rule.unsandboxed:
+        problems += _check_flags(rule, takes_commands)
+    if rule.pattern:
+        problems += _check_pattern(rule, takes_commands)
+    return problems
+
+
+def _check_flags(rule: Rule, takes_commands: bool) -> list[str]:
+    problems = []
+    if rule.effect != Effect.ALLOW or not takes_commands:
+        problems.append("Only a rule that allows commands can be marked looking, network or unsandboxed.")
+    elif rule.looking and not fnmatchcase(EXEC, rule.tool):
+        problems.append("A looking rule is for exec: it never admits a job.")
+    if rule.looking and (rule.network or rule.unsandboxed):
+        problems.append("A looking rule keeps its command in the sandbox, with no network.")
+    return problems
+
+
+def _check_pattern(rule: Rule, takes_commands: bool) -> list[str]:
+    if not rule.pattern.strip() or any(character in rule.pattern for character in "\n\r\0"):
+        return ["The pattern must be one line of text. Leave it empty to match every use of the tool."]
+    if rule.target.startswith("mcp.") or rule.tool in ("describe", "status", "jobs/list", "jobs/output", "jobs/stop"):
+        return ["This tool has no command or path for a pattern to match. Leave the pattern empty."]
+    if takes_commands and not fnmatchcase(READ, rule.tool):
+        return _check_prefix(rule.pattern)
+    if rule.pattern.startswith("~/") or ".." in rule.pattern.split("/"):
+        return ["A path glob is relative to the workspace and stays inside it, such as src/**."]
+    if not globs.is_valid(rule.pattern):
+        return ["The pattern is not a path glob. Write it as in .gitignore, with no leading ! or #."]
+    return []
+
+
+def _check_prefix(pattern: str) -> list[str]:
+    lexer = shlex.shlex(pattern, posix=True, punctuation_chars=True)
+    lexer.quotes, lexer.commenters = "'\"", ""
     try:
-        row.full_clean()
-    except ValidationError as error:
-        raise Invalid("bad_rule", " ".join(error.messages)) from None
-    row.save()
-    journal.record("rule.saved", row, actor=actor, effect=row.effect, tool=row.tool, pattern_length=len(row.pattern))
-    return row
-
-
-@atomic
-def remove_rule(row: PolicyRule, *, actor: str) -> None:
-    journal.record("rule.removed", row, actor=actor, effect=row.effect, tool=row.tool)
-    row.delete()
+        words = shlex.split(pattern)
+        has_operator = any(token not in words and not token.strip("();<>|&") for token in lexer if token)
+    except ValueError:
+        return ["The command prefix has an unclosed quote or ends in a backslash."]
+    if has_operator or {"|", "||", "&&", "&", ">", ">>", "<"} & set(pattern.split()):
+        return ["A prefix is the start of one command, with no pipe, list or redirection. Make a rule for each."]
+    if not words[0] or "=" in words[0]:
+        return ["A command prefix starts with a program's name."]
+    if "*" in words[0] or pattern.rstrip().endswith((" *", ":*")):
+        return ["A command prefix has no wildcards: `git push` already matches whatever follows it."]
+    return []

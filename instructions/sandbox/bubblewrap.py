@@ -1,15 +1,17 @@
 """The sandbox on Linux."""
 
 import os
+import re
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from instructions.sandbox import environment, toolchains
 from instructions.sandbox.gitconfig import real
-from instructions.sandbox.layout import Access, Layout, plan
+from instructions.sandbox.layout import Access, Layout, holds, plan
 from instructions.sandbox.processes import Launch
-from instructions.sandbox.supervisor import FIRST_SOURCE_FD
+from instructions.sandbox.supervisor import FIRST_SOURCE_FD, GATE_FD
 from instructions.workspaces.folder import Folder
 
 # The private home appears here, away from the data folder, so that all of that can stay hidden.
@@ -29,18 +31,21 @@ SOFTWARE = [
     "/var/cache/fontconfig",
     "/home/linuxbrew/.linuxbrew",
 ]
-# Root owns these, so it can read them with no capability at all.
-ROOT_SECRETS = ["shadow*", "gshadow*", "ssh/ssh_host_*_key", "ssl/private"]
+# Hidden when Conductor runs as root, which owns these and so could read them even with its capabilities dropped.
+ROOT_SECRETS = {"/etc": "g?shadow.*", "/etc/ssh": "ssh_host_.*_key", "/etc/ssl": "private"}
 
 
 def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
-    """Return the call that runs `argv` in the sandbox. It keeps whichever network it is started in."""
-    top = list(Path("/").iterdir())
-    links = {path: real(path) for path in top if path.is_symlink()}
-    system = {path: Access.READ for path in top if path.name not in PRIVATE and path not in links and path.is_dir()}
+    """Return the call that runs `argv` in the sandbox. It keeps whichever network it is started in.
+
+    Once the sandbox is built, it waits for a byte on GATE_FD.
+    """
+    top = list(os.scandir("/"))
+    links = {Path(one): real(Path(one)) for one in top if one.is_symlink()}
+    system = {Path(one): Access.READ for one in top if one.name not in PRIVATE and one.is_dir(follow_symlinks=False)}
     system |= {real(Path(name)): Access.READ for name in SOFTWARE if os.access(name, os.F_OK)}
     if os.getuid() == 0:
-        system |= {real(path): Access.NONE for pattern in ROOT_SECRETS for path in Path("/etc").glob(pattern)}
+        system |= dict.fromkeys(_root_secrets(), Access.NONE)
     layout = plan(folder, system, read_only=read_only)
     if network:
         layout.show(Path("/etc/resolv.conf"))
@@ -48,12 +53,18 @@ def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: b
         layout.restrict(path, Access.NONE)
     options, sources = _mounts(layout, links)
     return Launch(
-        argv=[bwrap, *ISOLATION, *options, "--chdir", str(cwd), "--", *argv],
+        argv=[bwrap, *ISOLATION, *options, "--block-fd", str(GATE_FD), "--chdir", str(cwd), "--", *argv],
         env=environment.confined(HOME, TEMP, network=network) | toolchains.variables(),
         confined=True,
         sources=sources,
         guards={str(path): target for path, target in layout.guards.items()},
     )
+
+
+def _root_secrets() -> Iterator[Path]:
+    for folder, pattern in ROOT_SECRETS.items():
+        with suppress(OSError):
+            yield from (real(Path(folder, name)) for name in filter(re.compile(pattern).fullmatch, os.listdir(folder)))  # noqa: PTH208
 
 
 def _host_sockets() -> set[Path]:
@@ -75,12 +86,12 @@ def _mounts(layout: Layout, links: dict[Path, Path]) -> tuple[list[str], list[st
     for path in covers:
         options += ["--tmpfs", str(path)]
     rules = dict.fromkeys(layout.pinned, Access.WRITE) | layout.rules
-    for path in sorted(rules):
+    for path in sorted(rules, key=str):
         access, around = rules[path], layout.access(path.parent)
         if access is around and path not in layout.pinned:
             continue
         if access is Access.NONE and path.is_dir():
-            passage = any(rules[inner] is not Access.NONE for inner in rules if inner.is_relative_to(path))
+            passage = any(rules[inner] is not Access.NONE for inner in rules if holds(path, inner))
             options += ["--perms", "0111" if passage else "0000", "--tmpfs", str(path)]
             covers.append(path)
         elif access is Access.NONE:
@@ -92,7 +103,7 @@ def _mounts(layout: Layout, links: dict[Path, Path]) -> tuple[list[str], list[st
         else:
             options += ["--ro-bind-try", str(path), str(path)]
     for alias, target in sorted(layout.aliases.items()):
-        covered = alias.parent != Path("/") and any(step in links for step in alias.parents)
+        covered = alias.parent != Path("/") and any(parent in links for parent in alias.parents)
         if not covered and ".." not in alias.parts and layout.access(alias) is Access.NONE:
             links[alias] = target
     for link, target in links.items():
@@ -110,7 +121,7 @@ def _scaffolds(layout: Layout) -> list[Path]:
     whatever symlinks a command had left, and a write beside the workspace would seem to succeed.
     """
     shown = [*(path for path, access in layout.rules.items() if access is not Access.NONE), *layout.aliases]
-    firsts = {TEMP / path.parts[2] for path in shown if TEMP in path.parents}
+    firsts = {TEMP / path.parts[2] for path in shown if path != TEMP and holds(TEMP, path)}
     for first in firsts:
         point = layout.temp / first.name
         if point.is_symlink() or point.is_file():

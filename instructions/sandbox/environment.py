@@ -49,21 +49,29 @@ def inherited() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in WITHHELD and not name.startswith(OURS)}
     if os.environ.get("DATABASE_URL"):  # libpq completes that address from these: PGPASSWORD, PGSSLKEY and others
         env = {name: value for name, value in env.items() if not name.startswith("PG")}
-    entries = env.get("PATH", os.defpath).split(os.pathsep)
-    if sys.prefix != sys.base_prefix:
-        ours = os.path.realpath(sys.prefix)
-        entries = [entry for entry in entries if os.path.realpath(entry) != f"{ours}/bin"]
-        if "VIRTUAL_ENV" in env and os.path.realpath(env["VIRTUAL_ENV"]) == ours:
-            del env["VIRTUAL_ENV"]
-            env.pop("VIRTUAL_ENV_PROMPT", None)
-    return env | UNATTENDED | {"PATH": os.pathsep.join(entries) or os.defpath}
+    if "VIRTUAL_ENV" in env and _is_ours(env["VIRTUAL_ENV"]):
+        del env["VIRTUAL_ENV"]
+        env.pop("VIRTUAL_ENV_PROMPT", None)
+    return env | UNATTENDED | {"PATH": search_path()}
+
+
+def search_path() -> str:
+    """The server's PATH, less our own virtual environment."""
+    entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    return os.pathsep.join(entry for entry in entries if not _is_ours(entry, "bin")) or os.defpath
+
+
+@cache
+def _same_place(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _is_ours(path: str, part: str = "") -> bool:
+    return sys.prefix != sys.base_prefix and _same_place(path, f"{sys.prefix}/{part}")
 
 
 def confined(home: Path, temp: Path, *, network: bool) -> dict[str, str]:
     # With no network a proxy is out of reach, and curl would still try it for the workspace's own dev server.
-    kept = {
-        name: value
-        for name, value in inherited().items()
-        if name not in HOST_ONLY and (network or name.lower() not in PROXIES)
-    }
+    useless = () if network else PROXIES
+    kept = {name: value for name, value in inherited().items() if name not in HOST_ONLY and name.lower() not in useless}
     return kept | {"HOME": str(home), "TMPDIR": str(temp)}

@@ -1,4 +1,4 @@
-"""Reading git's settings from outside the sandbox, where a file that a command wrote must do no harm."""
+"""Reading git's settings. This runs outside the sandbox, so it must be safe on files that a command wrote."""
 
 import os
 import stat
@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from instructions.sandbox import environment
+from instructions.workspaces.real_paths import real_path
 
 Settings = tuple[tuple[str, str], ...]
 
@@ -27,7 +28,9 @@ def small_text(path: Path) -> str:
 
 def real(base: Path, name: str = "") -> Path:
     """Like Path.resolve, but a symlink loop or a NUL is no error."""
-    return Path(os.path.realpath(base / name.replace("\0", "")))
+    path = base / name.replace("\0", "") if name else base
+    resolved = real_path(path)
+    return path if resolved == str(path) else Path(resolved)  # making a Path takes longer than resolving one
 
 
 def named(base: Path, value: str) -> Path:
@@ -42,9 +45,27 @@ def of_file(path: Path) -> Settings:
 
 def personal(root: Path) -> dict[str, str]:
     """Return the person's own settings as they apply in `root`, and none of the repository's."""
+    files = tuple((path, small_text(path)) for path in _personal_files())
+    # An included file is named only inside another, and may apply only on some branches.
+    includes = any("include" in text.lower() for _, text in files)
+    return dict((_ask_for_personal.__wrapped__ if includes else _ask_for_personal)(root, files))
+
+
+def _personal_files() -> list[Path]:
+    """Wherever git may keep the system's and the person's settings."""
+    home, git = Path.home(), environment.program("git") or "/usr/bin/git"
+    chosen = filter(None, map(os.environ.get, ("GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL")))
+    prefixes = ("/", "/usr/local", "/opt/homebrew", Path(git).parent.parent)
+    usual = [home / ".gitconfig", Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git/config")]
+    return [*map(Path, chosen), *usual, *(Path(prefix, "etc/gitconfig") for prefix in prefixes)]
+
+
+@lru_cache(maxsize=64)
+def _ask_for_personal(root: Path, files: tuple[tuple[Path, str], ...]) -> Settings:
+    """The answer stands for as long as `files` have the same text."""
     fields = _list("--show-scope", cwd=root) or _list("--show-scope", cwd=Path("/"))
     pairs = zip(fields[::2], fields[1::2], strict=False)
-    return dict(_setting(entry) for scope, entry in pairs if scope in ("system", "global"))
+    return tuple(_setting(entry) for scope, entry in pairs if scope in ("system", "global"))
 
 
 @lru_cache(maxsize=256)

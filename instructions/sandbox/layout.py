@@ -3,15 +3,16 @@
 import os
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import lru_cache
 from pathlib import Path
 
-from instructions.sandbox import environment, gitconfig, home, repositories, toolchains
+from instructions.sandbox import environment, gitconfig, private_home, repositories, toolchains
 from instructions.sandbox.gitconfig import real
 from instructions.workspaces.folder import Folder
 
 
-class Access(Enum):
+class Access(IntEnum):
     NONE = auto()
     READ = auto()
     WRITE = auto()
@@ -22,7 +23,7 @@ class Layout:
     home: Path
     temp: Path
     rules: dict[Path, Access]
-    """Real paths. The longest one that holds a file decides."""
+    """By real path. The access to a file is that of the deepest path here that contains it."""
     aliases: dict[Path, Path] = field(default_factory=dict)
     """Other spellings of paths in `rules`, which go through symlinks."""
     pinned: set[Path] = field(default_factory=set)
@@ -31,14 +32,11 @@ class Layout:
     """Symlinks that must stay as they are, and (None) names that must not appear."""
 
     def access(self, path: Path) -> Access:
-        holding = [rule for rule in self.rules if _holds(rule, path)]
-        return self.rules[max(holding, key=str)] if holding else Access.NONE
+        return next(filter(None, map(self.rules.get, _upwards(str(path)))), Access.NONE)
 
-    def ordered(self) -> list[tuple[Path, Access]]:
-        return sorted(self.rules.items(), key=lambda rule: rule[0].parts)
-
-    def show(self, path: Path) -> None:
-        target = real(path)
+    def show(self, path: Path, target: Path | None = None) -> None:
+        """`target` is its real path, if that is known already."""
+        target = target or real(path)
         if self.access(target) is Access.NONE and os.access(target, os.F_OK):
             self.rules[target] = Access.READ
         if target != path:
@@ -47,51 +45,56 @@ class Layout:
     def restrict(self, path: Path, access: Access) -> None:
         """Allow no more than `access` anywhere in `path`."""
         for inner, allowed in self.rules.items():
-            if _holds(path, inner) and allowed.value > access.value:
+            if allowed > access and holds(path, inner):
                 self.rules[inner] = access
-        if self.access(path).value > access.value and os.access(path, os.F_OK):
+        if self.access(path) > access and os.access(path, os.F_OK):
             self.rules[path] = access
 
 
-def _holds(folder: Path, path: Path) -> bool:
-    # Much faster than Path.is_relative_to, and a command's layout takes a thousand of these.
+@lru_cache(maxsize=1024)
+def _upwards(name: str) -> tuple[Path, ...]:
+    """A path and the folders above it. Every command asks about the same ones, and making them is slow."""
+    return (path := Path(name)), *path.parents
+
+
+def holds(folder: Path, path: Path) -> bool:
+    # Much faster than Path.is_relative_to, and a command's layout takes hundreds of these.
     return f"{path!s}/".startswith(str(folder).removesuffix("/") + "/")
 
 
 def plan(folder: Folder, system: dict[Path, Access], *, read_only: bool) -> Layout:
-    """Lay a workspace over the system's own rules."""
+    """Add a workspace, its git folders and the toolchains to the system's own rules."""
     settings = gitconfig.personal(folder.root)
-    layout = Layout(*home.prepare(folder, settings), rules=dict(system))
+    layout = Layout(*private_home.prepare(folder, settings), rules=dict(system))
     if (personal := real(Path.home())) != Path("/"):
         layout.restrict(personal, Access.NONE)
     git = repositories.survey(folder.root, settings.get("core.hookspath", ""))
     for path in (folder.root, *git.writable):
         layout.rules[path] = Access.READ if read_only else Access.WRITE
-    tools = toolchains.roots(folder.root, environment.inherited()["PATH"])
-    for path in sorted({*tools, *git.readable - {folder.root}, *_listed(folder)}):
-        layout.show(path)
+    tools = toolchains.roots(folder.root, environment.search_path())
+    # A listed folder inside the workspace is left out, since a command could replace it with a symlink to anywhere.
+    listed = [path for path in folder.readable if not path.is_relative_to(folder.root)]
+    for path in sorted({*tools, *git.readable - {folder.root}, *listed}, key=str):
+        layout.show(path, tools.get(path))
     for path in folder.frozen:
         layout.restrict(real(path), Access.READ)
     for path in (*folder.hidden, folder.state):
         layout.restrict(real(path), Access.NONE)
     _protect(layout, git)
+    writable = tuple(f"{path}/" for path, access in layout.rules.items() if access is Access.WRITE)
     for path in [*(path for path, access in layout.rules.items() if access is not Access.WRITE), *layout.guards]:
-        layout.pinned |= {step for step in path.parents if layout.access(step) is Access.WRITE}
+        if str(path).startswith(writable):
+            layout.pinned |= {parent for parent in path.parents if layout.access(parent) is Access.WRITE}
     return layout
-
-
-def _listed(folder: Folder) -> list[Path]:
-    # Where a listed path inside the workspace leads is up to commands.
-    return [path for path in folder.readable if not path.is_relative_to(folder.root)]
 
 
 def _protect(layout: Layout, git: repositories.Repositories) -> None:
     for path in sorted(git.folders | git.files):
-        for step in (path, *path.parents):
-            if os.path.islink(step):  # noqa: PTH114 (Path.is_symlink raises for a name that is too long)
-                _guard(layout, step, str(step.readlink()))
+        for place in (path, *path.parents):
+            if os.path.islink(place):  # noqa: PTH114 (Path.is_symlink raises for a name that is too long)
+                _guard(layout, place, str(place.readlink()))
         target = real(path)
-        # Hooks kept at the very top of a workspace cannot be told from the work itself.
+        # If the hooks folder is the workspace itself, protecting it would make the whole workspace read-only.
         if layout.access(target) is not Access.WRITE or target in layout.rules:
             continue
         if not os.path.lexists(target):

@@ -30,11 +30,16 @@ def create(bwrap: str) -> list[int]:
 
 @contextmanager
 def shared(bwrap: str, root: Path) -> Iterator[list[int]]:
-    """Lend the workspace's descriptors, which stay open for as long as the block runs."""
+    """Lend copies of the workspace's descriptors, which stay open for as long as the block runs."""
     with _lock:
         if root not in _namespaces:
             _namespaces[root] = create(bwrap)
-        yield _namespaces[root]
+        copies = [os.dup(fd) for fd in _namespaces[root]]
+    try:
+        yield copies
+    finally:
+        for fd in copies:
+            os.close(fd)
 
 
 def release_all() -> None:

@@ -1,4 +1,4 @@
-"""Whether this machine can confine commands, and what would make it able to."""
+"""Whether the sandbox works on this machine and, if it does not, how to fix that."""
 
 import os
 import platform
@@ -47,13 +47,16 @@ class SandboxStatus:
     problem: str = ""
     fix: str = ""
 
+    def __str__(self) -> str:
+        return self.name if self.available else f"none, so auto asks for each command. {self.problem} {self.fix}"
+
 
 def shell() -> str:
     return program("bash") or "/bin/sh"
 
 
 def probe() -> SandboxStatus:
-    """Try the sandbox, once a process."""
+    """Try the sandbox. The outcome is kept for as long as the process lives."""
     if os.environ.get("CONDUCTOR_SANDBOX", "").lower() == "off":
         return SandboxStatus(False, "none", "CONDUCTOR_SANDBOX is set to off.", "Unset CONDUCTOR_SANDBOX and restart.")
     return _probe_system()
@@ -85,7 +88,7 @@ def probe_bubblewrap(bwrap: str | None, sysctl: Path = Path("/proc/sys")) -> San
 
 
 def _try_bubblewrap(bwrap: str) -> str:
-    """Take every step that a command takes, and return the error if there is one."""
+    """Start an empty command in the same way as a real one, and return the error if there is one."""
     mounts = ["--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "--perms", "0000", "--tmpfs", "/tmp"]
     argv = [bwrap, *bubblewrap.ISOLATION, *mounts, "--ro-bind-fd", str(FIRST_SOURCE_FD), "/etc", "/bin/sh", "-c", ":"]
     try:
@@ -94,7 +97,7 @@ def _try_bubblewrap(bwrap: str) -> str:
             for fd in namespaces:
                 stack.callback(os.close, fd)
             launch = processes.Launch(argv, {}, confined=True, sources=["/etc"])
-            running = processes.spawn(launch, Output(), namespaces=namespaces)
+            running = processes.spawn(lambda: launch, Output(), namespaces=namespaces)
     except (OSError, processes.CannotRun) as error:
         return str(error)
     running.wait()

@@ -7,18 +7,19 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from instructions.errors import ToolError
 from instructions.sandbox import environment, supervisor
 from instructions.sandbox.output import Output
 
 CHUNK_BYTES = 65536
 
 
-class CannotRun(Exception):
-    """A command that could not be started. The text is written for the model."""
+class CannotRun(ToolError):
+    """A command that could not be started."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Running:
     def __init__(self, control: socket.socket, pipe: int, output: Output) -> None:
         self.output = output
         self.exit_code: int | None = None
-        """None while it runs, and if its keeper was killed."""
+        """None while it runs, and if the supervisor's process that watched it was killed."""
         self.restored: list[str] = []
         """Guarded paths that it changed, and that were put back."""
         self.was_ended = False
@@ -76,7 +77,7 @@ class Running:
         with suppress(OSError, ValueError), self._control.makefile("rb") as stream:
             report = json.load(stream)
             self.exit_code, self.restored = report["exit_code"], report["restored"]
-        # A pipe holds 1 MiB at most. A process that could not be ended may go on writing for ever.
+        # Read just once, which empties a pipe: a process that could not be ended may go on writing for ever.
         os.set_blocking(self._pipe, False)
         with suppress(BlockingIOError):
             self.output.add(os.read(self._pipe, 16 * CHUNK_BYTES))
@@ -112,10 +113,18 @@ _supervisor: Supervisor | None = None
 _running: set[Running] = set()
 
 
-def spawn(launch: Launch, output: Output, *, script: int | None = None, namespaces: Sequence[int] = ()) -> Running:
+def spawn(
+    plan: Callable[[], Launch],
+    output: Output,
+    *,
+    descriptors: Mapping[int, int] = {},
+    namespaces: Sequence[int] = (),
+) -> Running:
+    """Start the program that `plan` returns, which is called while the supervisor forks a keeper for it.
+
+    `descriptors` are given to the program, each under the number that is its key.
+    """
     global _supervisor
-    request = json.dumps(vars(launch) | {"script": script is not None}).encode() + b"\n"
-    passed = [*([] if script is None else [script]), *namespaces]
     control, theirs = socket.socketpair()
     pipe, sink = os.pipe()
     running = Running(control, pipe, output)
@@ -125,10 +134,10 @@ def spawn(launch: Launch, output: Output, *, script: int | None = None, namespac
                 _supervisor.close()
                 _supervisor = None
             _supervisor = _supervisor or Supervisor()
-            socket.send_fds(_supervisor.socket, [b"!"], [theirs.fileno(), sink, *passed])
+            socket.send_fds(_supervisor.socket, [b"!"], [theirs.fileno(), sink, *descriptors.values(), *namespaces])
             _running.add(running)
-        control.sendall(request)
-    except OSError:
+        control.sendall(json.dumps(vars(plan()) | {"descriptors": list(descriptors)}).encode() + b"\n")
+    except BaseException:
         running.end()
         running.wait()
         raise

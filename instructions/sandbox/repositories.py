@@ -1,6 +1,7 @@
 """What git needs in order to work in a sandbox, and which of its files would let a command run code outside it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,22 +26,27 @@ class Repositories:
 def survey(root: Path, hooks_path: str) -> Repositories:
     """Look at the repository that `root` is in, those directly inside it, and their submodules and worktrees."""
     walk = _Survey(root, hooks_path)
+    home, temp = real(Path.home()), real(Path("/tmp"))
     for top in (root, *root.parents):
         # A repository of dotfiles would bring the whole home folder into view.
-        if top != root and (real(Path.home()).is_relative_to(top) or top == real(Path("/tmp"))):
+        if top != root and (home.is_relative_to(top) or top == temp):
             break
         if os.path.lexists(top / ".git"):
             walk.enclosing(top)
             break
-    for child in sorted(child for child in _subfolders(root) if os.path.lexists(child / ".git"))[:MOST_INNER]:
-        walk.checkout(child)
+    for name in sorted(name for name in _folder_names(root) if os.path.lexists(f"{root}/{name}/.git"))[:MOST_INNER]:
+        walk.checkout(root / name)
     return walk.found
 
 
 def _subfolders(folder: Path) -> list[Path]:
+    return [folder / name for name in _folder_names(folder)]
+
+
+def _folder_names(folder: Path) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+            return [entry.name for entry in entries if entry.is_dir(follow_symlinks=False)]
     except OSError:
         return []
 
@@ -71,7 +77,7 @@ class _Survey:
 
     def enclosing(self, top: Path) -> None:
         git = _git_folder(top)
-        # A command can plant a `.git` that points anywhere, so a git folder elsewhere has to point back.
+        # A command can plant a `.git` that points anywhere, so trust a git folder elsewhere only if it points back.
         if not git.is_relative_to(self.root) and (git == top / ".git" or _linked_checkout(git) == top):
             self.found.writable.add(_common_folder(git))
             # With the rest of the work tree out of sight, `git commit -a` would record it as deleted.
@@ -133,11 +139,8 @@ class _Survey:
     def hooks(self, folder: Path) -> None:
         self.found.folders.add(folder)
         # A hook is often a symlink to a script in the work tree.
-        try:
-            with os.scandir(folder) as entries:
-                self.found.files |= {Path(entry) for entry in entries if entry.is_symlink()}
-        except OSError:
-            return
+        with suppress(OSError), os.scandir(folder) as entries:
+            self.found.files |= {Path(entry) for entry in entries if entry.is_symlink()}
 
     def settings(self, file: Path, depth: int = 0) -> gitconfig.Settings:
         self.found.files.add(file)

@@ -40,12 +40,13 @@ def launch(argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_on
 
 
 def profile(layout: Layout, *, network: bool) -> str:
-    rules = [*layout.ordered(), (layout.home, Access.WRITE), (layout.temp, Access.WRITE)]
+    rules = sorted(layout.rules.items(), key=lambda rule: rule[0].parts)
+    rules += [(layout.home, Access.WRITE), (layout.temp, Access.WRITE)]
     lines = [RULES[access].format(f"(subpath {_quoted(path)})") for path, access in rules]
     # Resolving a path looks at every folder on the way to it.
     shown = [*(path for path, access in rules if access is not Access.NONE), *layout.aliases]
-    steps = {step for path in shown for step in (path, *path.parents)}
-    lines += [f"(allow file-read-metadata (literal {_quoted(step)}))" for step in sorted(steps)]
+    places = {place for path in shown for place in (path, *path.parents)}
+    lines += [f"(allow file-read-metadata (literal {_quoted(place)}))" for place in sorted(places)]
     # The server trusts these folders to stay what they are, and not to become symlinks.
     fixed = layout.pinned | {path for path, access in rules if access is Access.WRITE}
     lines += [f"(deny file-write-unlink (literal {_quoted(path)}))" for path in sorted(fixed)]

@@ -17,11 +17,12 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn, TypedDict
+from typing import TypedDict
 
 import psutil
 
 SCRIPT_FD = 3
+GATE_FD = 4
 FIRST_SOURCE_FD = 20
 CANNOT_START = 126
 GRACE_SECONDS = 0.5
@@ -43,8 +44,8 @@ class Request(TypedDict):
     cwd: str
     confined: bool
     """Whether `argv` is bubblewrap."""
-    script: bool
-    """Whether the first passed descriptor becomes SCRIPT_FD. The others are namespaces to join."""
+    descriptors: list[int]
+    """The numbers under which the program gets the first passed descriptors. The others are namespaces to join."""
     sources: list[str]
     """Paths to open for bubblewrap, from FIRST_SOURCE_FD up."""
     guards: dict[str, str | None]
@@ -56,11 +57,13 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while fds := socket.recv_fds(server, 1, 8)[1]:
-        # With no process to be had, closing the descriptors tells the server.
+        # If the fork fails, the descriptors are closed below, which the server sees as the command's end.
         with suppress(BlockingIOError):
             if os.fork() == 0:
                 server.close()
                 try:
+                    for fd in fds:
+                        os.set_inheritable(fd, False)
                     keep(socket.socket(fileno=fds[0]), fds[1], fds[2:])
                 finally:
                     os._exit(0)
@@ -69,7 +72,6 @@ def main() -> None:
 
 
 def keep(control: socket.socket, output: int, passed: list[int]) -> None:
-    request: Request = json.loads(control.makefile("rb").readline())
     signals, wakeup = os.pipe()
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
@@ -77,14 +79,15 @@ def keep(control: socket.socket, output: int, passed: list[int]) -> None:
         signal.signal(number, lambda *_: None)
     if sys.platform == "linux":
         libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        for folder in {Path(path).parent for path in request["guards"]}:
-            with suppress(OSError):
-                fcntl.fcntl(os.open(folder, os.O_DIRECTORY), fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
-    else:
+    # Last, since the server is still making it.
+    request: Request = json.loads(control.makefile("rb").readline())
+    if sys.platform != "linux":
         request["env"][MARK] = os.urandom(16).hex()
-    leader = os.fork()
-    if leader == 0:
-        become(request, output, passed)
+    try:
+        leader = start(request, output, passed)
+    except Exception as error:
+        os.write(output, f"conductor: the command did not start: {error}\n".encode(errors="replace"))
+        return report(control, CANNOT_START, set())
     tree = Tree(leader, signals, request)
     restored: set[str] = set()
     try:
@@ -96,35 +99,40 @@ def keep(control: socket.socket, output: int, passed: list[int]) -> None:
             restored |= restore(request["guards"])
     finally:
         tree.end()
-    restored |= restore(request["guards"])
-    control.sendall(json.dumps({"exit_code": tree.exit_code, "restored": sorted(restored)}).encode())
+    return report(control, tree.exit_code, restored | restore(request["guards"]))
 
 
-def become(request: Request, output: int, passed: list[int]) -> NoReturn:
-    try:
-        os.dup2(output, 1)
-        os.dup2(output, 2)
-        os.setsid()
-        signal.set_wakeup_fd(-1)
+def report(control: socket.socket, exit_code: int | None, restored: set[str]) -> None:
+    control.sendall(json.dumps({"exit_code": exit_code, "restored": sorted(restored)}).encode())
+    control.shutdown(socket.SHUT_WR)  # so that the server need not wait for this process to go
+
+
+def start(request: Request, output: int, passed: list[int]) -> int:
+    """The keeper takes on what the command must inherit, since spawning it then costs far less than another fork."""
+    copies = [(output, 1), (output, 2), *zip(passed, request["descriptors"], strict=False)]
+    for namespace in passed[len(request["descriptors"]) :]:
+        if libc.setns(namespace, 0):
+            raise OSError(f"cannot join the private network: {os.strerror(ctypes.get_errno())}")
+    for fd, path in enumerate(request["sources"], FIRST_SOURCE_FD):
+        open_source(path, fd)
+    if sys.platform == "linux":
+        for folder in {Path(path).parent for path in request["guards"]}:
+            with suppress(OSError):
+                fcntl.fcntl(os.open(folder, os.O_DIRECTORY), fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
+    if request["confined"]:
+        shut_out_abstract_sockets()
+    os.chdir(request["cwd"])
+    leader = os.posix_spawn(
+        request["argv"][0],
+        request["argv"],
+        request["env"],
+        file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in copies],
+        setsid=True,
         # An ignored signal stays ignored across exec, and `yes | head` relies on SIGPIPE.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
-        if request["script"]:
-            os.dup2(passed.pop(0), SCRIPT_FD)
-        for namespace in passed:
-            if libc.setns(namespace, 0):
-                raise OSError(f"cannot join the private network: {os.strerror(ctypes.get_errno())}")
-        os.closerange(SCRIPT_FD + request["script"], 1024)
-        for fd, path in enumerate(request["sources"], FIRST_SOURCE_FD):
-            open_source(path, fd)
-        if request["confined"]:
-            shut_out_abstract_sockets()
-        os.chdir(request["cwd"])
-        os.execve(request["argv"][0], request["argv"], request["env"])
-    except Exception as error:
-        os.write(2, f"conductor: the command did not start: {error}\n".encode(errors="replace"))
-    finally:
-        os._exit(CANNOT_START)
+        setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP),
+    )
+    os.chdir("/")
+    return leader
 
 
 def open_source(path: str, fd: int) -> None:
@@ -213,14 +221,14 @@ class Tree:
                 os.read(self.signals, 4096)
 
     def ask_to_end(self, spare: int | None) -> None:
-        """All are held still until all are told, or a shell would see its command end and start the next."""
+        """Pause all while sending SIGTERM, or a shell would see its command end and start the next one."""
         parents_first = [process for process in self.members() if process.pid != spare]
         send(signal.SIGSTOP, parents_first)
         send(signal.SIGTERM, parents_first)
         send(signal.SIGCONT, parents_first[::-1])
 
     def end(self) -> None:
-        """Ask first, so that git and its like remove their lock files; then insist."""
+        """Send SIGTERM first, so that programs such as git remove their lock files, and then SIGKILL."""
         confined = self.request["confined"]
         if confined and self.exit_code is not None:
             # The kernel is already emptying the sandbox, which saves a walk through every process.

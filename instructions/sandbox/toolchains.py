@@ -1,4 +1,4 @@
-"""The parts of the home folder that hold compilers and interpreters, named so as to leave credentials out."""
+"""The parts of the home folder that hold compilers and interpreters, listed narrowly to leave credentials out."""
 
 import os
 from functools import lru_cache
@@ -34,14 +34,27 @@ PREFIX_PARTS = ["bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg"]
 
 def variables() -> dict[str, str]:
     """Say where the version managers are, since they would look in the private home."""
-    places = {name: os.environ.get(name) or str(Path.home() / usual) for name, (usual, _) in MANAGERS.items()}
+    home = Path.home()
+    places = {name: os.environ.get(name) or f"{home}/{usual}" for name, (usual, _) in MANAGERS.items()}
     return {name: place for name, place in places.items() if os.access(place, os.F_OK)}
 
 
-def roots(workspace: Path, search_path: str) -> set[Path]:
+def roots(workspace: Path, search_path: str) -> dict[Path, Path]:
+    """Each folder to show, with its real path."""
     home = Path.home()
+    usual, environments = _candidates(home, tuple(variables().items()), workspace, search_path)
+    found = usual.union(*(_base_python(environment, workspace) for environment in environments))
+    too_wide = {real_home := real(home), *real_home.parents}
+    return {path: target for path in found if os.access(path, os.F_OK) and (target := real(path)) not in too_wide}
+
+
+@lru_cache(maxsize=64)
+def _candidates(
+    home: Path, managers: tuple[tuple[str, str], ...], workspace: Path, search_path: str
+) -> tuple[frozenset[Path], tuple[Path, ...]]:
+    """The folders that may hold tools, and those that may be Python environments."""
     found = {home / name for name in FOLDERS}
-    found |= {Path(place, part) for name, place in variables().items() for part in MANAGERS[name][1]}
+    found |= {Path(place, part) for name, place in managers for part in MANAGERS[name][1]}
     environments = [workspace / ".venv", workspace / "venv"]
     for entry in map(Path, search_path.split(os.pathsep)):
         if not entry.is_absolute() or _leads_through(entry, workspace):
@@ -50,16 +63,13 @@ def roots(workspace: Path, search_path: str) -> set[Path]:
         if entry.name == "bin" and entry.parent != home:
             found |= {entry.parent / part for part in PREFIX_PARTS}
             environments.append(entry.parent)
-    for environment in environments:
-        found |= _base_python(environment, workspace)
-    too_wide = {real(home), *real(home).parents}
-    return {path for path in found if os.access(path, os.F_OK) and real(path) not in too_wide}
+    return frozenset(found), tuple(environments)
 
 
 @lru_cache(maxsize=1024)
 def _leads_through(path: Path, workspace: Path) -> bool:
     """Whether a command could decide, with a symlink, where this path leads."""
-    return any(real(step).is_relative_to(workspace) for step in (path, *path.parents))
+    return any(real(place).is_relative_to(workspace) for place in (path, *path.parents))
 
 
 def _base_python(environment: Path, workspace: Path) -> set[Path]:
@@ -68,11 +78,8 @@ def _base_python(environment: Path, workspace: Path) -> set[Path]:
         if key.strip() == "home" and value.strip().startswith("/") and "\0" not in value:
             base = Path(value.strip()).parent
             # A command can write this file, so only what really is a Python installation is shown.
-            if (
-                os.access(base, os.X_OK)
-                and not _leads_through(base, workspace)
-                and any(base.glob("lib/python3*/os.py"))
-            ):
+            trusted = os.access(base, os.X_OK) and not _leads_through(base, workspace)
+            if trusted and any(base.glob("lib/python3*/os.py")):
                 return {base / part for part in PREFIX_PARTS}
             break
     return set()

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from instructions.conversations.models import Binding
 from instructions.language import Call, Signature
-from instructions.policy.values import Action, Rule
-from instructions.tools.base import Pending, Preview, Result, StepContext
+from instructions.policy.actions import Action
+from instructions.policy.rules import Rule
+from instructions.tools.base import Pending, Preview, Result, StepContext, Uses
 from instructions.tools.describe import explain_schema
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.models import Workspace, stricter
@@ -15,12 +16,12 @@ from instructions.workspaces.models import Workspace, stricter
 
 @dataclass(frozen=True)
 class Reach:
-    """On whose behalf a message runs: its workspace and, unless a script sent it unbound, its binding."""
+    """What a message may reach: its workspace, and its conversation's binding, which a script's message may lack."""
 
     workspace: Workspace
     binding: Binding | None = None
     scripted: bool = False
-    """A script sent it, which may name a person's chat but gains nothing from that chat's freer mode."""
+    """A script sent it. A script may name a person's chat, but never gets a freer mode than the workspace's."""
 
     @property
     def mode(self) -> str:
@@ -35,7 +36,7 @@ class Target(ABC):
     workspace: Workspace
     """Its steps run on this workspace's node."""
     uses_files = False
-    """Whether its steps work in the workspace, and so get checkpoints."""
+    """Whether its steps work in the workspace, and so get checkpoints, by `StepContext.take_checkpoint`."""
 
     @abstractmethod
     def signature(self, tool: str) -> Signature:
@@ -56,17 +57,20 @@ class Target(ABC):
 
     @abstractmethod
     def run(self, call: Call, step: StepContext) -> Result | None:
-        """Do it. None defers the step: it holds no worker, and the target calls `finish_step` later."""
+        """Carry the call out. To free the worker for a long wait, return None and call `finish_step` later."""
+
+    def uses(self, tool: str) -> Uses:
+        return Uses()
 
     def preview(self, call: Call, folder: Folder, pending: Pending) -> Preview | None:
         return None
 
     def place(self, preferred: Sequence[Workspace]) -> "Target":
-        """A target that stands for several machines settles on one: the first of `preferred` that it has."""
+        """A pool of nodes chooses one here, if it can the node of a workspace in `preferred`."""
         return self
 
     def rules(self, stored: Sequence[Rule]) -> Sequence[Rule]:
-        """The rules as they hold for this target."""
+        """The stored rules, adapted to this target where it has several names."""
         return stored
 
     def is_slow(self, tool: str) -> bool:

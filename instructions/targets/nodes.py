@@ -8,10 +8,9 @@ from django.db.models import Count
 
 from conductor.runtime.tasks import SERVER_NODE
 from instructions.language import Signature, UnknownName
-from instructions.nodes.finding import survey
 from instructions.nodes.models import POOL, Node
-from instructions.policy.rule_text import is_for_target
-from instructions.policy.values import Effect, Rule
+from instructions.nodes.online import survey
+from instructions.policy.rules import Effect, Rule, is_for_target
 from instructions.targets.base import Reach, Target
 from instructions.targets.tools import ToolsTarget
 from instructions.workspaces.models import Workspace
@@ -26,7 +25,7 @@ class NodeTarget(ToolsTarget):
         return f"@{self.name} is {self.summary}. Its tools:\n{super().describe()}"
 
     def rules(self, stored: Sequence[Rule]) -> Sequence[Rule]:
-        """No other name for the machine gets round a restriction, and no permission for one machine opens another."""
+        """Rules for any of this node's names apply. Of those for @conductor, only deny, ask and looking rules do."""
         return [replace(rule, extends_to=self.name) if self._inherits(rule) else rule for rule in stored]
 
     def _inherits(self, rule: Rule) -> bool:

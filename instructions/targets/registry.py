@@ -6,16 +6,18 @@ from conductor.hooks import Hook
 from instructions.conversations.models import Binding
 from instructions.language import Signature, UnknownName
 from instructions.targets.base import Reach, Target
+from instructions.targets.mcp.target import mcp_targets
+from instructions.targets.nodes import node_targets
 from instructions.targets.tools import ToolsTarget
-from instructions.tools.base import StepContext, ToolError
+from instructions.tools.base import ToolError
 from instructions.workspaces.models import Workspace
 
 providers: Hook[[Reach], Iterable[Target]] = Hook()
-"""Each yields one family of targets."""
+"""Each yields a family of targets that a higher app adds."""
 
 
 class Targets:
-    """One message's view of the registry. A name means the same target for all of that message's steps."""
+    """The targets in one message's reach. A name means the same target for all of that message's steps."""
 
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
@@ -23,11 +25,13 @@ class Targets:
 
     def __iter__(self) -> Iterator[Target]:
         yield ToolsTarget("conductor", "this machine", self._reach.workspace)
+        yield from mcp_targets(self._reach, self)
+        yield from node_targets(self._reach)
         for provider in providers:
             yield from provider(self._reach)
 
     def find(self, name: str, placed: Workspace | None = None) -> Target:
-        """`placed` is where an earlier look put the step. Raises UnknownName when the name no longer leads there."""
+        """`placed` is the workspace chosen for the step at ingest. Raises UnknownName if the name leads elsewhere."""
         if name not in self._found:
             target = next((target for target in self if target.name == name), None)
             if target is None:
@@ -42,9 +46,9 @@ class Targets:
         return self.find(target).signature(tool)
 
 
-def describe_targets(step: StepContext, name: str) -> str:
-    binding = Binding.objects.filter(conversation=step.conversation_id).first()
-    workspace = binding.workspace if binding and binding.workspace else Workspace.objects.get(pk=step.workspace_id)
+def describe_target(conversation_id: int, step_workspace: Workspace, name: str) -> str:
+    binding = Binding.objects.filter(conversation=conversation_id).first()
+    workspace = binding.workspace if binding and binding.workspace else step_workspace
     targets = Targets(Reach(workspace, binding))
     if not name:
         lines = "\n".join(f"- @{target.name}: {target.summary}" for target in targets)

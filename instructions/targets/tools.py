@@ -1,18 +1,19 @@
 """Conductor's own tools, in one workspace, as a target."""
 
 import functools
-import posixpath
+from collections.abc import Sequence
 from importlib import import_module
+from posixpath import normpath
 from typing import Any
 
 from pydantic import ValidationError
 
-from conductor.fields import explain
+from conductor.db.fields import explain
 from instructions.language import Call, Signature, UnknownName
-from instructions.policy.rule_text import is_for
-from instructions.policy.values import Action, Rule
+from instructions.policy.actions import Action
+from instructions.policy.rules import Rule, is_for
 from instructions.targets.base import Target
-from instructions.tools.base import TOOLS, Pending, Preview, Result, Risk, StepContext, Tool
+from instructions.tools.base import TOOLS, Pending, Preview, Result, Risk, StepContext, Tool, Uses, paths_in
 from instructions.tools.describe import brief_tools
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.models import Workspace
@@ -40,24 +41,33 @@ class ToolsTarget(Target):
 
     def action(self, call: Call, folder: Folder | None) -> Action:
         tool = TOOLS[call.tool]
-        params = tool.params.model_validate(call.params)
-        written = [path for name in tool.paths if (path := getattr(params, name)) is not None]
-        paths = [one for path in written for one in (folder.spellings(path) if folder else [posixpath.normpath(path)])]
-        changes = tool.risk == Risk.CHANGE
-        if tool.command is None:
-            return Action(call.target, call.tool, changes, paths=tuple(paths))
+        uses, params = tool.uses, vars(tool.params.model_validate(call.params))
+
+        def spellings(names: Sequence[str]) -> tuple[str, ...]:
+            paths = paths_in(params, names)
+            return tuple(one for path in paths for one in (folder.spellings(path) if folder else [normpath(path)]))
+
+        cwd = spellings([uses.cwd]) if uses.cwd else ()
         return Action(
             call.target,
             call.tool,
-            changes,
-            command=getattr(params, tool.command),
-            cwd=paths[-1] if paths else ".",
-            network=getattr(params, "network", False),
-            unsandboxed=not getattr(params, "sandbox", True),
+            changes=tool.risk == Risk.CHANGE,
+            command=params[uses.runs] if uses.runs else None,
+            cwd=cwd[-1] if cwd else ".",
+            reads=spellings(uses.reads),
+            writes=spellings(uses.writes),
+            lists=spellings(uses.lists),
+            network=params.get("network", False),
+            unsandboxed=not params.get("sandbox", True),
         )
+
+    def uses(self, tool: str) -> Uses:
+        return TOOLS[tool].uses
 
     def run(self, call: Call, step: StepContext) -> Result:
         tool = TOOLS[call.tool]
+        if not tool.takes_checkpoint:
+            step.take_checkpoint()
         return tool.run(tool.params.model_validate(call.params), step)
 
     def preview(self, call: Call, folder: Folder, pending: Pending) -> Preview | None:
@@ -75,7 +85,7 @@ def check_rule_can_match(rule: Rule) -> list[str]:
     if not named:
         return [f"No tool matches {rule.tool}. The tools are: {', '.join(sorted(TOOLS))}."]
     roots = Workspace.objects.values_list("path", flat=True)
-    if not any(tool.command for tool in named) and any(rule.pattern.startswith(f"{root}/") for root in roots):
+    if not any(tool.uses.runs for tool in named) and any(rule.pattern.startswith(f"{root}/") for root in roots):
         return ["A path glob is relative to the workspace. Leave the workspace's own path out."]
     return []
 
@@ -92,8 +102,8 @@ def _signature(tool: Tool) -> Signature:
     return Signature(
         main=tool.main,
         text=tool.text,
-        command=tool.command,
-        paths=tool.paths,
+        command=tool.uses.runs,
+        paths=tool.uses.paths,
         schema=tool.params.model_json_schema(),
         check=check,
         example=tool.example,

@@ -2,7 +2,7 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -10,11 +10,8 @@ from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
+from instructions.errors import ToolError as ToolError
 from instructions.workspaces.folder import Folder
-
-
-class ToolError(Exception):
-    """An expected failure. The text tells the model what happened and what to try next."""
 
 
 class Risk(StrEnum):
@@ -36,12 +33,30 @@ class Attachment:
 
 
 @dataclass(frozen=True)
+class Seen:
+    """A file as a chat last read or wrote it."""
+
+    path: str
+    digest: str
+    content: bytes | None
+    """None for a large file, or one that policy withholds."""
+    outdated: bool = False
+    """Someone else is known to have changed it since."""
+    newer_digest: str = ""
+    """A later version, of whose changed lines the chat has read all but `unread_lines`."""
+    unread_lines: tuple[tuple[int, int], ...] = ()
+    """The start and stop of each range."""
+
+
+@dataclass(frozen=True)
 class Result:
     text: str
     ok: bool = True
     attachments: tuple[Attachment, ...] = ()
     error: str = ""
     """A few words on why it is not ok, such as "exit code 2"."""
+    seen: tuple[Seen, ...] = ()
+    """The files that the chat knows from this step."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +66,15 @@ class Preview:
     path: Path
     after: bytes
     diff: str
+    replaces: bytes | None = None
+    """The file's content, if the write drops it unseen and so must not be stale."""
 
 
 @dataclass(frozen=True)
 class StepContext:
     folder: Folder
-    instruction_id: int = 0
+    id: int = 0
+    """The key of the step's row."""
     conversation_id: int = 0
     workspace_id: int = 0
     target: str = "conductor"
@@ -70,12 +88,56 @@ class StepContext:
     """Set when the step is cancelled or the process is shutting down."""
     withheld: Callable[[str], bool] = lambda path: False
     """Whether policy keeps this workspace-relative file's content from tools that read many files."""
+    denied: Callable[[str], bool] = lambda path: False
+    """Whether it is withheld by a rule that denies it, so that the model should not ask for it."""
+    last_seen: Callable[[str], Seen | None] = lambda path: None
+    """What the chat knows of this workspace-relative file."""
+    describe_target: Callable[[str], str] = lambda name: ""
+    """Describes the target of this name or, given no name, lists those that the conversation may reach."""
+    take_checkpoint: Callable[[], None] = lambda: None
+    """Called once, before the step changes anything: by its target, or by a tool that has `takes_checkpoint`."""
 
 
 Pending = Mapping[Path, bytes]
 """Files as a message's earlier steps will have left them."""
 
 Function = TypeVar("Function", bound=Callable[[Any, StepContext], Result])
+
+
+@dataclass(frozen=True)
+class Uses:
+    """What a tool reads, writes and runs, as names of its parameters. Policy, consent and undo go by this alone.
+
+    A parameter in `reads`, `writes` or `lists` holds a path in the workspace, or a list of them.
+    """
+
+    reads: Sequence[str] = ()
+    """The result may show what is in these."""
+    writes: Sequence[str] = ()
+    lists: Sequence[str] = ()
+    """The result shows only the names under these."""
+    runs: str | None = None
+    """Holds a shell command."""
+    cwd: str | None = None
+    """Holds the folder that the command starts in."""
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.reads, *self.writes, *self.lists]))
+
+    def as_json(self) -> dict[str, Any]:
+        return {role: names for role, names in vars(self).items() if names}
+
+    def telling_value(self, params: Mapping[str, Any]) -> object:
+        """The parameter that says most about a call. An MCP tool declares none, so the usual names are tried too."""
+        names = (self.runs, *self.paths, "command", "path", "pattern")
+        return next((params[name] for name in names if name and name in params), None)
+
+
+def paths_in(params: Mapping[str, Any], names: Sequence[str]) -> list[str]:
+    """The paths that these parameters hold, as they were written."""
+    values = (params[name] for name in names if params.get(name) is not None)
+    return [path for value in values for path in ([value] if isinstance(value, str) else value)]
 
 
 @dataclass(frozen=True)
@@ -91,13 +153,12 @@ class Tool:
     """The parameter that the string form fills."""
     text: str | None = None
     """The parameter that a body fills, verbatim."""
-    paths: tuple[str, ...] = ()
-    """The parameters that name a path in the workspace."""
-    command: str | None = None
-    """The parameter that holds a shell command."""
+    uses: Uses = field(default_factory=Uses)
     slow: bool = False
     """Whether it may hold a worker thread for long. Slow steps are capped below the pool's size."""
     preview: Callable[[Any, Folder, Pending], Preview] | None = None
+    takes_checkpoint: bool = False
+    """It calls `step.take_checkpoint` before it changes anything, and so can get ready meanwhile."""
 
 
 TOOLS: dict[str, Tool] = {}

@@ -4,11 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from conductor.hooks import Hook
 from instructions.tools.base import TOOLS, Params, Result, Risk, StepContext, Tool, ToolError, tool
-
-targets: Hook[[StepContext, str], str] = Hook()
-"""Describes the target of this name or, given no name, lists those that the conversation may reach."""
 
 
 class DescribeParams(Params):
@@ -20,20 +16,20 @@ def describe(params: DescribeParams, step: StepContext) -> Result:
     """List the tools and targets, or explain one with all its parameters."""
     name = params.tool.strip().removeprefix("@conductor").removeprefix("::")
     if not name:
-        return Result("\n\n".join([f"Tools of @conductor:\n{brief_tools()}", *targets(step, "")]))
+        return Result("\n\n".join([f"Tools of @conductor:\n{brief_tools()}", step.describe_target("")]))
     if name.startswith("@"):
-        return Result("\n\n".join(targets(step, name[1:])))
+        return Result(step.describe_target(name[1:]))
     if name.lower() not in TOOLS:
         raise ToolError(f"There is no tool {name[:80]}. The tools are: {', '.join(sorted(TOOLS))}.")
     return Result(explain_tool(TOOLS[name.lower()]))
 
 
 def brief_tools() -> str:
-    """A line a tool: its parameters, optional ones with `?`, and what it does."""
+    """One line for each tool: its parameters, optional ones with `?`, and what it does."""
     lines = []
     for name, entry in sorted(TOOLS.items()):
-        fields = ", ".join(key + "?" * (not field.is_required()) for key, field in entry.params.model_fields.items())
-        lines.append(f"- {name}({fields}): {entry.description.splitlines()[0]}")
+        fields = (key if field.is_required() else f"{key}?" for key, field in entry.params.model_fields.items())
+        lines.append(f"- {name}({', '.join(fields)}): {entry.description.splitlines()[0]}")
     return "\n".join(lines)
 
 
@@ -48,10 +44,8 @@ def explain_schema(schema: Mapping[str, Any], roles: Mapping[str | None, str]) -
     lines = []
     for name, field in schema.get("properties", {}).items():
         kinds = [option["type"] for option in field.get("anyOf", [field]) if option.get("type", "null") != "null"]
-        facts = [
-            " or ".join(map(str, kinds)) or "any",
-            "required" if name in schema.get("required", ()) else "optional",
-        ]
+        need = "required" if name in schema.get("required", ()) else "optional"
+        facts = [" or ".join(map(str, kinds)) or "any", need]
         if field.get("default") not in (None, ""):
             facts.append(f"default {json.dumps(field['default'])}")
         if name in roles:

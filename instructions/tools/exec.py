@@ -5,11 +5,11 @@ import time
 
 from pydantic import Field, field_validator
 
-from instructions.masking import holds_mask
+from conductor.masking.results import holds_mask
 from instructions.sandbox import commands
-from instructions.sandbox.processes import CannotRun
-from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
-from instructions.workspaces.folder import PathRefused
+from instructions.sandbox.advice import advice
+from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, Uses, tool
+from instructions.tools.files.near_names import describe_nearest_names
 
 
 class CommandParams(Params):
@@ -31,12 +31,11 @@ class CommandParams(Params):
                 "The command holds a mask, which stands for a secret that you were not shown and could overwrite it. "
                 "Leave that value alone, or ask the person to put it in."
             )
-        try:
-            cwd = step.folder.resolve(self.cwd)
-        except PathRefused as refusal:
-            raise ToolError(str(refusal)) from refusal
+        cwd = step.folder.resolve(self.cwd)
         if not cwd.is_dir() or not os.access(cwd, os.X_OK):
-            raise ToolError(f"cwd {self.cwd} is not a folder that can be entered. Make it first, or leave cwd out.")
+            nearest = "" if cwd.exists() else describe_nearest_names(step.folder, self.cwd)
+            remedy = nearest or "Make it first, or leave cwd out."
+            raise ToolError(f"cwd {self.cwd} is not a folder that can be entered. {remedy}")
         return commands.Command(self.command, step.folder, cwd, self.network, self.sandbox, step.read_only)
 
 
@@ -44,14 +43,17 @@ class ExecParams(CommandParams):
     timeout_seconds: float = Field(120, gt=0, le=3600, description="The command is ended after this long.")
 
 
+RUNS_COMMAND = Uses(runs="command", cwd="cwd")
+
+
 @tool(
     "exec",
     risk=Risk.CHANGE,
     example="@conductor::exec::git status",
     main="command",
-    command="command",
-    paths=("cwd",),
+    uses=RUNS_COMMAND,
     slow=True,
+    takes_checkpoint=True,
 )
 def execute(params: ExecParams, step: StepContext) -> Result:
     """Run a shell command in the workspace and return its output.
@@ -61,10 +63,7 @@ def execute(params: ExecParams, step: StepContext) -> Result:
     """
     command = params.prepare(step)
     deadline = time.monotonic() + params.timeout_seconds
-    try:
-        ran = commands.run(command, params.timeout_seconds, step.stop)
-    except CannotRun as error:
-        raise ToolError(str(error)) from error
+    ran = commands.run(command, params.timeout_seconds, step.stop, step.take_checkpoint)
     output = ran.output.text()
     if ran.was_ended and not step.stop.is_set() and time.monotonic() >= deadline:
         failure = f"timed out after {params.timeout_seconds:g} s"
@@ -73,7 +72,7 @@ def execute(params: ExecParams, step: StepContext) -> Result:
         failure, notes = "stopped", []
     elif ran.exit_code or ran.restored:
         failure = f"exit code {ran.exit_code}" if ran.exit_code else "changed a protected path"
-        notes = [commands.advice(command, output)]
+        notes = [advice(command, output)]
     else:
         return Result(output)
     notes += [f'{path} is protected and was put back. Changing it takes "sandbox": false.' for path in ran.restored]

@@ -6,16 +6,12 @@ from instructions.sandbox.probe import probe, shell
 from instructions.tools.base import Params, Result, Risk, StepContext, tool
 
 
-class StatusParams(Params):
-    pass
-
-
 def system_name() -> str:
     return f"{platform.system().replace('Darwin', 'macOS')} ({platform.machine()})"
 
 
 @tool("status", risk=Risk.READ, example="@conductor::status")
-def status(params: StatusParams, step: StepContext) -> Result:
+def status(params: Params, step: StepContext) -> Result:
     """Show the workspace, the mode and the machine that tools run on."""
     sandbox = probe()
     facts = {

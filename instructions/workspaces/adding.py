@@ -5,11 +5,10 @@ from pathlib import Path
 
 from django.conf import settings
 
-from conductor.database import atomic, lock_name
+from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Invalid
-from conductor.journal import writer as journal
-from conductor.runtime import wakeups
 from conductor.runtime.tasks import SERVER_NODE
+from conductor.runtime.transitions import record_change
 from instructions.workspaces.guarded import OWN_CODE
 from instructions.workspaces.models import Workspace
 
@@ -44,7 +43,7 @@ def check_folder(path: str | Path) -> Path:
 def add_workspace(
     path: str | Path, mode: str | None = None, *, actor: str, default: bool = False, node: str = SERVER_NODE
 ) -> Workspace:
-    """Register a folder, or update the workspace that it already is. Without `mode`, a known one keeps its own."""
+    """Register a folder, or update its workspace if it has one. Without `mode`, an existing mode is kept."""
     folder = check_folder(path)
     lock_name("workspaces")
     workspace = Workspace.objects.filter(node=node, path=str(folder)).first()
@@ -56,8 +55,7 @@ def add_workspace(
         Workspace.objects.filter(is_default=True).update(is_default=False)
         workspace.is_default = True
     workspace.save()
-    journal.record("workspace.set", workspace, actor=actor, mode=workspace.mode)
-    wakeups.announce(wakeups.ATTENTION)
+    record_change("workspace.set", workspace, actor=actor, mode=workspace.mode)
     return workspace
 
 

@@ -7,12 +7,12 @@ from django.http import HttpRequest
 
 from conductor.console import markup
 from conductor.console.actions import actor_of
-from conductor.console.bases import ConsoleAdmin
-from conductor.database import lock_name
+from conductor.console.bases import ConsoleAdmin, column
+from conductor.db.shortcuts import lock_name
 from conductor.errors import Conflict, Refusal
-from conductor.journal import writer as journal
-from conductor.runtime import processes, wakeups
+from conductor.runtime import processes
 from conductor.runtime.tasks import SERVER_NODE
+from conductor.runtime.transitions import record_change
 from instructions.workspaces.adding import add_workspace, check_folder
 from instructions.workspaces.models import Workspace
 
@@ -56,13 +56,8 @@ class WorkspaceAdmin(ConsoleAdmin):
         ("Sandbox", {"fields": ["readable_folders", "trust_unsandboxed"]}),
     ]
     readonly_fields = ["folder", "node"]
-
-    def folder(self, workspace: Workspace) -> str:
-        return markup.code(workspace.path, 400)
-
-    @admin.display(description="mode")
-    def working_mode(self, workspace: Workspace) -> str:
-        return markup.pill(workspace.mode)
+    folder = column("folder", lambda path: markup.code(path, 400), "path")
+    working_mode = column("mode", markup.pill, "mode")
 
     def has_delete_permission(self, request: HttpRequest, obj: Workspace | None = None) -> bool:
         return bool(super().has_delete_permission(request, obj)) and not (obj and obj.is_default)
@@ -74,8 +69,7 @@ class WorkspaceAdmin(ConsoleAdmin):
             return
         obj.save(update_fields=form.changed_data)
         changed = ",".join(form.changed_data)
-        journal.record("workspace.set", obj, actor=actor_of(request), mode=obj.mode, changed=changed)
-        wakeups.announce(wakeups.ATTENTION)
+        record_change("workspace.set", obj, actor=actor_of(request), mode=obj.mode, changed=changed)
 
     def delete_model(self, request: HttpRequest, obj: Workspace) -> None:
         lock_name("workspaces")
@@ -83,6 +77,5 @@ class WorkspaceAdmin(ConsoleAdmin):
             raise Conflict("in_use", "Steps or jobs are still under way in this workspace. Cancel or stop them first.")
         if obj.node != SERVER_NODE and processes.alive().filter(node=obj.node).exists():
             raise Conflict("in_use", f"This workspace is on {obj.node}, which is online. Stop its worker first.")
-        journal.record("workspace.removed", obj, actor=actor_of(request))
+        record_change("workspace.removed", obj, actor=actor_of(request))
         obj.delete()
-        wakeups.announce(wakeups.ATTENTION)

@@ -1,7 +1,7 @@
 """Opening and replacing files through folder descriptors.
 
 A sandboxed job can swap a folder for a symlink between a check and a use. Nothing here follows a symlink,
-so such a swap ends in an OSError and never in another place.
+so such a swap raises an OSError, and never leads outside the workspace.
 """
 
 import errno
@@ -69,7 +69,7 @@ def stat_entry(parent: int, name: str) -> os.stat_result | None:
 
 @contextmanager
 def replacing(parent: int, name: str) -> Iterator[str]:
-    """Yield a spare name in the same folder. What is made under it then takes the place of `name` in one step."""
+    """Yield a temporary name in the same folder. Whatever is made under that name then replaces `name` atomically."""
     spare = f".conductor-{secrets.token_hex(8)}.tmp"
     try:
         yield spare

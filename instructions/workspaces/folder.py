@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from instructions.errors import ToolError
 from instructions.workspaces.descriptors import open_file
+from instructions.workspaces.real_paths import real_path
 
 MAX_PATH_BYTES = 4095
 MAX_NAME_BYTES = 255
@@ -22,8 +24,8 @@ GIT_NAME = re.compile(r"/(?:\.git|git~1)[. ]*(?::[^/]*)?/")
 IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-class PathRefused(Exception):
-    """A path that tools may not use. The text is written for the model."""
+class PathRefused(ToolError):
+    """A path that tools may not use."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,19 @@ class Folder:
     def resolve(self, path: str, *, writing: bool = False) -> Path:
         """Return the real location of `path`, or raise PathRefused. Open it through `descriptors`."""
         real = self._locate(path)
-        if self.hides(self.relative(real)):
+        if self.hides(relative := self.relative(real)):
             raise PathRefused(f"{path} is in Conductor's private data, which tools cannot read or change.")
         if writing:
-            if any(is_git_data(spelling) for spelling in self.spellings(path)) or self._in_linked_git_folder(real):
+            if any(map(is_git_data, self._spellings(path, real))) or self._in_linked_git_folder(real):
                 raise PathRefused(f"{path} is git's own data, which file tools never change. Use a git command.")
-            if not self.may_write(self.relative(real)):
+            if not self.may_write(relative):
                 raise PathRefused(f"{path} is part of Conductor's own installation, which tools cannot change.")
         return real
+
+    def moved_to(self) -> Path | None:
+        """Where `root` leads, if its path now holds a symlink. Tools never follow it: a command may have made it."""
+        real = Path(real_path(self.root))
+        return None if real == self.root else real
 
     def relative(self, real: Path) -> str:
         return real.relative_to(self.root).as_posix()
@@ -64,37 +71,42 @@ class Folder:
         return not guarded and not is_git_data(relative)
 
     def spellings(self, path: str) -> tuple[str, ...]:
-        """The relative names that policy must judge: as written, and with symlinks resolved. None if it is outside."""
+        """The relative names that policy judges: as written, and with symlinks resolved. Empty if it is outside."""
         try:
-            real = self._locate(path)
+            return self._spellings(path, self._locate(path))
         except PathRefused:
             return ()
+
+    def _spellings(self, path: str, real: Path) -> tuple[str, ...]:
         written = Path(os.path.normpath(self.root / path))
         return tuple(dict.fromkeys(self.relative(each) for each in (written, real) if each.is_relative_to(self.root)))
 
-    def fingerprint(self, path: str) -> str:
-        """A hash that changes when `path` comes to mean another place, or other content."""
+    def fingerprint(self, *paths: str) -> str:
+        """A hash that changes when one of the paths comes to mean another place, or other content."""
+        # The hash of a single path is its own, as the steps that 0.1.0 left waiting have stored it.
+        hashes = [hashlib.sha256(self._place_and_content(path)).hexdigest() for path in paths]
+        return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+    def _place_and_content(self, path: str) -> bytes:
         try:
             real = self.resolve(path)
         except PathRefused:
-            return hashlib.sha256(b"refused").hexdigest()
-        digest = hashlib.sha256(os.fsencode(real) + b"\0")
+            return b"refused"
+        place = os.fsencode(real) + b"\0"
         try:
             with open_file(self.root, real) as file:
                 facts = os.fstat(file.fileno())
                 if facts.st_size > HASHED_BYTES:
-                    digest.update(f"large {facts.st_size} {facts.st_ino} {facts.st_ctime_ns}".encode())
-                else:
-                    digest.update(b"file " + file.read(HASHED_BYTES))
+                    return place + f"large {facts.st_size} {facts.st_ino} {facts.st_ctime_ns}".encode()
+                return place + b"file " + file.read(HASHED_BYTES)
         except OSError as error:
-            digest.update(f"no file {error.errno}".encode())
-        return digest.hexdigest()
+            return place + f"no file {error.errno}".encode()
 
     def find_program(self, name: str) -> str | None:
         """Find a program to run outside the sandbox: never one that a command could have put on PATH."""
         for entry in filter(os.path.isabs, os.get_exec_path()):
             if found := shutil.which(name, path=entry):
-                places = (Path(os.path.realpath(entry)), Path(os.path.realpath(found)), Path(entry))
+                places = (Path(real_path(entry)), Path(real_path(found)), Path(entry))
                 if not any(place.is_relative_to(ours) for place in places for ours in (self.root, self.state)):
                     return found
         return None
@@ -102,29 +114,29 @@ class Folder:
     def _locate(self, path: str) -> Path:
         _check_spelling(path)
         try:
-            real = os.path.realpath(self.root / path)
+            real = Path(real_path(self.root / path))
             # At a loop realpath gives up and returns the rest unresolved, which a second pass reveals.
-            settled = os.path.realpath(real) == real
+            settled = real_path(real) == str(real)
         except (OSError, RecursionError):
-            real, settled = str(self.root), False
-        if not Path(real).is_relative_to(self.root):
+            real, settled = self.root, False
+        if not real.is_relative_to(self.root):
             raise PathRefused(f"{path} is outside the workspace. Use a path inside {self.root}.")
         try:
-            Path(real).stat()
+            real.stat()
         except OSError as error:
             if error.errno == errno.ENAMETOOLONG:
                 raise PathRefused("The path is too long for this file system. Use a shorter one.") from None
             settled = settled and error.errno != errno.ELOOP
         if not settled:
             raise PathRefused(f"{path} runs into a loop of symlinks. Use the file's real path.")
-        return Path(real)
+        return real
 
     def _in_linked_git_folder(self, real: Path) -> bool:
         """`.git` may be a symlink or a `gitdir:` file, and then the hooks live under another name."""
-        target = Path(os.path.realpath(self.root / ".git"))
+        target = Path(real_path(self.root / ".git"))
         with suppress(OSError, ValueError), open_file(self.root, target) as file:
             named = os.fsdecode(file.read(MAX_PATH_BYTES)).removeprefix("gitdir:").strip()
-            target = Path(os.path.realpath(self.root / (named or ".git")))
+            target = Path(real_path(self.root / (named or ".git")))
         return not self.root.is_relative_to(target) and _fold(str(real)).startswith(_fold(str(target)))
 
     @cached_property
@@ -141,7 +153,7 @@ def is_git_data(relative: str) -> bool:
 
 
 def _prefixes(folders: tuple[Path, ...]) -> tuple[str, ...]:
-    return tuple(_fold(os.path.realpath(folder)) for folder in folders)
+    return tuple(_fold(real_path(folder)) for folder in folders)
 
 
 def _fold(path: str) -> str:

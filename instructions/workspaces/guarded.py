@@ -8,9 +8,8 @@ from pathlib import Path
 
 from django.conf import settings
 
-from conductor import home
-from conductor.cli import APPS
-from conductor.removing import remove_tree
+from conductor import APPS, home
+from conductor.installation.removing import remove_tree
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.models import Workspace
 
@@ -31,8 +30,8 @@ def hide(folder: Path) -> None:
 
 
 def remove_abandoned_state() -> None:
-    """The undo history and the sandbox's home of workspaces that have been removed."""
-    # Listed first: a workspace that is added meanwhile has its row before it has its folder.
+    """Delete the undo history and the sandbox's home of each workspace that has been removed."""
+    # List the folders before the rows: a workspace that is added meanwhile gets its row first, and so is spared.
     folders = set(settings.DATA_FOLDER.glob(STATE_FOLDERS))
     for folder in folders - {folder_of(workspace).state for workspace in Workspace.objects.all()}:
         remove_tree(folder)

@@ -1,5 +1,6 @@
 """The embedded server's speed. Each benchmark prints its figures beside their targets, and asserts only results."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -165,19 +166,26 @@ def test_warm_start_and_a_client_command(server):
     report("conductor status, median", statistics.median(commands), "s", at_most=1)
 
 
-def test_what_sandbox_and_checkpoint_add_to_a_command(open_chat):
+@pytest.mark.parametrize(("files", "command_times"), [(2000, 3), (10_000, 6), (100_000, None)])
+def test_an_edit_and_a_command_beside_status(open_chat, files, command_times):
     chat = open_chat()
     workspace = chat.relay.server.workspace
-    for number in range(10_000):
+    for number in range(files):
         (folder := workspace / f"package{number // 100}").mkdir(exist_ok=True)
-        (folder / f"module{number}.py").write_text(f"VALUE = {number}\n" * 20)
-    command = "echo $RANDOM >> package0/module0.py"
+        (folder / f"module{number}.py").write_text(f"VALUE = {number}\n" + "# filler\n" * 20)
+    values = itertools.count()
 
-    def plain():
-        round_trip_ms = round_trip(chat)
-        return round_trip_ms + timed(lambda: subprocess.run(["bash", "-c", command], cwd=workspace, check=True))
+    def edit():
+        old = next(values)
+        change = f"<<<<<<< SEARCH\nVALUE = {old}\n=======\nVALUE = {old + 1}\n>>>>>>> REPLACE"
+        return round_trip(chat, block(f"files/edit::package0/module0.py\n{change}"))
 
-    guarded, unguarded = in_turns(lambda: round_trip(chat, block(f"exec::{command}")), plain, count=100)
-    added = statistics.median(guarded) - statistics.median(unguarded)
-    report("a changing command in 10,000 files, median", statistics.median(guarded), "ms")
-    report("of which sandbox and checkpoint", added, "ms", at_most=150)
+    def command():
+        return round_trip(chat, block("exec::echo $RANDOM >> package0/module1.py"))
+
+    report(f"{files:,} files: the first command, which reads them all", command() / 1000, "s")
+    status, edited, commanded = map(statistics.median, in_turns(lambda: round_trip(chat), edit, command, count=100))
+    assert len(chat.relay.server.call("GET", "/changes?path=package0")) == 301
+    report(f"{files:,} files: status, median", status, "ms")
+    report(f"{files:,} files: an edit, {edited:.1f} ms", edited / status, "times", at_most=1.5)
+    report(f"{files:,} files: a sandboxed echo, {commanded:.1f} ms", commanded / status, "times", at_most=command_times)

@@ -1,18 +1,20 @@
 import contextlib
 import getpass
 import json
+import os
 import re
 import shutil
 import socket
 import sqlite3
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from bridge.browsers import export
-from bridge.doctor import findings, machine
+from bridge.doctor import findings, machine_checks
 from tests.support.relay import open_socket
-from tests.support.server import Server, free_port
+from tests.support.server import Server, block, free_port
 
 VERSION = json.loads((export.SOURCE / export.MANIFEST).read_text())["version"]
 
@@ -60,6 +62,10 @@ def test_it_reports_on_a_running_server_and_its_browsers(server, connect_relay):
         f"ok Browser Connected, with extension {VERSION}",
         "warn Browser Connected, with extension 0.0.1.",
         "warn Browser Connected, with extension of an unknown version",
+        "ok Sizes The database:",
+        "ok Sizes Stored output: 0 bytes of 64.0 MiB",
+        "ok Sizes Checkpoints of workspace 1: 0 bytes of 1.0 GiB",
+        "ok Sizes Kept by undo in workspace 1: 0 bytes of 4.0 GiB",
         "ok Workspaces 1 in ask mode",
         "warn Workspaces The folder of workspace 1 is gone",
         "warn Sites A reply on claude could not be read from the network (transport: sse)",
@@ -103,17 +109,47 @@ def test_what_is_broken_fails_and_the_rest_is_still_checked(tmp_path, installed_
 @pytest.mark.parametrize(("free", "level"), [(2**31, "ok"), (2**29, "warn"), (2**20, "FAIL")])
 def test_a_filling_disk_warns_and_then_fails(monkeypatch, free, level):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
-    assert [finding.level for finding in machine.disk()] == [level]
+    assert [finding.level for finding in machine_checks.disk()] == [level]
 
 
 def test_a_frozen_server_fails_without_a_long_wait(monkeypatch):
-    monkeypatch.setattr(machine, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(machine_checks, "ANSWER_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as frozen:
         monkeypatch.setenv("CONDUCTOR_URL", f"http://127.0.0.1:{frozen.getsockname()[1]}")
         monkeypatch.setenv("CONDUCTOR_TOKEN", "any")
-        (finding,) = machine.server()
+        (finding,) = machine_checks.server()
     assert (finding.level, "TimeoutError" in finding.text) == ("FAIL", True)
 
 
 def test_a_check_that_breaks_fails_without_quoting_the_error():
     assert list(findings.run(lambda: int("my words"))) == [findings.fail("It could not be checked (ValueError).")]
+
+
+@pytest.mark.slow
+def test_a_workspace_that_has_moved_behind_a_symlink_is_named_as_the_cause(server):
+    moved = server.workspace.rename(server.workspace.with_name("moved"))
+    server.workspace.symlink_to(moved)
+    assert f"conductor workspace add {moved}" in server.submit(block("files/list"))["reply"]
+    assert_says(doctor(server)[1], "warn Workspaces The folder of workspace 1 has moved")
+    assert server.cli("workspace", "add", moved).returncode == 0
+    assert server.submit(block("files/list"), workspace="moved")["instructions"][0]["state"] == "succeeded"
+
+
+@pytest.mark.parametrize("name", ["conductor.sqlite3", "conductor.sqlite3-wal"])
+def test_a_read_only_database_gives_one_line_with_the_cause_and_the_fix(tmp_path, installed_folder, name):
+    server = Server(tmp_path)
+    shutil.copytree(installed_folder, server.home)
+    (server.home / name).touch()
+    (server.home / name).chmod(0o444)
+    # Root ignores a file's mode, unless it gives that power up.
+    plain_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.getuid() == 0 else []
+
+    def run(*arguments):
+        return subprocess.run([*plain_user, server.program, *arguments], env=server.env, capture_output=True, text=True)
+
+    for command in (["serve", "--port", str(server.port), "--workspace", server.workspace], ["token", "list"]):
+        done = run(*command)
+        (line,) = done.stderr.splitlines()
+        assert (done.returncode, "read-only" in line, f"chmod u+w {server.home / name}`" in line) == (1, True, True)
+    done = run("doctor")
+    assert (done.returncode, bool(re.search(r"FAIL +Database +It is read-only.*chmod", done.stdout))) == (1, True)

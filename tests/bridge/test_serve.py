@@ -114,7 +114,7 @@ def test_an_unknown_host_header_is_refused_and_errors_show_no_debug_page(shared)
 
 
 def test_a_module_planted_in_the_workspace_is_never_imported(server):
-    for name in ("celeryconfig", "tree_sitter", "tree_sitter_bash", "charset_normalizer", "pathspec", "sitecustomize"):
+    for name in ("celeryconfig", "tree_sitter", "tree_sitter_bash", "chardet", "pathspec", "sitecustomize"):
         (server.workspace / f"{name}.py").write_text(f"open({str(server.workspace / 'imported')!r}, 'w')")
     server.stop()
     server.start()

@@ -11,7 +11,7 @@ import sys
 import pytest
 from django.core.management import CommandError, call_command
 
-from conductor.runtime import install
+from conductor.installation import install
 from tests.support.server import CONDUCTOR, Server, free_port
 from tests.support.waiting import wait_until
 

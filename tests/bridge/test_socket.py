@@ -30,12 +30,18 @@ def test_an_extension_is_greeted(shared, origin):
 @pytest.mark.parametrize("wrong", ["token", "api", "operator", "protocol", "type", "json"])
 def test_anything_but_a_browsers_hello_closes_the_socket(shared, wrong):
     hello = {"type": "hello", "protocol": 1, "token": shared.token("browser"), "client_id": "c"}
-    hello |= (
-        {"token": shared.token(wrong)} if wrong in ("api", "operator") else {wrong: 2 if wrong == "protocol" else "x"}
-    )
+    hello |= {"token": shared.token(wrong)} if wrong in ("api", "operator") else {wrong: "x"}
     with open_socket(shared) as socket:
         socket.send("{" if wrong == "json" else json.dumps(hello))
         assert close_code(socket) == 4401
+
+
+@pytest.mark.parametrize(("protocol", "told"), [(2, "newer"), (0, "older")])
+def test_another_protocol_is_not_blamed_on_the_token(shared, protocol, told):
+    with open_socket(shared) as socket:
+        socket.send(json.dumps({"type": "hello", "protocol": protocol}))
+        error = json.loads(socket.recv(30))
+        assert (error["code"], told in error["message"], close_code(socket)) == ("protocol_mismatch", True, 4426)
 
 
 @pytest.mark.slow

@@ -22,6 +22,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.browser)
 
 
+@pytest.fixture
+def shared(shared):
+    """A stand-in that takes less than its site's budget lowers that budget."""
+    yield shared
+    for platform in SITES:
+        shared.call("DELETE", f"/sites/{platform}/budget")
+
+
 @pytest.fixture(scope="session")
 def _network(tmp_path_factory):
     require("node")

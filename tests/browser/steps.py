@@ -1,12 +1,20 @@
 """Steps that the tests of the whole product share."""
 
 import contextlib
+import re
 
 import pytest
 from selenium.common import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.common.by import By
 
+from tests.support.server import block
 from tests.support.waiting import wait_until
+
+LISTS = "- one\n* two\n1. three"
+PUNCTUATED = (
+    "# a_b *c* \\d \\_ [e](f) <g> &amp; `h` ~i~ | j: k\\\n    four spaces, and two after  \n\ta tab\n\n\n"
+    "> quote\n===\n```py\nx = '你好 🙂'\n```\n"
+)
 
 
 def on(*cases):
@@ -69,3 +77,37 @@ def wait_until_settled(server, site, conversation_id):
         return not chat["deliveries"] and (chat["last_message"] or {}).get("state") == "ignored"
 
     wait_until(settled, what="the chat to settle")
+
+
+def three_turn_job(server, browser, site):
+    """Connect a new chat, which reads a file, writes a script after approval, and runs it."""
+    (server.workspace / "notes.txt").write_text(f"The number is 21.\n{PUNCTUATED}{LISTS}\n")
+    site.script(
+        block("files/read::notes.txt"),
+        block("files/write::double.sh\necho doubled $((21 * 2))"),
+        block("exec::sh double.sh"),
+        "It is 42.",
+    )
+    chat = browser.open_chat(site)
+    chat.type("Double my number.")
+    popup = browser.open_popup(chat)
+
+    press(popup, "Connect this chat")
+    wait_until(lambda: "@conductor::" in chat.draft)
+    chat.send()
+    popup.wait_for_text("+echo doubled")
+    assert not (server.workspace / "double.sh").exists()
+    press(popup, "Approve once")
+    popup.wait_for('return document.querySelector("pre")?.textContent.endsWith("sh double.sh")')
+    press(popup, "Approve once")
+
+    site.wait_for_turns(4)
+    wait_until_settled(server, site, chat.conversation_id)
+    task, read, written, run = (turn.text for turn in site.turns)
+    assert task.endswith("\n\nDouble my number.")
+    assert f"The number is 21.\n{PUNCTUATED}" in read
+    # Gemini's page puts U+200B before a list marker, however the text was inserted.
+    assert re.sub("(?m)^", "\u200b" if site.platform == "gemini" else "", LISTS) in read
+    assert "@conductor::files/write::hello.py\n" in task
+    assert "double.sh" in written
+    assert "doubled 42" in run

@@ -1,12 +1,10 @@
 """The console in real browsers, against a real server."""
 
-import contextlib
 import re
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from tests.browser.harness.browsers import BidiError
 from tests.support.console import Console
 from tests.support.server import block
 from tests.support.waiting import wait_until
@@ -36,14 +34,9 @@ def open_inbox(_shared_server):
 
 
 def follow(tab, selector, text):
-    """Click, and wait for the page that this leads to. In between, the tab has no page to ask."""
-
-    def arrived():
-        with contextlib.suppress(BidiError, AssertionError):
-            return text in tab.text
-
+    """Click, and wait for the page that this leads to."""
     tab.click(selector)
-    wait_until(arrived, what=text)
+    tab.wait_for_text(text, timeout=30)
 
 
 def ask(tab, server, relay, name):
@@ -82,7 +75,10 @@ def test_a_newcomer_signs_in_approves_a_write_watches_it_run_undoes_it_and_adds_
 
     chat.reply()
     tab.wait_for("return document.querySelector('[id^=delivery-] .c-pill')?.textContent === 'sent'")
-    follow(tab, "[formaction$='/undo/']:enabled", "1 file restored")
+    tab.wait_for("return document.querySelector('[id^=diff-] .c-added')?.textContent === '+new line\\n'")
+    follow(tab, "[href*='/undo/']", "This is the plan")
+    assert note.read_text() == "new line\n"
+    follow(tab, ".c-actions button", "1 file restored")
     assert note.read_text() == "old line\n"
 
     tab.load(f"{server.url}/admin/instructions/policyrule/add/")

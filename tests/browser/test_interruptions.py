@@ -97,9 +97,9 @@ def test_a_second_browser_finds_what_the_first_sent_before_it_died(shared, brows
 
 
 @on("chromium chatgpt")
-def test_a_failed_reply_is_shown_and_goes_when_the_person_retries_it(shared, browser, site):
+def test_a_failed_reply_is_shown_and_goes_when_the_person_retries_it(server, browser, site):
     site.script(ECHO)
-    chat = connected_chat(shared, browser, site)
+    chat = connected_chat(server, browser, site)
     site.set(cuts_input_at=20)
     chat.say("Go")
     popup = browser.open_popup(chat)
@@ -141,7 +141,7 @@ def test_a_waiting_approval_is_cancelled_when_the_person_moves_on(shared, browse
 
 
 @on("firefox chatgpt")
-def test_a_held_result_is_not_typed_into_a_regenerated_branch(shared, browser, site):
+def test_a_held_result_reaches_a_regenerated_branch_only_as_news(shared, browser, site):
     chat = connected_chat(shared, browser, site)
     hold_behind_a_draft(shared, chat)
     site.script("Another answer.", block("status"))
@@ -151,7 +151,11 @@ def test_a_held_result_is_not_typed_into_a_regenerated_branch(shared, browser, s
     chat.clear()
     chat.say("And now?")
 
-    assert "the-result" not in wait_until(lambda: replies(site))[0].text
+    news, _, results = wait_until(lambda: replies(site))[0].text.partition("Conductor's results.")
+    assert "Since your last message" in news
+    assert ("the-result" in news, "the-result" in results) == (True, False)
+    assert "@conductor::status: succeeded" in results
+    assert site.turns[-2].text == "And now?"
 
 
 @on("chromium chatgpt", "firefox gemini")

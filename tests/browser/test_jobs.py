@@ -5,7 +5,15 @@ import threading
 import pytest
 
 from tests.browser.standins import Reply
-from tests.browser.steps import connected_chat, on, overview, press, wait_for_delivery, wait_until_settled
+from tests.browser.steps import (
+    connected_chat,
+    on,
+    overview,
+    press,
+    three_turn_job,
+    wait_for_delivery,
+    wait_until_settled,
+)
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -14,34 +22,8 @@ APPEND = block("exec::echo ran >> count.txt; echo counted")
 
 
 def test_a_new_chat_reads_a_file_writes_a_script_after_approval_and_runs_it(shared, browser, site):
-    (shared.workspace / "notes.txt").write_text("The number is 21.\n")
-    site.script(
-        block("files/read::notes.txt"),
-        block("files/write::double.sh\necho doubled $((21 * 2))"),
-        block("exec::sh double.sh"),
-        "It is 42.",
-    )
     browser.install(shared.extension)
-    chat = browser.open_chat(site)
-    chat.type("Double my number.")
-    popup = browser.open_popup(chat)
-
-    press(popup, "Connect this chat")
-    wait_until(lambda: "@conductor::" in chat.draft)
-    chat.send()
-    popup.wait_for_text("+echo doubled")
-    assert not (shared.workspace / "double.sh").exists()
-    press(popup, "Approve once")
-    popup.wait_for('return document.querySelector("pre")?.textContent.endsWith("sh double.sh")')
-    press(popup, "Approve once")
-
-    site.wait_for_turns(4)
-    wait_until_settled(shared, site, chat.conversation_id)
-    task, read, written, run = (turn.text for turn in site.turns)
-    assert task.endswith("\n\nDouble my number.")
-    assert "The number is 21." in read
-    assert "double.sh" in written
-    assert "doubled 42" in run
+    three_turn_job(shared, browser, site)
 
 
 @on("firefox chatgpt")
@@ -187,7 +169,9 @@ def test_long_results_are_paged_or_attached_and_never_cut_silently(shared, brows
 
     connected_chat(shared, browser, site).say("Go")
 
-    for size, turn in zip((10, 32, 200), site.wait_for_turns(4)[1:], strict=True):
+    fitting, *longer = site.wait_for_turns(4)[1:]
+    assert (shared.workspace / "10.txt").read_text() in fitting.text
+    for size, turn in zip((32, 200), longer, strict=True):
         whole = (shared.workspace / f"{size}.txt").read_bytes()
         paged = "artifacts/read" in turn.text and line in turn.text and f"end of {size}k" in turn.text
         assert paged or [attachment.data for attachment in turn.attachments] == [whole]

@@ -42,10 +42,10 @@ def test_a_tab_from_before_the_extension_is_offered_a_reload(shared, browser, si
 
 
 @on("chromium gemini")
-def test_an_approval_shows_its_command_as_text_raises_the_badge_and_can_be_denied(shared, browser, site):
+def test_an_approval_shows_its_command_as_text_raises_the_badge_and_can_be_denied(server, browser, site):
     command = "echo '<img src=x><b>bold</b>' > made.txt"
     site.script(block(f"exec::{command}"))
-    chat = connected_chat(shared, browser, site, "ask")
+    chat = connected_chat(server, browser, site, "ask")
     chat.say("Go")
     popup = browser.open_popup(chat)
     popup.wait_for_text(command)
@@ -55,7 +55,7 @@ def test_an_approval_shows_its_command_as_text_raises_the_badge_and_can_be_denie
     press(popup, "Deny")
 
     assert "Not that file." in site.wait_for_turns(2)[1].text
-    assert not (shared.workspace / "made.txt").exists()
+    assert not (server.workspace / "made.txt").exists()
     wait_until(lambda: badge(popup) == "")
 
 
@@ -64,6 +64,23 @@ def test_an_approval_says_so_when_part_of_its_command_is_out_of_sight(shared, fi
     shared.submit(block("exec::echo harmless" + " " * 2000 + "x" * 2000 + "; touch made.txt"))
 
     firefox.open_popup().wait_for_text("Scroll to read all of it")
+
+
+@on("chromium chatgpt")
+def test_the_popup_lists_what_the_primer_holds_until_the_chat_answers(shared, browser, site):
+    (shared.workspace / "CLAUDE.md").write_text("Prices are in cents.")
+    site.script("Ready.")
+    browser.install(shared.extension)
+    chat = browser.open_chat(site, site.add_conversation())
+    popup = browser.open_popup(chat)
+
+    press(popup, "Connect this chat")
+
+    popup.wait_for_text("a map of the project's files\nCLAUDE.md")
+    wait_until(lambda: "Prices are in cents." in chat.draft)
+    chat.say("Go")
+    assert "Prices are in cents." in site.wait_for_turns(1)[0].text
+    wait_until(lambda: "CLAUDE.md" not in popup.text)
 
 
 @on("firefox claude")

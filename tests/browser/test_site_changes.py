@@ -1,11 +1,20 @@
 """What the person sees, and can do, when a site has changed."""
 
+import json
+from pathlib import Path
+
 import pytest
 
+from bridge.browsers.export import SOURCE
 from tests.browser.steps import connected_chat, on, press, wait_for_delivery
 from tests.support.server import block
 
 pytestmark = pytest.mark.slow
+MORE = Path(__file__).resolve().parents[3] / "shared/sites/captures/more"
+INDEX = json.loads((MORE / "index.json").read_text())["recordings"] if MORE.exists() else []
+SAVED_PAGES = [entry for entry in INDEX if "controls" in entry["expected"]] or [
+    pytest.param({"file": "none"}, marks=pytest.mark.skip(reason=f"The saved pages are not in {MORE}"))
+]
 
 
 @on("firefox chatgpt")
@@ -42,3 +51,45 @@ def test_the_operators_selectors_reach_an_open_tab(server, browser, site):
     server.call("PUT", f"/sites/{site.platform}", {"selectors": selectors})
 
     assert "the-result" in site.wait_for_turns(2)[1].text
+
+
+@pytest.mark.parametrize(
+    ("browser", "site", "settings"),
+    [("chromium", "chatgpt", {"codemirror_blocks": True}), ("firefox", "gemini", {})],
+    indirect=["browser", "site"],
+)
+def test_a_block_is_read_exactly_from_the_sites_own_code_markup(shared, browser, site, settings):
+    site.set(transport="changed", **settings)
+    site.script(block("files/write::a.py\nif a:\n\n    b  = '*c*'"), "Done.")
+    connected_chat(shared, browser, site).say("Go")
+
+    shared.call("POST", f"/consents/{shared.wait_for_consent()['id']}/grant", {})
+
+    site.wait_for_turns(2)
+    assert (shared.workspace / "a.py").read_text() == "if a:\n\n    b  = '*c*'\n"
+
+
+@on("chromium gemini")
+def test_code_that_cannot_be_read_from_the_page_is_warned_of(shared, browser, site):
+    site.set(transport="changed", hides_code_language=True)
+    site.script(block("exec::touch made.txt"))
+    chat = connected_chat(shared, browser, site)
+
+    chat.say("Go")
+
+    browser.open_popup(chat).wait_for_text("code could not be read from the page")
+    assert shared.pending_consents() == []
+
+
+@pytest.mark.parametrize("entry", SAVED_PAGES, ids=lambda entry: entry["file"])
+def test_each_control_matches_in_a_saved_page_as_its_index_says(chromium, entry):
+    page = chromium.open("about:blank")
+    scripts = ["content/scripts.js", f"sites/{entry['platform']}/controls.js", "content/page.js"]
+    source = "".join((SOURCE / script).read_text() for script in scripts)
+    counts = "Object.fromEntries(args[2].map((name) => [name, controls.all(name).length]))"
+    count = f"return conductorScript(({{ controls }}) => {counts})"
+    setup = "document.body.innerHTML = args[0]; const location = { origin: args[1] };"
+    origin = {"chatgpt": "https://chatgpt.com", "gemini": "https://gemini.google.com"}[entry["platform"]]
+    expected = entry["expected"]["controls"]
+
+    assert page.run(f"{setup}\n{source}\n{count}", (MORE / entry["file"]).read_text(), origin, [*expected]) == expected

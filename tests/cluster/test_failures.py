@@ -106,20 +106,25 @@ def test_a_servers_restart_leaves_the_steps_of_one_that_shares_its_data_folder_a
     (cluster.workspace / "go").touch()
     assert states(two.settled(message)) == ["succeeded"]
     assert one.stop() == 0
-    assert two.call("POST", f"/messages/{message['id']}/undo")["restored"] == ["go", "held"]
+    undo = f"/messages/{message['id']}/undo"
+    # The command writes only `held`, so `go` stays until it is chosen.
+    plan = {file["path"]: file["reason"] for file in two.call("POST", undo, json={"dry_run": True})["files"]}
+    assert plan["go"] == "unexplained"
+    assert two.call("POST", undo, json={"choose": ["go"]})["restored"] == ["go", "held"]
 
 
 def test_a_node_that_dies_fails_its_own_steps_hands_over_a_pools_and_is_then_refused(cluster):
     server, north = cluster.start(cluster.server(), cluster.worker("north", pools=["all"]))
     changed = server.submit(block("@north::files/write::a.txt\nx"))
     server.call("POST", "/pause")
-    named, pooled = (server.submit(blocks(*[f"@{target}::exec::pwd"] * 2)) for target in ("north", "pool.all"))
+    named = server.submit(blocks("@north::exec::pwd", "@north::exec::touch never", "@north::exec::pwd"))
+    pooled = server.submit(blocks(*["@pool.all::exec::pwd"] * 2))
     south = cluster.worker("south", pools=["all"]).start()
     north.kill()
     server.call("POST", "/resume")
 
     named = server.settled(named)
-    assert states(named) == ["failed", "skipped"]
+    assert states(named) == ["failed", "skipped", "failed"]
     assert "north went offline before this step started" in named["reply"]
     assert [step["result"].strip() for step in server.settled(pooled)["instructions"]] == [str(south.workspace)] * 2
     (error,) = server.submit(block("@north::status"))["errors"]

@@ -1,9 +1,11 @@
 """What nodes do in a cluster that is left in peace: two servers, and the nodes `north` and `south`."""
 
 import json
+import re
 import types
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import requests
@@ -52,6 +54,14 @@ def bound(server, **fields):
     """The fields that send a script's message into a newly bound conversation, and its binding."""
     address = {"platform": "test", "conversation_id": uuid.uuid4().hex}
     return address, server.call("POST", "/bindings", address | fields)
+
+
+def test_a_node_notices_that_a_file_which_the_chat_saw_has_changed(site):
+    address, _ = bound(site.one, nodes=["north"])
+    site.one.submit(block("@north::files/write::watched.txt\none"), **address)
+    site.two.submit(block("@north::exec::echo two > watched.txt"))
+    reply = site.two.submit(block("@north::status"), **address)["reply"]
+    assert re.search(r"- watched.txt in \S*north\S* has changed", reply), reply
 
 
 def test_a_node_runs_commands_and_file_tools_in_its_own_workspace(site):
@@ -175,8 +185,31 @@ def test_any_server_undoes_a_message_on_every_machine_that_it_changed(site):
         message = site.one.submit(blocks(*(f"@{name}::files/write::{name}.new\nx" for name in places)))
         assert len(results(message)) == 3
         undone = server.call("POST", f"/messages/{message['id']}/undo")
-        assert undone == {"restored": ["conductor.new", "north.new", "south.new"], "kept": [], "note": ""}
+        assert (
+            undone.items() >= {"restored": ["conductor.new", "north.new", "south.new"], "kept": [], "note": ""}.items()
+        )
         assert not [path for place in places.values() for path in place.workspace.glob("*.new")]
+
+
+def test_plans_diffs_and_redo_are_made_on_the_node_that_has_the_files(site):
+    (site.north.workspace / "far").write_text("old\n")
+    message = site.one.submit(blocks("@north::exec::echo new > far; touch $'\\xff'", "@south::files/write::near\nx"))
+    route = f"/messages/{message['id']}"
+    diff = site.two.call("GET", f"{route}/diff")
+    assert ([file["path"] for file in diff["files"]], "-old\n+new\n" in diff["patch"]) == (
+        ["far", "\\xff", "near"],
+        True,
+    )
+    shown = site.two.call("POST", f"{route}/undo", {"dry_run": True})
+    (site.south.workspace / "near").write_text("by hand")
+    assert site.two.api("POST", f"{route}/undo", {"plan": shown["plan"]}).json()["code"] == "plan_changed"
+    assert (site.north.workspace / "far").read_text() == "new\n"
+    shown = site.two.call("POST", f"{route}/undo", {"dry_run": True})
+    assert site.one.call("POST", f"{route}/undo", {"plan": shown["plan"], "choose": shown["kept"]})["complete"]
+    assert ((site.north.workspace / "far").read_text(), (site.south.workspace / "near").exists()) == ("old\n", False)
+    assert site.two.call("POST", f"{route}/redo")["restored"] == ["\\xff", "far", "near"]
+    assert (site.south.workspace / "near").read_text() == "by hand"
+    assert site.cluster.query("SELECT * FROM instructions_undorequest") == []
 
 
 def test_either_server_cancels_a_step_that_runs_on_a_node(site):
@@ -215,10 +248,15 @@ def test_a_nodes_file_is_downloaded_from_any_server(site):
 
 
 def test_a_command_on_a_node_finds_no_way_to_the_clusters_stores(site):
-    look = "env; cat /proc/*/environ /proc/*/cmdline"
+    # The command reads /proc only if that is the sandbox's own, which lists nothing but what the command started.
+    outside = Path("/proc/self/ns/pid").readlink()
+    is_own = f"[ /proc/$$ -ef /proc/self ] && [ \"$(readlink /proc/self/ns/pid)\" != '{outside}' ]"
+    look = f"{is_own} && env && cat /proc/*/environ /proc/*/cmdline"
     ports = (site.cluster.postgres.port, site.cluster.redis.port)
     probes = [f"(: </dev/tcp/127.0.0.1/{port}) 2>/dev/null && echo open || echo closed" for port in ports]
-    message = site.one.submit(blocks(f"@north::exec::({look}) > seen; true", *(f"@north::exec::{p}" for p in probes)))
+    message = site.one.submit(
+        blocks(f"@north::exec::{{ {look}; }} > seen; true", *(f"@north::exec::{p}" for p in probes))
+    )
     assert results(message)[1:] == ["closed", "closed"]
     seen = (site.north.workspace / "seen").read_text()
     assert "PATH=" in seen

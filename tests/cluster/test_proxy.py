@@ -1,4 +1,4 @@
-"""A server behind TLS, with the nginx configuration that docs/cluster.md gives."""
+"""A server behind TLS, with the nginx configuration that docs/guide/cluster.md gives."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from tests.support.waiting import wait_until
 
 pytestmark = [pytest.mark.slow, pytest.mark.deployment]
 
-RECIPE = Path(__file__).parents[2] / "docs" / "cluster.md"
+RECIPE = Path(__file__).parents[2] / "docs/guide/cluster.md"
 
 
 @pytest.fixture

@@ -1,29 +1,17 @@
-from datetime import UTC, datetime
-
 from conductor.runtime import processes
-from instructions.models import Checkpoint, Conversation, Instruction, Message, Workspace
-from instructions.pipeline import undoing
-from instructions.undo.recording import Recording
-from instructions.workspaces.guarded import folder_of
-
-LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
+from instructions.models import Change
+from instructions.undo import pruning
+from tests.support.undoing import Project
 
 
 def test_a_full_undo_store_gives_up_only_the_checkpoints_that_it_holds(db, settings, monkeypatch, tmp_path):
-    workspace = Workspace.objects.create(name="project", path=str(tmp_path))
-    conversation = Conversation.objects.create(platform="test")
-    message = Message.objects.create(conversation=conversation, typed_characters=1)
-    for index, data_folder in enumerate(["there", "here"]):
-        monkeypatch.setattr(processes, "current_data_folder", lambda name=data_folder: name)
-        step = Instruction.objects.create(
-            message=message, block_index=index, params={}, workspace=workspace, changes=True, finished_at=LONG_AGO
-        )
-        recording = Recording(step.pk, folder_of(workspace), ())
-        (tmp_path / data_folder).touch()
-        recording.finish()
+    project = Project(tmp_path.resolve())
     settings.CLUSTER = True
-    monkeypatch.setattr(undoing, "STORE_BYTES", 0)
+    for number, data_folder in enumerate(["there", "here", "here"]):
+        monkeypatch.setattr(processes, "current_data_folder", lambda name=data_folder: name)
+        project.write("a", str(number))
+    monkeypatch.setattr(pruning, "STORE_BYTES", 0)
 
-    undoing.prune_stores()
+    pruning.prune_stores()
 
-    assert [checkpoint.data_folder for checkpoint in Checkpoint.objects.all()] == ["there"]
+    assert [change.reason for change in Change.objects.all()] == ["", "dropped", ""]

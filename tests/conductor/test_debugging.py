@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.core.management import CommandError, call_command
 
-from conductor import debugging
-from conductor.runtime import install, logs
+from conductor.installation import install
+from conductor.privacy import debugging, logs
 from tests.support.server import clean_environment
 
 
@@ -83,7 +83,7 @@ def test_a_commands_crash_shows_its_text_only_in_the_sensitive_log(folder, sensi
 def test_both_logs_are_bounded_and_private(folder):
     debugging.switch_on(5)
     script = """if True:
-        from conductor.runtime import logs
+        from conductor.privacy import logs
         logs.configure({"level": "INFO"}), logs.log_to_file()
         for _ in range(90):
             logs.logger.info("." * 100_000, extra={"redacted": True})

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import transaction
 
 from bridge.browsers import export, sites
-from conductor.cli import APPS
+from conductor import APPS
 from conductor.journal import writer as journal
 from conductor.journal.facts import vetted
 from conductor.journal.models import JournalEntry

@@ -7,8 +7,8 @@ from django.db import IntegrityError, connection
 from django.forms import model_to_dict
 from django.utils import timezone
 
-from conductor.database import advance
-from conductor.prepared import insert, prepared, update
+from conductor.db.prepared import insert, prepared, update
+from conductor.db.shortcuts import advance
 from instructions.conversations.models import Binding, Conversation
 from instructions.pipeline.models import Message
 from instructions.workspaces.models import Workspace

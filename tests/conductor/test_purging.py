@@ -11,12 +11,12 @@ from django.db import connection
 from django.utils import timezone
 
 from bridge.models import HostRule, Site
-from conductor import purging
 from conductor.access.tokens import create_token
+from conductor.installation.removing import remove_tree
 from conductor.models import JournalEntry, Token
-from conductor.removing import remove_tree
+from conductor.privacy import purging
 from instructions.models import Binding, Conversation, DedupeKey, Hold, McpServer, PolicyRule, Workspace
-from instructions.policy.starters import STARTER_RULES
+from instructions.policy.rules import STARTER_RULES
 from tests.support.server import Server, block
 
 

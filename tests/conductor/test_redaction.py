@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from conductor.redaction import RedactingFilter, base_name, redact, short_id
+from conductor.masking.redaction import base_name, redact, short_id
+from conductor.privacy.log_filter import RedactingFilter
+
+pytestmark = pytest.mark.pure
+
 
 HEX = "0123456789abcdef" * 4
 UUID = "123e4567-e89b-42d3-a456-426614174000"

@@ -3,7 +3,10 @@ import sys
 
 import pytest
 
-from conductor.text import NotText, decode_text, detect_encoding
+from conductor.text.encodings import NotText, decode_text, detect_encoding
+
+pytestmark = pytest.mark.pure
+
 
 SAMPLES = [
     *[("naïve 你好 😀\r\nnext\n", codec) for codec in ("utf-8", "utf-8-sig", "utf-16", "utf-32")],
@@ -13,7 +16,6 @@ SAMPLES = [
     ("Größe: 5 €\n", "cp1252"),
     ("“Olá”, disse João — não há ação.\n", "cp1252"),
     ("¿Qué año? ¡Sí! 20°C ±2 © 2020\n", "cp1252"),
-    ("x = 1\n" * 5000 + "# déjà vu\n", "cp1252"),
     ("# 中文注释\nx = 1\n", "gbk"),
     ("你好\n", "gbk"),
     ("名称,数量\n苹果,3\n", "gbk"),
@@ -27,6 +29,8 @@ SAMPLES = [
     ("привет мир, это проверка\n", "cp1251"),
     ("Zażółć gęślą jaźń. To jest przykładowy tekst po polsku, który ma wiele znaków.\n", "cp1250"),
     ("a log whose writer left\0 one stray byte in its only line\n", "utf-8"),
+    ("\x1b[31mred\x1b[0m\n", "utf-8"),
+    ("上海上午不下雨", "utf-16"),
     ("", "utf-8"),
 ]
 
@@ -53,10 +57,20 @@ def test_what_is_not_text_is_refused_with_the_reason(data, reason):
         decode_text(data)
 
 
+@pytest.mark.parametrize(
+    ("text", "codec"), [("x = 1\n" * 5000 + "# déjà vu\n", "cp1252"), ("čeština, děkuji\n", "cp1250")], ids=["fr", "cs"]
+)
+def test_a_few_accents_give_only_a_guess_which_keeps_the_bytes(text, codec):
+    encoding = detect_encoding(data := text.encode(codec))
+    assert encoding.guessed
+    assert encoding.encode(encoding.decode(data)) == data
+
+
 def test_the_head_of_a_file_may_end_inside_a_character():
     assert detect_encoding("a你".encode()[:-1], whole=False).codec == "utf-8"
 
 
+@pytest.mark.impure
 def test_utf8_is_read_without_loading_the_detector():
-    code = "import sys, conductor.text as t; t.decode_text(b'a'); print('charset_normalizer' in sys.modules)"
+    code = "import sys, conductor.text.encodings as t; t.decode_text(b'a'); print('chardet' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,6 +1,8 @@
 import pytest
 
-from conductor.visible import make_visible
+from conductor.text.visible import make_visible
+
+pytestmark = pytest.mark.pure
 
 
 @pytest.mark.parametrize(

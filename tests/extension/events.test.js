@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fromContentScript } from "./support.js";
+import { contentScript } from "./support.js";
 
-const parseObserved = fromContentScript("events.js", "parseObserved");
+const { parseObserved } = contentScript("events.js");
 const FINAL = {
   event: "final",
   turn_id: null,

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { mock, test } from "node:test";
 
-import { fromContentScript } from "./support.js";
+import { contentScript } from "./support.js";
 
 const MARKER = "[baa:0a1b2c3d]";
 const REQUEST = { chat: {}, text: "result", needs_account: true, marker: MARKER, since: 0 };
@@ -15,11 +15,13 @@ function slowPage(context, { editorAt = 0, askedAt = Infinity, historyAt, shownA
   Object.assign(globalThis, {
     document: { hidden: false },
     location: { pathname: "/chat/c" },
+  });
+  const { inspection } = contentScript("inspection.js", {
     site: { loginPath: /^\/login/, conversationId: () => "c" },
     controls: { visible: () => null, all: () => (Date.now() >= shownAt ? [{}] : []) },
     uploads: { hasDraft: () => false },
     composer: { element: () => Date.now() >= editorAt, holds: () => false, text: () => "" },
-    session: {
+    tab: {
       arrivedAt: 0,
       turnAt: 0,
       account: "account",
@@ -38,7 +40,7 @@ function slowPage(context, { editorAt = 0, askedAt = Infinity, historyAt, shownA
       return condition() || null;
     },
   });
-  return { inspection: fromContentScript("inspection.js", "inspection"), reports };
+  return { inspection, reports };
 }
 
 test("a page that is slow to show its editor still has time to load its history", async (context) => {

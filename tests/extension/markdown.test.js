@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fromContentScript } from "./support.js";
+import { contentScript } from "./support.js";
 
-const toMarkdown = fromContentScript("markdown.js", "toMarkdown");
+const { toMarkdown, hasStrayInstruction } = contentScript("markdown.js").markdown;
 
 function node(selector, ...children) {
   const [tag, className = ""] = selector.split(".");
@@ -35,4 +35,39 @@ for (const [name, children, markdown] of [
   ],
 ]) {
   test(name, () => assert.equal(toMarkdown(node("div", ...children)), markdown));
+}
+
+for (const [name, children, markdown] of [
+  [
+    "its title bar",
+    [node("div", node("button", "Copy"), node("span", " Baa ")), node("code", "a\n b")],
+    "```baa\na\n b\n```",
+  ],
+  [
+    "an editor's lines",
+    [
+      node("div", "baa"),
+      node("div", node("div.cm-line", "a"), node("div.cm-line", node("br")), node("div.cm-line", " b")),
+    ],
+    "```baa\na\n\n b\n```",
+  ],
+  ["a title that names no language", [node("div", "Code snippet"), node("code", "a")], "```\na\n```"],
+]) {
+  test(`a site's own kind of code block is read with ${name}`, () => {
+    const own = node("div", ...children);
+    assert.equal(toMarkdown(node("div", own), new Set([own])), markdown);
+  });
+}
+
+for (const [markdown, isStray] of [
+  ["```baa\n@conductor::exec::ls\n```", false],
+  ["- First\n  \n  ````baa\n  @conductor::files/write::a.md\n  ```\n  @x::y\n  ````", false],
+  ["> ```\n> @conductor::exec::ls\n> ```", false],
+  ["Write `@conductor::exec::ls` in a block.", false],
+  ["```\n@conductor::exec::ls\n```", true],
+  ["baa\n\n`@conductor::exec::ls`", true],
+  ["```baa\n@conductor::status\n```\n\n@conductor::exec::ls", true],
+]) {
+  test(`${JSON.stringify(markdown)} ${isStray ? "has" : "has no"} instruction outside a block`, () =>
+    assert.equal(hasStrayInstruction(markdown), isStray));
 }

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { test } from "node:test";
-import { EXTENSION } from "./support.js";
+import { EXTENSION, read } from "./support.js";
 
-const read = (file) => readFileSync(new URL(file, EXTENSION), "utf8");
 const lines = readdirSync(EXTENSION, { recursive: true })
   .filter((file) => file.endsWith(".js"))
   .flatMap((file) => read(file).split("\n"))

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fromContentScript } from "./support.js";
+import { contentScript } from "./support.js";
 
-const Sending = fromContentScript("sending.js", "Sending");
+const { Sending } = contentScript("sending.js");
 
 test("a send that is asked for again while it is under way runs once, and afresh after that", async (t) => {
   const run = t.mock.method(Sending.prototype, "run", async () => ({ outcome: "pressed" }));

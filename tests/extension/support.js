@@ -1,13 +1,25 @@
 import { readFileSync } from "node:fs";
-import { runInThisContext } from "node:vm";
+import { compileFunction } from "node:vm";
 
 export const EXTENSION = new URL("../../bridge/extension/", import.meta.url);
 
-/** Runs a content script, which is no module, and returns one of the names that it declares. */
-export function fromContentScript(file, name) {
-  return runInThisContext(
-    `(() => { ${readFileSync(new URL(`content/${file}`, EXTENSION), "utf8")}; return ${name}; })()`,
+export const read = (file) => readFileSync(new URL(file, EXTENSION), "utf8");
+export const manifest = JSON.parse(read("manifest.json"));
+
+/** The files that the manifest loads into one world of a site's pages, in order. */
+export function scriptsFor(origin, world) {
+  const entries = manifest.content_scripts.filter(
+    (entry) => entry.matches.includes(`${origin}/*`) && (entry.world ?? "ISOLATED") === world,
   );
+  if (entries.length !== 1) throw new Error("Chromium keeps the order of files only within one entry");
+  return entries[0].js;
+}
+
+/** Runs one content script with stand-ins for what it needs, and returns what it offers. */
+export function contentScript(file, needs = {}) {
+  const offered = {};
+  compileFunction(read(`content/${file}`), ["conductorScript"], { filename: file })((run) => run(needs, offered));
+  return offered;
 }
 
 export function memoryStore() {

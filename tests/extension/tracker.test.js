@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sites } from "../../bridge/extension/common/sites.js";
-import { fromContentScript } from "./support.js";
+import { contentScript } from "./support.js";
 
-const ChatTracker = fromContentScript("tracker.js", "ChatTracker");
+const { ChatTracker } = contentScript("tracker.js");
 const send = (conversation_id = null) => ({ event: "turn", turn_id: "t", kind: "send", conversation_id, markers: [] });
 const accepted = (conversation_id) => ({ event: "accepted", turn_id: "t", conversation_id });
 const final = (conversation_id) => ({ event: "final", turn_id: "t", conversation_id });
@@ -62,3 +62,38 @@ test("a tab that stays open keeps only its latest turns", () => {
   for (let n = 0; n < 1000; n++) tracker.take({ ...send("a"), turn_id: `t${n}` });
   assert.deepEqual([tracker.turns.size, tracker.turns.has("t999")], [256, true]);
 });
+
+const ID = "6a45ec87-1eec";
+const MOVE = Symbol("the person clicks something");
+const loaded = (id) => ({ loaded: id });
+
+for (const [name, steps, id, keepsKey] of [
+  ...["/c/local-chatgpt%3A11-22", "/c/WEB:11-22", "/c/draft-11-22", "/g/g-p-1/c/draft-1", "/x"].flatMap((odd) => [
+    [`is at ${odd} before its request`, [odd, send(), accepted(ID), `/c/${ID}`], ID, true],
+    [`is at ${odd} after its request`, [send(), odd, accepted(ID), `/c/${ID}`], ID, true],
+    [`is at ${odd} until after its answer`, [send(), accepted(ID), odd, MOVE, final(ID), send(ID), `/c/${ID}`], ID, true],
+    [`is left at ${odd} for an old chat`, [send(), odd, accepted(ID), MOVE, "/c/old"], "old", false],
+    [`is refused at ${odd}, and goes back`, [odd, send(), rejected(null), "/", EMPTIED], null, true],
+    [`is left at ${odd} for a new chat`, [send(), odd, accepted(ID), "/"], null, false],
+  ]),
+  ["ends at an unknown address with its id", [send(), accepted(ID), MOVE, `/thread/${ID}`, EMPTIED], ID, true],
+  ["ends at an unknown address without its id", [send(), final(ID), `/c/${ID}`, "/t/my-title"], ID, true],
+  ["is left for an unknown address, and emptied", [send(), final(ID), MOVE, "/library", EMPTIED], null, false],
+  ["is left for an old chat at an unknown address", [send(), final(ID), "/thread/old", loaded("old")], "old", false],
+  ["is taken to an old chat with no click", [send(), "/c/old", accepted(ID), loaded("old")], "old", false],
+  ["has had its address, and is taken to another", [send(), final(ID), `/c/${ID}`, "/c/old"], "old", false],
+]) {
+  test(`a new chat that ${name} ${keepsKey ? "keeps" : "gives up"} its key`, () => {
+    const tracker = new ChatTracker(sites.chatgpt, "/");
+    const key = tracker.chat.page_key;
+    let [path, stayed, requested] = ["/", true, false];
+    for (const step of steps) {
+      if (typeof step === "string") path = step;
+      else if (step === MOVE) stayed = false;
+      else if (step.loaded) tracker.learn(step.loaded);
+      else if (step !== EMPTIED) requested = Boolean(tracker.take(step));
+      tracker.follow(path, { sending: !requested, empty: step === EMPTIED || !requested, stayed });
+    }
+    assert.deepEqual([tracker.chat.conversation_id, tracker.chat.page_key === key], [id, keepsKey]);
+  });
+}

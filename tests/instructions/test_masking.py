@@ -7,8 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from instructions.assignments import MAX_WEIGHED
-from instructions.masking import holds_mask, mask, mask_bytes
+from conductor.masking.named_values import MAX_WEIGHED
+from conductor.masking.results import holds_mask, mask, mask_bytes
+
+pytestmark = pytest.mark.pure
+
 
 NOISE = base64.b64encode(hashlib.shake_128(b"noise").digest(200)).decode()
 RANDOM = "".join(filter(str.isalnum, NOISE))
@@ -135,6 +138,13 @@ def test_past_the_number_that_can_be_weighed_every_candidate_is_masked():
 def test_an_attachment_is_masked_in_its_own_encoding(encoding):
     text = "café\r\nA_TOKEN=%s\r\n€"
     assert mask_bytes((text % "voilà…1").encode(encoding)) == (text % "[masked:token]").encode(encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("repeats", [10, 1000])
+def test_wide_text_with_no_bom_and_little_ascii_is_masked(encoding, repeats):
+    text = "这是配置说明，密钥如下：" * repeats + "%s。"
+    assert mask_bytes((text % f"sk-{RANDOM[:40]}").encode(encoding)) == (text % "[masked:api-key]").encode(encoding)
 
 
 def test_stray_bytes_in_text_are_kept():

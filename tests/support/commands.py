@@ -1,11 +1,7 @@
-"""Running commands in tests, and seeing from outside which of them still run."""
+"""Running commands in tests."""
 
-import os
 import subprocess
-import time
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from instructions.sandbox.probe import probe
@@ -39,16 +35,3 @@ def run(folder, command, **params):
 
 def on_host(folder, script):
     return subprocess.run(["sh", "-ec", script], cwd=folder, check=True, capture_output=True, text=True).stdout
-
-
-def unique_sleep():
-    """Return a long `sleep` that no other test runs, so that its processes can be counted."""
-    return f"sleep 600.{os.getpid()}{time.monotonic_ns()}"
-
-
-def count_running(sleep):
-    count = 0
-    for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            count += process.cmdline() == sleep.split()
-    return count

@@ -13,17 +13,19 @@ def open_socket(server, **options):
 
 
 class Relay:
-    def __init__(self, server, *, client_id=None, token=None, features=()):
+    def __init__(self, server, *, client_id=None, token=None, features=(), platforms=None):
         self.server = server
         self.client_id = client_id or uuid.uuid4().hex
         self.token = token or server.token("browser")
         self.features = list(features)
+        self.listing = {} if platforms is None else {"platforms": platforms}
         self.connect()
 
     def connect(self):
         self.socket = open_socket(self.server)
         self.inbox = []
-        self.send("hello", protocol=1, token=self.token, client_id=self.client_id, features=self.features)
+        abilities = {"features": self.features} | self.listing
+        self.send("hello", protocol=1, token=self.token, client_id=self.client_id, **abilities)
         self.welcome = self.expect("hello_ack")
 
     def reconnect(self):

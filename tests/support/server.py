@@ -51,6 +51,7 @@ class Server:
         self.output_file = folder / "serve.out"
         self.program = CONDUCTOR
         self.wrapper = []
+        self.options = []
         self.process = None
         self.session = requests.Session()
         self.session.trust_env = False
@@ -61,7 +62,7 @@ class Server:
         return self.output_file.read_text()
 
     def launch(self):
-        arguments = ["serve", "--port", str(self.port), "--workspace", str(self.workspace)]
+        arguments = ["serve", "--port", str(self.port), "--workspace", str(self.workspace), *self.options]
         with self.output_file.open("a") as output:
             self.process = subprocess.Popen(
                 [*self.wrapper, self.program, *arguments, *(["--mode", self.mode] if self.mode else [])],

@@ -51,6 +51,9 @@ class Postgres:
 
     def start(self, durable=False):
         settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "unix_socket_directories=", f"fsync={durable}"]
+        # Autovacuum cannot see the rows of a test that runs in one transaction. It records the tables as empty, and
+        # PostgreSQL then plans joins as full scans within full scans.
+        settings.append(f"autovacuum={durable}")
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 [self.programs / "postgres", "-D", "data", *(f"--{setting}" for setting in settings)],

@@ -20,7 +20,6 @@ from tests.support.waiting import wait_until
 
 OUTAGE = (OSError, WebSocketException, requests.RequestException)
 PATIENCE_SECONDS = 120
-LINGERER = "sleep 6543"
 
 
 def persistently(action, recover=lambda: None):
@@ -74,13 +73,13 @@ class Tab:
                 return delivery["text"]
 
 
-def run_commands(tab, name, finished):
+def run_commands(tab, name, lingerer, finished):
     """Return how each step ended, by the word that it appends to ran.log."""
     outcomes, number = {}, 0
     while not finished.is_set():
         words = [f"{name}-{(number := number + 1)}-{step}" for step in "ab"]
         pause = tab.random.choice([0, 0, 0.05, 0.3])
-        tab.say(blocks(*(f"exec::echo {word} >> ran.log; {LINGERER} & sleep {pause}" for word in words)), words[0])
+        tab.say(blocks(*(f"exec::echo {word} >> ran.log; {lingerer} & sleep {pause}" for word in words)), words[0])
         states = dict(re.findall(r"\(echo (\S+) .*\): (\w+)", tab.take_turn()))
         assert list(states) == words, "a reply was repeated, lost or out of order"
         outcomes |= states

@@ -21,14 +21,17 @@ SCOPES = {
         post /rounds, get /rounds, get /rounds/{id}, post /rounds/{id}/kill,
         get /threads, get /threads/{thread}, delete /threads/{thread},
         post /cycles, get /cycles, get /cycles/{id}, post /cycles/{id}/stop, post /cycles/{id}/dispatch,
-        post /cycles/{id}/result,
+        post /cycles/{id}/result, get /checks/{id},
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
     "browser": """
         get /overview, post /bindings, patch /bindings/{id}, delete /bindings/{id}, get /bindings/{id}/primer,
+        get /bindings/{id}/handover, post /bindings/{id}/handover, delete /bindings/{id}/handover,
         post /conversations/{id}/pause, post /conversations/{id}/resume, post /pause, post /resume,
         post /jobs/{id}/stop, post /consents/{id}/grant, post /consents/{id}/deny,
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
+        delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer,
+        post /sites/{platform}/checks, delete /checks/{id}, get /messages/{id}/diff, get /conversations/{id}/diff,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
 }

@@ -8,10 +8,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.support.needs import missing
+from tests.support.processes import count_running
 from tests.support.server import Server, block
 from tests.support.waiting import wait_until
 from tests.whole import crashing
@@ -22,18 +22,14 @@ APPEND = block("exec::echo x >> n.txt")
 pytestmark = [pytest.mark.slow, pytest.mark.exhaustive]
 
 
-def lingerers():
-    return [one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == crashing.LINGERER.split()]
-
-
 @pytest.mark.timeout(180 + 20 * KILLS)
-def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(start_server):
+def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(start_server, unique_sleep):
     server = start_server("auto", env={"CONDUCTOR_TURN_LIMIT": "1000000"})
     chats = {name: crashing.Tab(server, f"{SEED}{name}") for name in ("one", "two", "three")}
     thread = crashing.Tab(server, SEED, thread="agent")
-    finished = threading.Event()
+    finished, lingerer = threading.Event(), unique_sleep()
     with ThreadPoolExecutor(4) as pool:
-        commands = [pool.submit(crashing.run_commands, tab, name, finished) for name, tab in chats.items()]
+        commands = [pool.submit(crashing.run_commands, tab, name, lingerer, finished) for name, tab in chats.items()]
         rounds = pool.submit(crashing.run_rounds, server, thread, "agent", finished)
         try:
             crashing.kill_repeatedly(server, SEED, KILLS, [*commands, rounds])
@@ -52,7 +48,7 @@ def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(sta
         assert tab.chat.relay.unread() == []
         tab.chat.relay.close()
     assert server.call("GET", "/status")["unfinished_instructions"] == 0
-    wait_until(lambda: not lingerers(), what="every command to have ended")
+    wait_until(lambda: not count_running(lingerer), what="every command to have ended")
     tally = Counter(outcomes.values())
     print(f"\n{KILLS} kills, seed {SEED}: {len(outcomes) // 2} messages, steps {dict(tally)}, {len(tasks)} rounds")
     assert tally["succeeded"]

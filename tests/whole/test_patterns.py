@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conductor.cli import APPS
+from conductor import APPS
 
 ROOT = Path(__file__).parents[2]
 TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|(?P<open>\((?:\?>)?)|(?P<close>\)(?:(?:[*+?]|\{[^}]*\})\+)?)")

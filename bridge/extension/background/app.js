@@ -1,9 +1,11 @@
 // The background's parts, joined together, and what they do when the server speaks.
-import { overviewOf } from "../common/api.js";
+import { callApi, overviewOf } from "../common/api.js";
 import { sites } from "../common/sites.js";
 import { store } from "../common/store.js";
-import { Attention } from "./attention.js";
+import { Alerts } from "./alerts.js";
+import { sameChat } from "./chats.js";
 import { Courier } from "./courier.js";
+import { Handovers } from "./handovers.js";
 import { Ledger } from "./ledger.js";
 import { Link } from "./link.js";
 import { Outbox } from "./outbox.js";
@@ -12,11 +14,12 @@ import { Recovery } from "./recovery.js";
 import { Relay } from "./relay.js";
 import { Tabs } from "./tabs.js";
 import { sleep } from "./time.js";
+import { Upgrade } from "./upgrade.js";
 
-// News comes in bursts, several for each step, and one look at the overview covers a burst.
+// The server sends several `browser.changed` frames for each step. Waiting lets one fetch of the overview cover them.
 const REFRESH_MS = 200;
 
-export const attention = new Attention(store);
+export const alerts = new Alerts(store);
 export const link = new Link({ onFrame, onState });
 export const outbox = new Outbox(store, link, warn);
 export const tabs = new Tabs();
@@ -25,11 +28,13 @@ export const receipts = new Receipts(ledger, outbox);
 export const courier = new Courier(receipts, ledger, tabs, outbox);
 export const relay = new Relay(receipts, ledger, outbox);
 export const recovery = new Recovery(tabs, outbox);
+const handovers = new Handovers(tabs, announce, warn);
+export const upgrade = new Upgrade(store, tabs, () => courier.isSending);
 
-export const ready = Promise.all([attention.load(), outbox.load(), ledger.load(), tabs.discover()]);
+export const ready = Promise.all([alerts.load(), outbox.load(), ledger.load(), tabs.discover()]);
 
 let refreshDue = false;
-/** One look at a time, so that an old answer cannot overwrite a newer one. */
+/** One fetch at a time, so that an old answer cannot overwrite a newer one. */
 let looked = Promise.resolve();
 
 /** Brings the badge, the site settings and an open popup up to date. */
@@ -47,12 +52,21 @@ async function lookAtServer() {
   // The server refuses to describe a chat that another browser has taken over.
   const overview = (latest && (await fetchOverview(latest.chat))) ?? (await fetchOverview(null));
   if (overview) await configure(overview.sites);
+  if (overview) tabs.keepAwake(overview.connected_chats ?? []);
+  if (overview && link.pairing) await handovers.follow(overview.handovers ?? [], link.pairing);
   for (const [id, chat] of receipts.troubled) {
     const news = await fetchOverview(chat);
     if (news && !news.chat?.deliveries.some((delivery) => delivery.id === id)) receipts.troubled.delete(id);
-    else if (needsPerson(news)) return attention.show(link.state, overview, true);
+    else if (needsPerson(news)) return alerts.show(link.state, overview, true);
   }
-  attention.show(link.state, overview, needsPerson(overview));
+  alerts.show(link.state, overview, needsPerson(overview));
+}
+
+/** @param {Chat | undefined} chat that of a closed tab, which ends a site check that was running in it */
+export async function stopCheckIn(chat) {
+  const check = chat && (await fetchOverview(null))?.checks?.[chat.platform];
+  if (check?.state !== "running" || !check.chat || !chat || !sameChat(check.chat, chat) || !link.pairing) return;
+  await callApi(link.pairing, "DELETE", `/checks/${check.id}`).catch(() => {}); // It may have just ended.
 }
 
 /** @param {Chat | null} chat */
@@ -81,7 +95,7 @@ export async function announce({ chat, principal }) {
 
 /** @param {string} notice */
 function warn(notice) {
-  attention.warn(notice);
+  alerts.warn(notice);
   void refresh();
 }
 
@@ -96,6 +110,7 @@ async function configure(settings) {
 }
 
 function onState() {
+  if (link.connected || link.state === "incompatible") void upgrade.begin(refresh);
   if (link.connected) {
     void outbox.flush();
     for (const tab of tabs.all()) void announce(tab);
@@ -111,7 +126,7 @@ function onFrame(frame) {
     case "hello_ack":
       return void configure(frame.sites ?? {});
     case "browser.deliver":
-      if (!(frame.platform in sites)) return;
+      if (!(frame.platform in sites)) return void receipts.unknownSite(frame);
       receipts.offered(frame);
       return void courier.dispatch();
     case "browser.withdraw":

@@ -1,5 +1,5 @@
 /**
- * Whether two names mean one chat. A missing id or key never matches.
+ * Whether both refer to the same chat. A missing id or key never matches.
  * @param {Chat} a
  * @param {Chat} b
  */

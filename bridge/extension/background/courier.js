@@ -1,7 +1,7 @@
 import { chatOf, sameChat } from "./chats.js";
 import { sleep, within } from "./time.js";
 
-// History counts as proof of absence only if it was loaded this shortly before the offer, or after it.
+// A chat's history proves that a delivery was not sent only if it was loaded at most this long before the offer.
 const FRESH_HISTORY_MS = 10_000;
 // A tab that takes this long to answer has been frozen by the browser.
 const INSPECT_MS = 20_000;
@@ -35,13 +35,18 @@ export class Courier {
     this.#outbox = outbox;
   }
 
+  /** Whether a delivery is being typed, or the site has yet to confirm one. */
+  get isSending() {
+    return this.#underWay.size > 0 || this.#ledger.filter(({ state }) => state === "clicked").length > 0;
+  }
+
   /** Tries the first offer of every chat. Call it whenever anything may have changed. */
   async dispatch() {
     await Promise.all(this.#firstOffers().map((offer) => this.#start(offer)));
   }
 
   /**
-   * The tab is about to press Send. It may, once the gap has passed and the click is on record.
+   * The tab is about to press Send. Allows it once the gap between sends has passed and the click is stored.
    * @param {string} deliveryId
    * @param {ChatTab} tab
    */
@@ -74,7 +79,7 @@ export class Courier {
     } finally {
       this.#underWay.delete(run);
     }
-    // Only this chat is tried again. Two chats that woke each other would never stop.
+    // Only this chat is tried again. If every chat were, two could keep restarting each other for ever.
     const next = run.again ? this.#firstOffers().filter((other) => sameLine(offer, other)) : [];
     await Promise.all(next.map((other) => this.#start(other)));
   }
@@ -102,11 +107,12 @@ export class Courier {
       has_files: delivery.attachments.length > 0,
     });
     if (!result) return this.#receipts.pageLost(tab.id);
-    // The request leaves some time after the press, and the gap is one that the site must see.
+    // The request leaves some time after the press, so the gap is counted again from now.
     if (result.outcome === "pressed") this.#lastPressAt.set(delivery.platform, Date.now());
     if (result.outcome === "pressed" || entry.state === "sent") return;
     await this.#ledger.update(entry, { state: "unsent" });
-    await this.#receipts[result.outcome](entry, result.reason);
+    if (result.outcome === "held") await this.#receipts.held(entry, result.reason);
+    else await this.#receipts.failed(entry, result.reason, result.taken_characters);
   }
 
   /**
@@ -173,7 +179,7 @@ export class Courier {
 }
 
 /**
- * Whether two offers must take turns.
+ * Whether two offers are for one delivery or one chat, and so must not be tried at the same time.
  * @param {Offer} a
  * @param {Offer} b
  */

@@ -1,8 +1,13 @@
 // What a content script may ask. None of it reveals the token or reaches a REST route of the caller's choosing.
-import { announce, attention, courier, link, receipts, recovery, refresh, relay, tabs } from "./app.js";
+import { announce, alerts, courier, link, receipts, recovery, refresh, relay, tabs } from "./app.js";
 import { download } from "./attachments.js";
 import { sameChat } from "./chats.js";
+import { notTakenNotice, shorterPrimer } from "./primers.js";
 import { WALLS } from "./receipts.js";
+
+const UNREAD_CODE =
+  "An answer's code could not be read from the page, so nothing in it ran. " +
+  "Copy the answer into the console's Playground to run it.";
 
 /** @type {Record<string, (message: any, tabId: number) => Promise<unknown>>} */
 export const pageRequests = {
@@ -22,12 +27,13 @@ export const pageRequests = {
     const tab = await tabs.note(tabId, view);
     if (link.state === "unpaired") return;
     if (event.event === "ended" && WALLS.includes(event.reason) && receipts.offersFor(chat).length) {
-      attention.announceWall(chat.platform, event.reason);
+      alerts.announceWall(chat.platform, event.reason);
     }
+    if (event.event === "ended" && event.reason === "code_unreadable") alerts.warn(UNREAD_CODE);
     await relay.take(event, chat, tab);
     if (event.event === "history") await recovery.search(event, chat, tab);
     if (event.event !== "turn") void courier.dispatch();
-    if (!link.connected) void refresh();
+    if (!link.connected || event.event === "ended") void refresh();
   },
 
   async cleared() {
@@ -39,6 +45,16 @@ export const pageRequests = {
     const delivery = receipts.offers.get(delivery_id)?.delivery;
     if (!pairing || !delivery || !sameChat(delivery, view.chat)) return null;
     return Promise.all(delivery.attachments.map((attachment) => download(pairing, attachment))).catch(() => null);
+  },
+
+  async shorterPrimer({ view, characters, taken_characters }) {
+    const lengths = { characters, taken_characters };
+    return link.pairing && shorterPrimer(link.pairing, view.chat, lengths).catch(() => null);
+  },
+
+  async primerNotTaken({ view, is_shorter }) {
+    alerts.warn(notTakenNotice(view.chat.platform, is_shorter));
+    void refresh();
   },
 
   async pressing({ view, delivery_id }, tabId) {

@@ -1,6 +1,6 @@
 // What the popup may ask. It calls the REST API itself.
 import { siteAt } from "../common/sites.js";
-import { announce, attention, link, outbox, refresh, tabs } from "./app.js";
+import { announce, alerts, link, outbox, refresh, tabs, upgrade } from "./app.js";
 
 /** @type {Record<string, (message: any) => Promise<unknown>>} */
 export const popupRequests = {
@@ -12,9 +12,11 @@ export const popupRequests = {
     const shown = id === undefined ? null : await tabs.describe(id);
     return {
       link: link.state,
+      cause: link.cause,
+      advice: upgrade.advice(link.connected ? link.serverVersion : null),
       url: link.pairing?.url ?? null,
       queued: outbox.messageCount,
-      notices: attention.notices,
+      notices: alerts.notices,
       tab:
         site && id !== undefined
           ? { id, platform: site.platform, chat: shown?.chat ?? null, principal: shown?.principal ?? null }
@@ -33,7 +35,7 @@ export const popupRequests = {
   },
 
   async dismiss() {
-    attention.dismiss();
+    alerts.dismiss();
     void refresh();
   },
 };

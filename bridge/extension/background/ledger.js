@@ -3,7 +3,7 @@ import { chatOf } from "./chats.js";
 const PREFIX = "delivery/";
 const KEPT_MS = 30 * 24 * 3_600_000;
 
-/** What this browser knows of each delivery's fate. It holds no text: the server offers that again. */
+/** The stored record of whether this browser has sent each delivery. It holds no text: the server offers that again. */
 export class Ledger {
   /** @type {Map<string, LedgerEntry>} */
   #entries = new Map();

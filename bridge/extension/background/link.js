@@ -1,9 +1,12 @@
+import { knock, whyUnanswered } from "../common/api.js";
 import { browserName, loadPairing } from "../common/pairing.js";
+import { sites } from "../common/sites.js";
 import { store } from "../common/store.js";
 import { within } from "./time.js";
 
-const FEATURES = ["withdraw", "recover", "changed"];
+const FEATURES = ["withdraw", "recover", "changed", "verdicts", "long_turns", "handover"];
 const UNAUTHORIZED = 4401;
+const OTHER_PROTOCOL = 4426;
 const ANSWER_MS = 30_000;
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 3_000;
@@ -13,6 +16,10 @@ const REFUSED_RETRY_MS = 30_000;
 export class Link {
   /** @type {LinkState} */
   state = "offline";
+  /** Why there is no connection, when more is known than the state says. */
+  cause = "";
+  /** @type {string | null} */
+  serverVersion = null;
   /** @type {Pairing | null} */
   pairing = null;
   /** @type {WebSocket | null} */
@@ -35,8 +42,8 @@ export class Link {
   async run() {
     for (;;) {
       const hurried = new Promise((resolve) => (this.#retryNow = () => resolve(null)));
-      this.#enter(await this.#session());
-      await within(hurried, this.state === "refused" ? REFUSED_RETRY_MS : this.#retryMs, null);
+      this.#enter(...(await this.#session()));
+      await within(hurried, ["refused", "incompatible"].includes(this.state) ? REFUSED_RETRY_MS : this.#retryMs, null);
       this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
     }
   }
@@ -64,22 +71,40 @@ export class Link {
     return answer;
   }
 
-  /** @returns {Promise<LinkState>} the state that the connection's end leaves */
+  /** @returns {Promise<[state: LinkState, cause?: string]>} the state that the connection's end leaves */
   async #session() {
     const pairing = (this.pairing = await loadPairing());
-    if (!pairing) return "unpaired";
-    if (!(await isListening(pairing.url))) return "offline";
+    if (!pairing) return ["unpaired"];
+    try {
+      // Firefox delays each WebSocket after a failed one, by up to a minute, so a plain request goes first.
+      await knock(pairing.url);
+    } catch (error) {
+      return ["offline", await whyUnanswered(pairing.url, /** @type {Error} */ (error))];
+    }
     const hello = await helloFrame(pairing);
     const socket = (this.#socket = new WebSocket(`${pairing.url.replace(/^http/, "ws")}/ws/browser/`));
-    const unanswered = setTimeout(() => this.connected || socket.close(), ANSWER_MS);
-    socket.onopen = () => socket.send(JSON.stringify(hello));
-    socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    let cause = `${pairing.url} answers, but refuses the WebSocket. Check any proxy, and CONDUCTOR_ALLOWED_HOSTS.`;
+    const unanswered = setTimeout(() => {
+      if (this.connected) return;
+      cause = `The greeting to ${pairing.url} timed out. The server may be frozen or overloaded.`;
+      socket.close();
+    }, ANSWER_MS);
+    socket.onopen = () => {
+      cause = "";
+      socket.send(JSON.stringify(hello));
+    };
+    socket.onmessage = ({ data }) => {
+      const frame = JSON.parse(data);
+      if (frame.type === "error" && !this.connected) cause = frame.message;
+      else this.#receive(frame);
+    };
     /** @type {CloseEvent} */
     const closed = await new Promise((resolve) => (socket.onclose = resolve));
     clearTimeout(unanswered);
     this.#socket = null;
     for (const resolve of this.#waiting.values()) resolve(null);
-    return closed.code === UNAUTHORIZED ? "refused" : "offline";
+    if (closed.code === UNAUTHORIZED) return ["refused"];
+    return [closed.code === OTHER_PROTOCOL ? "incompatible" : "offline", cause];
   }
 
   /** @param {Frame} frame */
@@ -89,28 +114,18 @@ export class Link {
     this.#listener.onFrame(frame);
     if (frame.type === "hello_ack") {
       this.#retryMs = FIRST_RETRY_MS;
+      this.serverVersion = frame.version ?? null;
       this.#enter("connected");
     }
   }
 
   /** @param {LinkState} state */
-  #enter(state) {
-    if (state === this.state) return;
+  #enter(state, cause = "") {
+    if (state === this.state && cause === this.cause) return;
     this.state = state;
+    this.cause = cause;
     this.#listener.onState();
   }
-}
-
-/**
- * Firefox delays each WebSocket after a failed one, by up to a minute, so a plain request goes first.
- * @param {string} url
- */
-function isListening(url) {
-  const signal = AbortSignal.timeout(LONGEST_RETRY_MS);
-  return fetch(`${url}/healthz`, { mode: "no-cors", cache: "no-store", credentials: "omit", signal }).then(
-    () => true,
-    () => false,
-  );
 }
 
 /** @param {Pairing} pairing */
@@ -118,5 +133,6 @@ async function helloFrame({ token }) {
   let clientId = await store.get("client_id");
   if (!clientId) await store.put("client_id", (clientId = crypto.randomUUID()));
   const { version } = chrome.runtime.getManifest();
-  return { type: "hello", protocol: 1, token, client_id: clientId, name: browserName(), version, features: FEATURES };
+  const abilities = { features: FEATURES, platforms: Object.keys(sites) };
+  return { type: "hello", protocol: 1, token, client_id: clientId, name: browserName(), version, ...abilities };
 }

@@ -1,6 +1,6 @@
 // Listeners are added at the top level, so that each of them wakes a stopped background.
 import { siteAt } from "../common/sites.js";
-import { courier, link, ready, receipts, refresh, tabs } from "./app.js";
+import { courier, link, ready, receipts, refresh, stopCheckIn, tabs, upgrade } from "./app.js";
 import { pageRequests } from "./from-page.js";
 import { popupRequests } from "./from-popup.js";
 
@@ -40,6 +40,7 @@ chrome.runtime.onMessage.addListener((message, sender, respond) => {
 
 chrome.tabs.onRemoved.addListener(async (id) => {
   await ready;
+  void stopCheckIn(tabs.all().find((tab) => tab.id === id)?.chat);
   await tabs.forget(id);
   await receipts.pageLost(id);
   await courier.dispatch();
@@ -61,4 +62,4 @@ chrome.alarms.onAlarm.addListener(() => {});
 void chrome.alarms.create("wake", { periodInMinutes: 0.5 });
 
 setInterval(heartbeat, HEARTBEAT_MS);
-void ready.then(() => Promise.all([refresh(), link.run()]));
+void ready.then(() => Promise.all([refresh(), upgrade.finish(), link.run()]));

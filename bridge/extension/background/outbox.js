@@ -43,7 +43,7 @@ export class Outbox {
   }
 
   /**
-   * Takes its place in the order at once, and resolves when the frame is stored.
+   * Queues the frame at once, and resolves when it is stored.
    * @param {Frame} frame
    */
   async add(frame) {
@@ -79,7 +79,7 @@ export class Outbox {
     this.#flushing = null;
   }
 
-  /** Old answers go first: receipts and turns are small, and the server's records depend on them. */
+  /** Old answers are dropped first: receipts and turns are small, and the server's records depend on them. */
   #makeRoom() {
     let excess = this.#queue.reduce((sum, { bytes }) => sum + bytes, -this.#capacityBytes);
     while (excess > 0) {

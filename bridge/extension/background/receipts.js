@@ -1,7 +1,8 @@
 import { sameChat } from "./chats.js";
 
-// A site answers a turn request within seconds; a minute of nothing is doubt.
+// A site answers a turn request within seconds; after a minute without an answer, the delivery is uncertain.
 const CONFIRM_MS = 60_000;
+/** The refusals that only the person can get past. */
 export const WALLS = ["login", "challenge", "usage_limit"];
 
 /**
@@ -14,7 +15,7 @@ export const WALLS = ["login", "challenge", "usage_limit"];
  * @property {boolean} [opened] a tab has been opened for it
  */
 
-/** Decides each delivery's fate from the evidence, and tells the server. */
+/** Records whether each delivery was sent, is held, failed or is uncertain, and tells the server. */
 export class Receipts {
   /**
    * Offers last only as long as the connection, so nothing is sent that the server may since have withdrawn.
@@ -43,6 +44,12 @@ export class Receipts {
     this.offers.set(entry.delivery_id, { delivery, entry, offered_at: Date.now(), opened });
   }
 
+  /** @param {Delivery} delivery one for a site that this extension has no adapter for */
+  unknownSite({ delivery_id, attempt }) {
+    const receipt = { delivery_id, attempt, state: "failed", reason: "unknown_site" };
+    return this.#outbox.add({ type: "browser.delivery_receipt", ...receipt });
+  }
+
   /** @param {Chat} chat */
   offersFor(chat) {
     return [...this.offers.values()].filter(({ delivery }) => sameChat(delivery, chat));
@@ -62,10 +69,11 @@ export class Receipts {
   /**
    * @param {LedgerEntry} entry
    * @param {string} reason
+   * @param {number} [takenCharacters] how much of the text the editor held, if it cut it
    */
-  async failed(entry, reason) {
+  async failed(entry, reason, takenCharacters) {
     this.offers.delete(entry.delivery_id);
-    await this.#report(entry, "failed", reason);
+    await this.#report(entry, "failed", reason, takenCharacters);
   }
 
   /**
@@ -100,7 +108,7 @@ export class Receipts {
     else await this.failed(entry, reason === "too_long" ? reason : "rejected");
   }
 
-  /** @param {number} tabId a tab whose page has gone, and with it any confirmation */
+  /** @param {number} tabId a tab whose page has gone, so that its clicks can no longer be confirmed */
   async pageLost(tabId) {
     for (const entry of this.#ledger.filter(({ state, tab_id }) => state === "clicked" && tab_id === tabId)) {
       await this.uncertain(entry, "tab_closed");
@@ -118,14 +126,16 @@ export class Receipts {
    * @param {LedgerEntry} entry
    * @param {string} state
    * @param {string} [reason]
+   * @param {number} [taken_characters]
    */
-  #report({ delivery_id, attempt, turn_id, chat }, state, reason) {
+  #report({ delivery_id, attempt, turn_id, chat }, state, reason, taken_characters) {
     if (state === "sent") this.troubled.delete(delivery_id);
     else this.troubled.set(delivery_id, chat);
     const turn = state === "sent" && {
       turn_id: turn_id ?? undefined,
       conversation_id: chat.conversation_id ?? undefined,
     };
-    return this.#outbox.add({ type: "browser.delivery_receipt", delivery_id, attempt, state, reason, ...turn });
+    const receipt = { delivery_id, attempt, state, reason, ...turn, ...(taken_characters && { taken_characters }) };
+    return this.#outbox.add({ type: "browser.delivery_receipt", ...receipt });
   }
 }

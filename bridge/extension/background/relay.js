@@ -44,13 +44,15 @@ export class Relay {
    * @param {Chat} chat
    * @param {ChatTab} tab
    */
-  async #turn({ turn_id, kind, markers }, chat, tab) {
-    const frame = { type: "browser.turn", ...chat, turn_id };
+  async #turn({ turn_id, kind, markers, verdict, taken_characters }, chat, tab) {
+    const judged = { ...(verdict && { verdict }), ...(taken_characters && { taken_characters }) };
+    const frame = { type: "browser.turn", ...chat, turn_id, ...judged };
     const marked = this.#unsentWith(markers);
-    // The kind and the chat are read from the request, and may be guesses. The click and the marker are not.
+    // The kind and the chat are read from the request, and may be guesses. The click and the marker are certain.
     const pressed = marked.find((entry) => entry.state === "clicked" && entry.tab_id === tab.id && !entry.turn_id);
     if (kind !== "send" && !pressed) {
-      // Replies answer the branch that has just gone. An agent's task, which may open its chat, answers nothing.
+      // An edit or a regenerate replaces the branch that waiting replies belong to, so they are dropped.
+      // An agent's task, which has `open` set, belongs to no branch and stays.
       for (const { delivery } of this.#receipts.offersFor(chat)) {
         if (!delivery.open) this.#receipts.offers.delete(delivery.delivery_id);
       }
@@ -83,7 +85,7 @@ export class Relay {
   async #final(event, chat, tab) {
     await this.#accepted(event, chat);
     const { raw_text, via = "stream" } = event;
-    // Only some pages show a message's id. Its place and its text name it as steadily.
+    // Only some pages show a message's id. For the others, a hash of its position and text serves as one.
     const id = event.assistant_message_id;
     const assistant_message_id = id.startsWith("#")
       ? `dom-${await sha256(`${chat.conversation_id}${id}\n${raw_text}`)}`

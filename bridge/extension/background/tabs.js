@@ -59,7 +59,8 @@ export class Tabs {
   }
 
   /**
-   * A page has loaded in the tab. It keeps the tab's key if it is the same chat, or the new one that was opened here.
+   * The page key that a newly loaded page takes over: the tab's earlier one, if it shows the same chat as before or
+   * the new chat that `open` opened in it.
    * @param {number} id
    * @param {Chat} chat
    * @param {string} path
@@ -108,6 +109,18 @@ export class Tabs {
    */
   keepLoaded(id) {
     chrome.tabs.update(id, { autoDiscardable: false }).catch(() => {});
+  }
+
+  /**
+   * Keeps the browser from freezing the tabs that show these chats, and lets it freeze the others.
+   * @param {Chat[]} chats
+   */
+  keepAwake(chats) {
+    for (const { id, chat } of this.all()) {
+      const awake = chats.some((other) => sameChat(other, chat));
+      if (awake) this.keepLoaded(id);
+      void this.ask(id, { type: "stayAwake", awake });
+    }
   }
 
   /**

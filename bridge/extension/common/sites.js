@@ -1,8 +1,9 @@
+import "../content/scripts.js";
 import "../sites/chatgpt/controls.js";
 import "../sites/claude/controls.js";
 import "../sites/gemini/controls.js";
 
-export const sites = globalThis.conductorSites;
+export const sites = conductorScript(({ sites }) => sites);
 
 /** @param {string | undefined} url */
 export function siteAt(url) {

@@ -1,92 +1,91 @@
 // Attaching files to the message in the composer.
+conductorScript(({ controls, until, composer }, exports) => {
+  const MENU_MS = 2_000;
+  const CARD_MS = 10_000;
+  const UPLOAD_MS = 120_000;
 
-const MENU_MS = 2_000;
-const CARD_MS = 10_000;
-const UPLOAD_MS = 120_000;
+  exports.uploads = {
+    /** What Conductor last attached, to tell it from the person's files. Names are kept as a page may redraw a card. */
+    ours: { deliveryId: "", names: /** @type {string[]} */ ([]), cards: /** @type {Element[]} */ ([]) },
 
-const uploads = {
-  /** What Conductor last attached, which is no draft of the person's. A page may redraw a card, so names count too. */
-  ours: { deliveryId: "", names: /** @type {string[]} */ ([]), cards: /** @type {Element[]} */ ([]) },
+    /** @param {Element} card */
+    isOurs(card) {
+      return this.ours.cards.includes(card) || this.ours.names.some((name) => card.textContent?.includes(name));
+    },
 
-  /** @param {Element} card */
-  isOurs(card) {
-    return this.ours.cards.includes(card) || this.ours.names.some((name) => card.textContent?.includes(name));
-  },
+    forgetOurs() {
+      this.ours = { deliveryId: "", names: [], cards: [] };
+    },
 
-  forgetOurs() {
-    this.ours = { deliveryId: "", names: [], cards: [] };
-  },
+    hasDraft() {
+      return composer.cards().some((card) => !this.isOurs(card));
+    },
 
-  cards() {
-    const area = composer.area();
-    return area ? controls.all("attachment", area) : [];
-  },
+    /** @param {Control} name */
+    areaShows(name) {
+      const area = composer.area();
+      return Boolean(area && controls.visible(name, area));
+    },
 
-  hasDraft() {
-    return this.cards().some((card) => !this.isOurs(card));
-  },
+    /**
+     * A file shows as a card, or at least by its name.
+     * @param {EncodedFile[]} files
+     */
+    present(files) {
+      const text = composer.area()?.textContent?.replace(composer.element()?.textContent ?? "", "") ?? "";
+      return composer.cards().length >= files.length || files.every(({ name }) => text.includes(name));
+    },
 
-  /** @param {Control} name */
-  areaShows(name) {
-    const area = composer.area();
-    return Boolean(area && controls.visible(name, area));
-  },
+    /**
+     * @param {EncodedFile[]} files
+     * @param {string} deliveryId
+     * @returns {Promise<boolean>} whether the page shows every one of them as uploaded
+     */
+    async attach(files, deliveryId) {
+      const oldErrors = new Set(controls.all("upload_error").filter((alert) => alert.textContent?.trim()));
+      const failed = () =>
+        controls.all("upload_error").some((alert) => alert.textContent?.trim() && !oldErrors.has(alert));
+      const alreadyThere = this.ours.deliveryId === deliveryId && this.present(files);
+      this.ours = { deliveryId, names: files.map(({ name }) => name), cards: [] };
+      if (!alreadyThere && !(await this.handOver(files))) return false;
+      // Some sites show a file only once it has arrived, and keep Send disabled until then.
+      const shown = () => failed() || this.present(files);
+      if (!(await until(shown, CARD_MS)) && controls.visible("send")) await until(shown, UPLOAD_MS);
+      const settled = await until(() => failed() || !this.present(files) || !this.areaShows("uploading"), UPLOAD_MS);
+      this.ours.cards = composer.cards().slice(0, files.length);
+      return Boolean(settled) && !failed() && this.present(files);
+    },
 
-  /**
-   * A file shows as a card, or at least by its name.
-   * @param {EncodedFile[]} files
-   */
-  present(files) {
-    const text = composer.area()?.textContent?.replace(composer.element()?.textContent ?? "", "") ?? "";
-    return this.cards().length >= files.length || files.every(({ name }) => text.includes(name));
-  },
+    /** @param {EncodedFile[]} files */
+    async handOver(files) {
+      const dataTransfer = new DataTransfer();
+      // Firefox hides from a page the dropped files that an extension added, so there they are added as the page would.
+      const { items } =
+        /** @type {{ wrappedJSObject?: DataTransfer }} */ (dataTransfer).wrappedJSObject ?? dataTransfer;
+      for (const { name, media_type, base64 } of files) {
+        const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+        items.add(new File([bytes], name, { type: media_type }));
+      }
+      const findInput = () => controls.all("file_input")[0];
+      const menu = findInput() ? undefined : controls.visible("upload_menu");
+      menu?.click();
+      const input = menu ? await until(findInput, MENU_MS) : findInput();
+      if (input instanceof HTMLInputElement) {
+        input.files = dataTransfer.files;
+        input.dispatchEvent(new Event("change", { bubbles: true }));
+        return true;
+      }
+      const zone = controls.visible("drop_zone");
+      for (const type of ["dragenter", "dragover", "drop"]) {
+        zone?.dispatchEvent(new DragEvent(type, { bubbles: true, cancelable: true, dataTransfer }));
+      }
+      return Boolean(zone);
+    },
 
-  /**
-   * @param {EncodedFile[]} files
-   * @param {string} deliveryId
-   * @returns {Promise<boolean>} whether the page shows every one of them as uploaded
-   */
-  async attach(files, deliveryId) {
-    const oldErrors = new Set(controls.all("upload_error").filter((alert) => alert.textContent?.trim()));
-    const failed = () =>
-      controls.all("upload_error").some((alert) => alert.textContent?.trim() && !oldErrors.has(alert));
-    const alreadyThere = this.ours.deliveryId === deliveryId && this.present(files);
-    this.ours = { deliveryId, names: files.map(({ name }) => name), cards: [] };
-    if (!alreadyThere && !(await this.handOver(files))) return false;
-    // Some sites show a file only once it has arrived, and keep Send disabled until then.
-    const shown = () => failed() || this.present(files);
-    if (!(await until(shown, CARD_MS)) && controls.visible("send")) await until(shown, UPLOAD_MS);
-    const settled = await until(() => failed() || !this.present(files) || !this.areaShows("uploading"), UPLOAD_MS);
-    this.ours.cards = this.cards().slice(0, files.length);
-    return Boolean(settled) && !failed() && this.present(files);
-  },
+    removeOurs() {
+      for (const card of composer.cards()) if (this.isOurs(card)) controls.all("remove_attachment", card)[0]?.click();
+    },
+  };
 
-  /** @param {EncodedFile[]} files */
-  async handOver(files) {
-    const dataTransfer = new DataTransfer();
-    // Firefox hides from a page the dropped files that an extension added, so there they are added as the page would.
-    const { items } = /** @type {{ wrappedJSObject?: DataTransfer }} */ (dataTransfer).wrappedJSObject ?? dataTransfer;
-    for (const { name, media_type, base64 } of files) {
-      const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-      items.add(new File([bytes], name, { type: media_type }));
-    }
-    const findInput = () => controls.all("file_input")[0];
-    const menu = findInput() ? undefined : controls.visible("upload_menu");
-    menu?.click();
-    const input = menu ? await until(findInput, MENU_MS) : findInput();
-    if (input instanceof HTMLInputElement) {
-      input.files = dataTransfer.files;
-      input.dispatchEvent(new Event("change", { bubbles: true }));
-      return true;
-    }
-    const zone = controls.visible("drop_zone");
-    for (const type of ["dragenter", "dragover", "drop"]) {
-      zone?.dispatchEvent(new DragEvent(type, { bubbles: true, cancelable: true, dataTransfer }));
-    }
-    return Boolean(zone);
-  },
-
-  removeOurs() {
-    for (const card of this.cards()) if (this.isOurs(card)) controls.all("remove_attachment", card)[0]?.click();
-  },
-};
+  exports.UPLOAD_MS = UPLOAD_MS;
+});

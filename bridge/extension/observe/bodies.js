@@ -1,7 +1,7 @@
 // Request bodies and compressed frames, as bytes.
-(() => {
-  "use strict";
-  const { MAX_SIZE } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { MAX_SIZE } = values;
 
   /** @param {Observe.Bytes[]} chunks */
   function join(chunks) {
@@ -46,5 +46,17 @@
     return bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes) : bytes;
   }
 
-  ConductorObserver.bodies = { gunzip, join, readRequest };
-})();
+  /** @param {string} text In either alphabet. */
+  function fromBase64(text) {
+    try {
+      const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/").replaceAll(".", "="));
+      const bytes = new Uint8Array(binary.length);
+      for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
+      return bytes;
+    } catch {
+      return null;
+    }
+  }
+
+  exports.bodies = { fromBase64, gunzip, join, readRequest };
+});

@@ -1,8 +1,6 @@
-// Between the hooks and a site's routes: finds a request's routes, and feeds them apart from the page's own code.
-(() => {
-  "use strict";
-  const { routes, bodies, installers } = ConductorObserver;
-
+// Passes each request that a hook sees to the site's routes that match it, on a queue apart from the page's own code.
+"use strict";
+conductorScript(({ routes, bodies, record }, exports) => {
   // One queue for the whole page. Decompression is asynchronous, and a reply can come on another connection than its
   // request, so only this keeps events in the order of the traffic. It also keeps every exception from the page.
   /** @type {Promise<unknown>} */
@@ -13,12 +11,10 @@
     queue = queue.then(task).catch(() => {});
   }
 
-  // The queue runs behind the page, so the content script asks to be told when it has come this far.
-  installers.push(() => {
-    document.addEventListener("conductor:catch-up", (event) => {
-      const { detail } = /** @type {CustomEvent} */ (event);
-      enqueue(() => document.dispatchEvent(new CustomEvent("conductor:caught-up", { detail })));
-    });
+  // The queue runs behind the page, so the content script can ask to be told when the traffic so far has been read.
+  document.addEventListener("conductor:catch-up", (event) => {
+    const { detail } = /** @type {CustomEvent} */ (event);
+    enqueue(() => document.dispatchEvent(new CustomEvent("conductor:caught-up", { detail })));
   });
 
   /**
@@ -63,22 +59,37 @@
     };
   }
 
-  ConductorObserver.exchanges = {
+  /** @param {Observe.Tap} first @param {Observe.Tap} second @returns {Observe.Tap} */
+  function both(first, second) {
+    const taps = [first, second];
+    return {
+      streams: first.streams,
+      head: (status, header) => taps.forEach((each) => each.head(status, header)),
+      data: (chunk) => taps.forEach((each) => each.data(chunk)),
+      end: (how) => taps.forEach((each) => each.end(how)),
+    };
+  }
+
+  exports.exchanges = {
     enqueue,
 
-    watch(verb, address, body) {
+    /** @param {Observe.Sighting["via"]} via @param {string} verb @param {string} address @param {unknown} body */
+    watch(via, verb, address, body) {
       const method = verb.toUpperCase();
       const url = new URL(address, document.baseURI);
-      /** @type {(() => Observe.Tap) | undefined} */
+      /** @type {{route: Observe.Route, request: Omit<Observe.Request, "body">} | undefined} */
       let reading;
       for (const route of routes) {
         const match = (route.method ?? method) === method && route.path.exec(url.pathname);
         if (!match) continue;
         const request = { url, method, groups: match.slice(1) };
         if (route.reads === "address") enqueue(() => route.open({ ...request, body: new Uint8Array() }));
-        else reading ??= () => tap(route, request, body());
+        else reading ??= { route, request };
       }
-      return reading?.() ?? null;
+      const recorded = record.request({ via, method, url, reads: reading?.route.reads }, body);
+      if (!reading) return recorded;
+      const decoded = tap(reading.route, reading.request, body);
+      return recorded ? both(decoded, recorded) : decoded;
     },
   };
-})();
+});

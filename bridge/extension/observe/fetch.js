@@ -1,8 +1,6 @@
 // The hook on `fetch`.
-(() => {
-  "use strict";
-  const { exchanges, installers } = ConductorObserver;
-
+"use strict";
+conductorScript(({ exchanges }) => {
   /**
    * Reads a body to its end at the network's pace, as a hidden page may read slowly.
    * @param {ReadableStreamDefaultReader<Observe.Bytes>} reader
@@ -18,7 +16,7 @@
   }
 
   /**
-   * Gives a constructed response what only the network can set.
+   * Copies the properties that the `Response` constructor cannot set.
    * @param {Response} copy
    * @param {Response} original
    * @returns {Response}
@@ -33,8 +31,8 @@
   }
 
   /**
-   * Puts the tap in line with a stream. A `clone()` would not do: a page that aborts on the end frame can destroy that
-   * frame before the clone has it, and a page that cancels its reader would no longer close the connection.
+   * Passes a stream to the page through the tap. With a `clone()`, a page that aborts on the end frame could
+   * destroy that frame before the clone has it, and a page that cancels its reader would not close the connection.
    * @param {Response} response
    * @param {ReadableStream<Observe.Bytes>} body
    * @param {Observe.Tap} tap
@@ -67,7 +65,9 @@
   /** @param {Response} response @param {Observe.Tap} tap @param {() => void} failed */
   function observe(response, tap, failed) {
     tap.head(response.status, (name) => response.headers.get(name));
-    if (tap.streams && response.ok && response.body) return relay(response, response.body, tap, failed);
+    // Browsers give these two statuses an empty body, and refuse to construct a response with one.
+    const relayable = response.ok && response.status !== 204 && response.status !== 205;
+    if (tap.streams && relayable && response.body) return relay(response, response.body, tap, failed);
     const copy = response.clone().body;
     if (copy) drain(copy.getReader(), tap).catch(failed);
     else tap.end("closed");
@@ -79,7 +79,7 @@
     try {
       const request = input instanceof Request ? input : undefined;
       const method = init?.method ?? request?.method ?? "GET";
-      const tap = exchanges.watch(method, request?.url ?? String(input), () => init?.body ?? request);
+      const tap = exchanges.watch("fetch", method, request?.url ?? String(input), init?.body ?? request);
       const signal = init?.signal ?? request?.signal;
       return tap && { tap, failed: () => tap.end(signal?.aborted ? "aborted" : "failed") };
     } catch {
@@ -88,28 +88,26 @@
     }
   }
 
-  installers.push(() => {
-    globalThis.fetch = new Proxy(globalThis.fetch, {
-      apply(target, self, args) {
-        const watched = watch(args[0], args[1]);
-        /** @type {Promise<Response>} */
-        const result = Reflect.apply(target, self, args);
-        if (!watched) return result;
-        return result.then(
-          (response) => {
-            try {
-              return observe(response, watched.tap, watched.failed);
-            } catch {
-              watched.tap.end("garbled");
-              return response;
-            }
-          },
-          (error) => {
-            watched.failed();
-            throw error;
-          },
-        );
-      },
-    });
+  globalThis.fetch = new Proxy(globalThis.fetch, {
+    apply(target, self, args) {
+      const watched = watch(args[0], args[1]);
+      /** @type {Promise<Response>} */
+      const result = Reflect.apply(target, self, args);
+      if (!watched) return result;
+      return result.then(
+        (response) => {
+          try {
+            return observe(response, watched.tap, watched.failed);
+          } catch {
+            watched.tap.end("garbled");
+            return response;
+          }
+        },
+        (error) => {
+          watched.failed();
+          throw error;
+        },
+      );
+    },
   });
-})();
+});

@@ -1,7 +1,7 @@
 // Protocol buffers, read by field number and without a schema.
-(() => {
-  "use strict";
-  const { utf8 } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { utf8 } = values;
   const [VARINT, FIXED64, DELIMITED, FIXED32] = [0, 1, 2, 5];
 
   /**
@@ -39,7 +39,7 @@
     return offset === bytes.length ? fields : null;
   }
 
-  /** @type {Observe.Shared["protobuf"]["decode"]} */
+  /** @param {Observe.Bytes} bytes @returns {Observe.Proto | null} */
   function decode(bytes) {
     const fields = split(bytes);
     if (!fields) return null;
@@ -77,5 +77,5 @@
     return proto;
   }
 
-  ConductorObserver.protobuf = { decode };
-})();
+  exports.protobuf = { decode, split };
+});

@@ -1,9 +1,10 @@
 // Server-sent events. Only `data` is passed on, as every site repeats the event's name in it or needs none.
-(() => {
-  "use strict";
-  const { MAX_SIZE, lines } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { MAX_SIZE, lines } = values;
 
-  ConductorObserver.sse = {
+  exports.sse = {
+    /** @param {(data: string) => void} onData */
     events(onData) {
       let data = "";
       /** @param {string} line */
@@ -20,4 +21,4 @@
       return { push: input.push, rest: () => extended(input.rest()).trim() };
     },
   };
-})();
+});

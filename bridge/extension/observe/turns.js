@@ -1,7 +1,7 @@
-// The life of a turn, and the only way out of the page: whatever a site's routes decode is reported from here.
-(() => {
-  "use strict";
-  const { name, remember } = ConductorObserver.values;
+// Follows each turn from its request to its end, and reports to the content script all that a site's routes decode.
+"use strict";
+conductorScript(({ values, sentText, record }, exports) => {
+  const { name, remember } = values;
   // Taken now, before the page's frameworks wrap them.
   const { setTimeout, clearTimeout } = globalThis;
 
@@ -16,6 +16,7 @@
 
   /** @param {Observe.Event} event */
   function emit(event) {
+    record.event(event);
     document.dispatchEvent(new CustomEvent("conductor:observed", { detail: JSON.stringify(event) }));
   }
 
@@ -46,10 +47,10 @@
    * @param {string | null} id
    * @param {string | null} conversationId
    * @param {string} transport
-   * @param {() => void} [onAccepted]
+   * @param {{parentId: string | null, print: number}} [prompt] The one that this page sent.
    * @returns {Observe.Turn}
    */
-  function track(id, conversationId, transport, onAccepted) {
+  function track(id, conversationId, transport, prompt) {
     /** @type {Observe.Reason | "answered" | null} */
     let outcome = null;
     let accepted = false;
@@ -58,14 +59,14 @@
 
     function announce() {
       accepted = true;
-      onAccepted?.();
+      turn.follows(prompt?.parentId);
       if (id) emit({ event: "accepted", turn_id: id, conversation_id: turn.conversationId });
     }
 
     /** @param {Observe.Reason | "answered"} how */
     function settle(how) {
       outcome = how;
-      turn.reprieve(...timers.keys());
+      turn.cancelEnd(...timers.keys());
       return { turn_id: id, conversation_id: turn.conversationId, transport: turn.transport };
     }
 
@@ -88,6 +89,9 @@
         turn.conversationId = known;
         announce();
       },
+      follows(parentId) {
+        if (prompt) noteFollowed(turn.conversationId, name(parentId), prompt.print);
+      },
       finish(answer) {
         if (turn.over || reported.has(answer.assistant_message_id)) return;
         remember(reported, answer.assistant_message_id, true, REMEMBERED);
@@ -101,14 +105,14 @@
         const rejected = status !== undefined && !accepted ? true : undefined;
         if (id) emit({ event: "ended", ...subject, reason, status, rejected });
       },
-      expire(reason, afterMs = GRACE_MS) {
+      endLater(reason, afterMs = GRACE_MS) {
         if (!turn.over && !timers.has(reason))
           timers.set(
             reason,
             setTimeout(() => turn.end(reason), afterMs),
           );
       },
-      reprieve(...reasons) {
+      cancelEnd(...reasons) {
         for (const reason of reasons) {
           clearTimeout(timers.get(reason));
           timers.delete(reason);
@@ -118,30 +122,43 @@
     return turn;
   }
 
-  ConductorObserver.turns = {
+  exports.turns = {
     emit,
     markersIn,
 
-    // An edit is a second prompt after one message. A parent that is merely unknown proves nothing: it may be a
-    // stopped reply, or have been written on another device.
+    /**
+     * How a prompt relates to those seen before: an `edit` has the parent of an earlier one, and a `repeat` its text
+     * too. An unknown parent proves nothing: it may be a stopped reply, or have been written on another device.
+     * @param {Observe.Prompt} prompt
+     */
     relate({ conversationId, parentId, text }) {
       const earlier = followed.get(`${conversationId} ${parentId}`);
       if (earlier === undefined) return "send";
       return earlier === fingerprint(text) ? "repeat" : "edit";
     },
 
+    /** @param {TurnEvent["kind"]} kind @param {Observe.Prompt} prompt @param {string} transport */
     begin(kind, { conversationId, parentId, text }, transport) {
       const id = crypto.randomUUID();
-      const print = fingerprint(text);
-      const turn = track(id, conversationId, transport, () => noteFollowed(turn.conversationId, parentId, print));
-      emit({ event: "turn", turn_id: id, kind, conversation_id: conversationId, markers: markersIn(text), transport });
+      const turn = track(id, conversationId, transport, { parentId, print: fingerprint(text) });
+      const about = { markers: markersIn(text), transport, ...sentText.judge(text) };
+      emit({ event: "turn", turn_id: id, kind, conversation_id: conversationId, ...about });
       return turn;
     },
 
+    /**
+     * A turn that this page did not ask for, as after a reload. Only its answer is reported.
+     * @param {string | null} conversationId @param {string} transport
+     */
     unasked: (conversationId, transport) => track(null, conversationId, transport),
 
+    /**
+     * The page has asked for a chat's messages or, when `done`, been given them. Null means the chat on show.
+     * @param {string | null} conversationId @param {boolean} done
+     */
     reportLoading: (conversationId, done) => emit({ event: "loading", conversation_id: conversationId, done }),
 
+    /** @param {string} conversationId @param {Observe.PastTurn[]} past @param {boolean} complete */
     reportHistory(conversationId, past, complete) {
       for (const { parentId, text } of past) noteFollowed(conversationId, parentId, fingerprint(text));
       const turns = past
@@ -150,4 +167,4 @@
       emit({ event: "history", conversation_id: conversationId, complete, turns });
     },
   };
-})();
+});

@@ -1,7 +1,17 @@
-// The hook on WebSocket. It listens to what arrives, and never to what the page sends.
-(() => {
-  "use strict";
-  const { exchanges, installers, sockets } = ConductorObserver;
+// The hook on WebSocket. The sites' listeners get what arrives. What the page sends goes only to report/record.js.
+"use strict";
+conductorScript(({ exchanges, sockets, record }) => {
+  /** @type {WeakMap<WebSocket, ReturnType<typeof record.socket>>} */
+  const records = new WeakMap();
+
+  /** @param {WebSocket} socket @param {string | URL} address */
+  function keepRecord(socket, address) {
+    const recorded = record.socket(new URL(address, document.baseURI));
+    if (!recorded) return;
+    records.set(socket, recorded);
+    socket.addEventListener("message", ({ data }) => recorded.received(data));
+    socket.addEventListener("close", recorded.closed);
+  }
 
   /** @param {WebSocket} socket @param {Observe.SocketListener} listener */
   function listen(socket, listener) {
@@ -14,14 +24,20 @@
     });
   }
 
-  installers.push(() => {
-    globalThis.WebSocket = new Proxy(WebSocket, {
-      construct(target, args, newTarget) {
-        const socket = Reflect.construct(target, args, newTarget);
-        for (const listener of sockets) listen(socket, listener);
-        return socket;
-      },
-    });
-    WebSocket.prototype.constructor = WebSocket;
+  globalThis.WebSocket = new Proxy(WebSocket, {
+    construct(target, args, newTarget) {
+      const socket = Reflect.construct(target, args, newTarget);
+      for (const listener of sockets) listen(socket, listener);
+      keepRecord(socket, args[0]);
+      return socket;
+    },
   });
-})();
+  WebSocket.prototype.constructor = WebSocket;
+  WebSocket.prototype.send = new Proxy(WebSocket.prototype.send, {
+    apply(target, socket, args) {
+      const result = Reflect.apply(target, socket, args);
+      records.get(socket)?.sent(args[0]);
+      return result;
+    },
+  });
+});

@@ -1,7 +1,6 @@
 // The hook on XMLHttpRequest.
-(() => {
-  "use strict";
-  const { exchanges, installers } = ConductorObserver;
+"use strict";
+conductorScript(({ exchanges }) => {
   const [HEADERS_RECEIVED, DONE] = [2, 4];
   const EVENTS = ["readystatechange", "progress"];
 
@@ -14,6 +13,17 @@
   function finish(xhr, how) {
     running.get(xhr)?.tap.end(how);
     running.delete(xhr);
+  }
+
+  /** @param {XMLHttpRequest} xhr One whose response is not text, and so comes all at once. */
+  function parsedResponse(xhr) {
+    try {
+      if (xhr.responseType === "arraybuffer") return new Uint8Array(xhr.response.slice(0));
+      return xhr.responseType === "json" ? JSON.stringify(xhr.response) : null;
+    } catch {
+      // The page had it first, and may have transferred the buffer or made the objects circular.
+      return null;
+    }
   }
 
   // The page's listeners may run before ours, and act on what they read: abort, reuse the object, or close the session
@@ -29,6 +39,8 @@
         const text = xhr.responseType === "" || xhr.responseType === "text" ? xhr.responseText : "";
         if (text.length > state.offset) state.tap.data(text.slice(state.offset));
         state.offset = text.length;
+        const whole = xhr.readyState === DONE && parsedResponse(xhr);
+        if (whole) state.tap.data(whole);
       }
       if (xhr.readyState === DONE) finish(xhr, xhr.status === 0 ? "failed" : "closed");
     }
@@ -53,19 +65,17 @@
     Object.assign(prototype, { [method]: hooked });
   }
 
-  installers.push(() => {
-    before("open", (xhr, [method, url]) => {
-      finish(xhr, "aborted");
-      opened.set(xhr, { method: String(method), url: String(url) });
-    });
-    before("send", (xhr, [body]) => {
-      const request = opened.get(xhr);
-      opened.delete(xhr);
-      const tap = request && exchanges.watch(request.method, request.url, () => body);
-      if (!tap) return;
-      running.set(xhr, { tap, headSeen: false, offset: 0 });
-      for (const type of EVENTS) xhr.addEventListener(type, catchUp);
-    });
-    before("abort", (xhr) => finish(xhr, "aborted"));
+  before("open", (xhr, [method, url]) => {
+    finish(xhr, "aborted");
+    opened.set(xhr, { method: String(method), url: String(url) });
   });
-})();
+  before("send", (xhr, [body]) => {
+    const request = opened.get(xhr);
+    opened.delete(xhr);
+    const tap = request && exchanges.watch("xhr", request.method, request.url, body);
+    if (!tap) return;
+    running.set(xhr, { tap, headSeen: false, offset: 0 });
+    for (const type of EVENTS) xhr.addEventListener(type, catchUp);
+  });
+  before("abort", (xhr) => finish(xhr, "aborted"));
+});

@@ -1,4 +1,5 @@
 // The card for the tab's own chat: connecting it, and its workspace, mode and account.
+import { rememberPrimer } from "../common/primers.js";
 import { sites } from "../common/sites.js";
 import { button, el, field, heading, note, perform, pill, select } from "./elements.js";
 import { api, askBackground } from "./requests.js";
@@ -39,8 +40,9 @@ export function noChatCard(tab) {
 /**
  * @param {Tab} tab
  * @param {Overview["workspaces"]} workspaces
+ * @param {ChatOverview | null} chat
  */
-export function connectCard(tab, workspaces) {
+export function connectCard(tab, workspaces, chat) {
   const title = heading(`This ${sites[tab.platform].label} chat`, pill("", "Not connected"));
   const usual = workspaces.find((workspace) => workspace.default) ?? workspaces[0];
   if (!usual) return card(title, note("warn", "There is no workspace yet. Add one with: conductor workspace add DIR"));
@@ -56,9 +58,11 @@ export function connectCard(tab, workspaces) {
       mode: mode.value,
       principal: tab.principal ?? undefined,
     });
+    await rememberPrimer(binding.id, binding.primer_contents, chat);
     await prime(tab, binding.primer);
   }
-  return card(title, element, button("Connect this chat", connect, "primary"));
+  const next = el("p", { class: "muted" }, "A primer about this workspace goes in the message box, for you to send.");
+  return card(title, element, next, button("Connect this chat", connect, "primary"));
 }
 
 /**
@@ -66,8 +70,9 @@ export function connectCard(tab, workspaces) {
  * @param {Overview["workspaces"]} workspaces
  * @param {ChatOverview} chat
  * @param {Binding} binding
+ * @param {string[]} primer what the primer in the message box holds
  */
-export function bindingCard(tab, workspaces, chat, binding) {
+export function bindingCard(tab, workspaces, chat, binding, primer) {
   const route = `/bindings/${binding.id}`;
   const { workspace, mode, element } = settings(workspaces, binding.workspace, binding.mode);
   const strict = el("input", { type: "checkbox", name: "strict", "data-key": "strict" });
@@ -85,6 +90,11 @@ export function bindingCard(tab, workspaces, chat, binding) {
   workspace.addEventListener("change", () => change({ workspace: workspace.value }));
   mode.addEventListener("change", () => change({ mode: mode.value }));
   strict.addEventListener("change", () => change({ strict: strict.checked }));
+  async function primeAgain() {
+    const { text, contents } = await api("GET", `${route}/primer`);
+    await rememberPrimer(binding.id, contents, chat);
+    await prime(tab, text);
+  }
   const [tone, identity] = IDENTITIES[binding.identity];
   const paused = chat.holds.length > 0;
   return card(
@@ -93,6 +103,7 @@ export function bindingCard(tab, workspaces, chat, binding) {
     !tab.chat?.conversation_id &&
       !chat.last_message &&
       note("", "Add your task below the primer in the message box, and send it."),
+    primer.length > 0 && primerNote(tab, primer),
     element,
     el(
       "div",
@@ -106,9 +117,23 @@ export function bindingCard(tab, workspaces, chat, binding) {
       paused
         ? button("Resume", () => api("POST", `/conversations/${chat.id}/resume`), "primary")
         : button("Pause", () => api("POST", `/conversations/${chat.id}/pause`)),
-      button("Send the primer again", async () => prime(tab, (await api("GET", `${route}/primer`)).text)),
+      button("Send the primer again", primeAgain),
       button("Disconnect", () => api("DELETE", route), "bad"),
     ),
+  );
+}
+
+/**
+ * @param {Tab} tab
+ * @param {string[]} contents
+ */
+function primerNote(tab, contents) {
+  return el(
+    "div",
+    { class: "muted" },
+    `Besides the tools, the primer tells ${sites[tab.platform].label}:`,
+    el("ul", { class: "contents" }, ...contents.map((item) => el("li", {}, item))),
+    "You can delete any of it before you send.",
   );
 }
 

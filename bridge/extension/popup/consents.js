@@ -49,7 +49,7 @@ function diffTone(line) {
 /** @type {WeakMap<Element, number>} */
 const positions = new WeakMap();
 
-/** Once the cards are laid out: says where text is out of sight, and briefly disables any that is new or has moved. */
+/** Call it after layout. Marks the cards whose text overflows, and briefly disables any that is new or has moved. */
 export function armConsents() {
   for (const card of document.querySelectorAll("section.consent")) {
     const detail = /** @type {Element} */ (card.querySelector("pre"));

@@ -16,7 +16,7 @@ export function el(tag, attributes, ...children) {
 }
 
 /**
- * Runs what a control asks for, shows a refusal, and has the popup look again.
+ * Runs a control's action, shows any error, and refreshes the popup.
  * @param {() => unknown} action
  */
 export async function perform(action) {
@@ -99,7 +99,7 @@ export function heading(title, aside) {
 const shown = new WeakMap();
 
 /**
- * Rebuilds only the parts whose data has changed, so that news does not take away focus, scrolling or typed text.
+ * Rebuilds only the parts whose data has changed, so that an update does not lose focus, scrolling or typed text.
  * @param {Element} container
  * @param {(Part | null | undefined | false)[]} wanted
  */

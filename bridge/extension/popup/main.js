@@ -1,11 +1,16 @@
 import { overviewOf } from "../common/api.js";
 import { isPairedByCode, loadPairing } from "../common/pairing.js";
+import { primerContents } from "../common/primers.js";
 import { activityCard, hasActivity } from "./activity.js";
 import { bindingCard, connectCard, noChatCard } from "./chat.js";
 import { armConsents, consentCard } from "./consents.js";
+import { costCard } from "./cost.js";
 import { button, el, note, show } from "./elements.js";
+import { handoverCard } from "./handover.js";
+import { reportButton } from "./report.js";
 import { api, askBackground } from "./requests.js";
-import { offlineCard, pairingCard, sitesCard, withheldSites } from "./server.js";
+import { offlineCard, pairingCard } from "./server.js";
+import { sitesCard, withheldSites } from "./sites.js";
 
 /** @typedef {import("./elements.js").Part} Part */
 
@@ -13,6 +18,7 @@ import { offlineCard, pairingCard, sitesCard, withheldSites } from "./server.js"
 const LINK_STATES = {
   connected: ["good", "Server connected"],
   offline: ["bad", "Server offline"],
+  incompatible: ["bad", "Versions differ"],
   refused: ["bad", "Pairing refused"],
   unpaired: ["warn", "Not paired"],
 };
@@ -20,7 +26,7 @@ const LINK_STATES = {
 let pairingOpen = false;
 let latestLook = 0;
 
-/** @returns {Promise<number | null>} null when the popup is itself a tab, and so means the chat last used */
+/** @returns {Promise<number | null>} null when the popup is itself a tab, which shows the chat last used */
 async function subjectTab() {
   const named = new URLSearchParams(location.search).get("tab");
   if (named) return Number(named);
@@ -41,17 +47,27 @@ function part(key, shows, build) {
 /**
  * @param {LocalStatus["tab"]} tab
  * @param {Overview} overview
+ * @param {string[]} primer
  */
-function chatParts(tab, { chat, workspaces }) {
+function chatParts(tab, { chat, workspaces, handovers }, primer) {
   if (!tab?.chat) return [part("chat", tab, () => noChatCard(tab))];
-  const binding = chat?.binding;
+  const { binding, cost } = chat ?? {};
+  const opening = handovers?.find((request) => request.binding === binding?.id);
+  const handover =
+    handovers && binding?.workspace && chat?.last_message
+      ? part("handover", [binding.id, opening], () => handoverCard(binding, opening))
+      : null;
+  const isAtLimit = cost?.is_long || chat?.holds.some(({ reason }) => reason === "usage_limit");
   return [
-    binding
-      ? part("chat", [tab, workspaces, binding, chat.id, chat.holds, !chat.last_message], () =>
-          bindingCard(tab, workspaces, chat, binding),
+    chat && binding
+      ? part("chat", [tab, workspaces, binding, chat.id, chat.holds, chat.last_message?.id, primer], () =>
+          bindingCard(tab, workspaces, chat, binding, primer),
         )
-      : part("chat", [tab, workspaces], () => connectCard(tab, workspaces)),
+      : part("chat", [tab, workspaces, chat?.last_message?.id], () => connectCard(tab, workspaces, chat)),
+    binding && cost && cost.messages > 0 && part("cost", cost, () => costCard(cost)),
+    isAtLimit && handover,
     chat && hasActivity(chat) && part("activity", chat, () => activityCard(chat)),
+    !isAtLimit && handover,
   ];
 }
 
@@ -69,16 +85,17 @@ async function look() {
   } catch (error) {
     trouble = /** @type {Error} */ (error).message;
   }
-  if (mine === latestLook) draw(status, overview, { withheld, pairedByCode, trouble });
+  const primer = await primerContents(overview?.chat);
+  if (mine === latestLook) draw(status, overview, { withheld, pairedByCode, trouble, primer });
 }
 
 /**
  * @param {LocalStatus} status
  * @param {Overview | null} overview
- * @param {{withheld: string[], pairedByCode: boolean, trouble: string}} local
+ * @param {{withheld: string[], pairedByCode: boolean, trouble: string, primer: string[]}} local
  */
-function draw(status, overview, { withheld, pairedByCode, trouble }) {
-  const { link, url, notices, queued } = status;
+function draw(status, overview, { withheld, pairedByCode, trouble, primer }) {
+  const { link, cause, advice, url, notices, queued, tab } = status;
   const [tone, label] = LINK_STATES[link];
   Object.assign(/** @type {HTMLElement} */ (document.getElementById("link")), {
     className: `pill ${tone}`,
@@ -98,9 +115,15 @@ function draw(status, overview, { withheld, pairedByCode, trouble }) {
         ),
       ),
     overview?.paused && part("paused", null, () => note("warn", "Everything is paused. Nothing runs, in any chat.")),
-    link === "offline" && part("offline", [url, queued], () => offlineCard(status)),
-    ...(overview ? chatParts(status.tab, overview) : []),
-    overview && part("sites", [overview.warnings, withheld], () => sitesCard(overview.warnings, withheld)),
+    advice !== "" && part("advice", advice, () => note("warn", advice)),
+    (link === "offline" || link === "incompatible") &&
+      part("offline", [link, cause, url, queued], () => offlineCard(status)),
+    ...(overview ? chatParts(status.tab, overview, primer) : []),
+    overview &&
+      part("sites", [overview.warnings, overview.alterations, overview.checks, overview.budgets, withheld], () =>
+        sitesCard(overview, withheld),
+      ),
+    tab?.chat && part("report", tab.id, () => el("div", { class: "row" }, reportButton(tab.id))),
     (mustPair || pairingOpen) &&
       part("pairing", [link === "refused", url, pairedByCode], () =>
         pairingCard(status, pairedByCode, () => (pairingOpen = false)),

@@ -12,12 +12,12 @@ from django.core.management.base import CommandError, CommandParser
 
 from bridge.hosts.adapters.local import Files, identify
 from bridge.hosts.adapters.terminal import Terminal, harmless
-from bridge.hosts.driver.actions import Action
-from bridge.hosts.driver.core import Driver
+from bridge.hosts.driver.actions import HostAction
+from bridge.hosts.driver.driver import Driver
 from bridge.hosts.ports import Execution, Host, Lifecycle
 from conductor.client import ClientError
 from conductor.management.base import ClientCommand
-from conductor.text import NotText, decode_text
+from conductor.text.encodings import NotText, decode_text
 
 EXIT_CODES = {
     "bad_input": 2,
@@ -31,6 +31,10 @@ EXIT_CODES = {
 BAD_INPUT_STATUSES = (413, 422)
 
 
+class Instant(Lifecycle):
+    """For a command that leaves nothing running, so that a signal may simply end it."""
+
+
 class Signals(Lifecycle):
     def on_end(self, callback: Callable[[], None]) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
@@ -40,14 +44,14 @@ class Signals(Lifecycle):
 
 
 class ActionCommand(ClientCommand):
-    action: Action
+    action: HostAction
 
     def __init_subclass__(cls) -> None:
         cls.help = cls.action.usage.help
 
     def add_arguments(self, parser: CommandParser) -> None:
         if self.action.usage.takes_task:
-            parser.add_argument("task", metavar="TASK", nargs="?", help="(default, or -: standard input)")
+            parser.add_argument("task", metavar="TASK", nargs="?", help="what to ask (default, or -: standard input)")
             parser.epilog = "With a TASK, `--context -` reads the context from standard input."
         self.action.usage.add_arguments(parser)
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -73,10 +77,6 @@ class ActionCommand(ClientCommand):
         _print(json.dumps(report.data, indent=2) if options.json else report.text)
 
 
-class Instant(Lifecycle):
-    """For a command that leaves nothing running, so that a signal may simply end it."""
-
-
 def _fill_from_input(options: Namespace) -> None:
     rejoining = getattr(options, "round", None) or getattr(options, "resume", False)
     piped = options.task == "-" or (options.task is None and not rejoining and not os.isatty(0))
@@ -90,7 +90,7 @@ def _fill_from_input(options: Namespace) -> None:
 
 
 def _print(text: str) -> None:
-    """A pipe gets the text exactly, in UTF-8."""
+    """A pipe gets the text unchanged, in UTF-8. A terminal gets its control characters spelled out."""
     text = harmless(text) if sys.stdout.isatty() else text
     try:
         sys.stdout.buffer.write(text.removesuffix("\n").encode(errors="replace") + b"\n")

@@ -1,4 +1,4 @@
-"""The two ports that are the same for every host on this machine: where it is, and its files."""
+"""The two ports that are the same for every host on this machine: `Identity` and `Persistence`."""
 
 import hashlib
 import json
@@ -34,7 +34,7 @@ def identify(name: str, *, thread: str | None = None, workspace_root: Path | Non
 
 
 class Files(Persistence):
-    """A file for each key, so that several processes never overwrite each other. No tool can reach the data folder."""
+    """A file for each key, so that processes never overwrite each other. No tool can reach the data folder."""
 
     def __init__(self, host: str) -> None:
         self._root = home.data_folder() / "hosts" / host

@@ -1,4 +1,4 @@
-"""An MCP server as a host. With no dialogs it can approve nothing, and a call that ends leaves its round alone."""
+"""An MCP server as a host. It has no dialogs, so it can approve nothing. A round goes on after its call returns."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from pydantic import Field
 
 from bridge.hosts.adapters.local import Files, identify
 from bridge.hosts.driver import actions, rounds
-from bridge.hosts.driver.core import Driver
+from bridge.hosts.driver.driver import Driver
 from bridge.hosts.driver.link import Unfinished
 from bridge.hosts.driver.progress import FINAL, describe_substitution, describe_wait
 from bridge.hosts.driver.questions import Question

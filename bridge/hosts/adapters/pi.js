@@ -34,7 +34,7 @@ class Driver {
   #lastId = 0;
   /** @type {{value: string, label: string, description: string}[]} */
   actions = [];
-  /** Why it can no longer be used. */
+  /** Why this process can no longer be used, or empty while it can. */
   gone = "";
   /** Once Pi has ended the session, its API throws. */
   closed = false;
@@ -145,7 +145,7 @@ class Driver {
   /** @param {string} task @param {boolean} followUp */
   #dispatch(task, followUp) {
     const { model, modelRegistry } = this.ctx;
-    // Pi would refuse the message without ever settling.
+    // With no model, Pi refuses the message and sends no `agent_settled`, so the cycle would wait for nothing.
     if (!model || !modelRegistry.hasConfiguredAuth(model)) {
       this.notify("Pi has no model that it can use, so the cycle stops. Choose one with /model or /login.", "error");
       return this.send({ type: "settled", text: "", ok: false, aborted: true });
@@ -189,7 +189,7 @@ export default function conductor(pi) {
         },
         (error) => used.notify(error.message, "error"),
       );
-      // With a person there the prompt stays free, for `/conductor kill` above all. Without one, Pi would exit.
+      // With a UI, return at once, so that the person can type `/conductor kill`. Without one, Pi exits on return.
       if (!ctx.hasUI) await done;
     },
   });

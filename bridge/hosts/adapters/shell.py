@@ -13,7 +13,7 @@ KEPT_BYTES = 90_000
 
 
 class ShellAgent(Execution):
-    """Files stand in for pipes, so that neither an unread task nor a child that keeps the output open can block."""
+    """Uses files, since a pipe would block if the agent left its task unread or a child kept its output open."""
 
     def __init__(self, command: str) -> None:
         self._command = command
@@ -43,7 +43,7 @@ class ShellAgent(Execution):
     def result(self) -> Outcome:
         assert self._process
         with self._output, self._errors:
-            output, errors = _ends(self._output.fileno()), _ends(self._errors.fileno())
+            output, errors = _head_and_tail(self._output.fileno()), _head_and_tail(self._errors.fileno())
         if code := self._process.returncode:
             ending = f"The agent exited with code {code}." if code > 0 else f"The agent was ended by signal {-code}."
             return Outcome("\n\n".join(filter(None, [output, errors, ending])), ok=False)
@@ -58,7 +58,7 @@ class ShellAgent(Execution):
             self.wait(GRACE_SECONDS)
 
 
-def _ends(file: int) -> str:
+def _head_and_tail(file: int) -> str:
     size, half = os.fstat(file).st_size, KEPT_BYTES // 2
     if size <= KEPT_BYTES:
         kept = os.pread(file, size, 0)

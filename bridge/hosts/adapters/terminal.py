@@ -8,14 +8,14 @@ import termios
 from collections.abc import Sequence
 
 from bridge.hosts.ports import UI, Wanted
-from conductor.visible import make_visible
+from conductor.text.visible import make_visible
 
 STDERR = 2
 CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def harmless(text: str) -> str:
-    """Spell out what a terminal would obey."""
+    """Spell out control characters, which a terminal would obey."""
     return CONTROL.sub(lambda control: make_visible(control[0]), text)
 
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import partial
 
-from bridge.hosts.driver import managing
-from bridge.hosts.driver.core import AGENT_TIMEOUT_SECONDS, Driver
+from bridge.hosts.driver import thread_actions
 from bridge.hosts.driver.cycles import last_word_of
+from bridge.hosts.driver.driver import AGENT_TIMEOUT_SECONDS, Driver
 from bridge.hosts.driver.questions import Question
 from bridge.hosts.driver.rounds import answer_of
 from bridge.hosts.ports import Commands, Report, Usage
@@ -17,7 +17,7 @@ from conductor.client import ClientError
 
 
 @dataclass(frozen=True)
-class Action:
+class HostAction:
     usage: Usage
     run: Callable[[Driver, Namespace], Report]
 
@@ -70,7 +70,7 @@ def _ask(driver: Driver, options: Namespace) -> Report:
 def _cycle_arguments(parser: ArgumentParser) -> None:
     _question_arguments(parser)
     add = parser.add_argument
-    add("--max-rounds", metavar="N", type=int, default=10, help="(default: %(default)s)")
+    add("--max-rounds", metavar="N", type=int, default=10, help="the limit on answers (default: %(default)s)")
     limit = "the time for one task (default: %(default)s)"
     add("--agent-timeout", metavar="SECONDS", type=_seconds, default=AGENT_TIMEOUT_SECONDS, help=limit)
     add("--resume", action="store_true", help="take no task, and go on with the thread's unfinished cycle")
@@ -103,7 +103,7 @@ def _bind_arguments(parser: ArgumentParser) -> None:
 
 def _kill_arguments(parser: ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("thread", metavar="THREAD", nargs="?", help="(default: the host's own, or else every thread)")
+    which.add_argument("thread", metavar="THREAD", nargs="?", help="whose (default: the host's own, or else all)")
     which.add_argument("--round", metavar="ID", help="only this round")
 
 
@@ -115,17 +115,23 @@ def _orphan_arguments(parser: ArgumentParser) -> None:
     add("--conversation", metavar="ID", help="the id in the chat's address, when the orphan has none")
 
 
-ASK = Action(Usage("ask", "Ask a web chat and show its answer.", _ask_arguments, takes_task=True), _ask)
-CYCLE = Action(
+ASK = HostAction(Usage("ask", "Ask a web chat and show its answer.", _ask_arguments, takes_task=True), _ask)
+CYCLE = HostAction(
     Usage("cycle", "Let a web chat plan and review while an agent works.", _cycle_arguments, takes_task=True), _cycle
 )
-STATUS = Action(Usage("status", "Show what the server is doing.", _thread_argument), managing.status)
-BIND = Action(Usage("bind", "Bind a thread to an existing conversation.", _bind_arguments), managing.bind)
-UNBIND = Action(Usage("unbind", "Part a thread from its conversation.", _thread_argument), managing.unbind)
-KILL = Action(Usage("kill", "Stop rounds and cycles.", _kill_arguments), managing.kill)
-ORPHAN = Action(
+STATUS = HostAction(
+    Usage("status", "Show the workspaces, the browsers, what waits, and the latest messages.", _thread_argument),
+    thread_actions.status,
+)
+BIND = HostAction(Usage("bind", "Bind a thread to an existing conversation.", _bind_arguments), thread_actions.bind)
+UNBIND = HostAction(
+    Usage("unbind", "Part a thread from its conversation, and kill its rounds.", _thread_argument),
+    thread_actions.unbind,
+)
+KILL = HostAction(Usage("kill", "Stop rounds and cycles.", _kill_arguments), thread_actions.kill)
+ORPHAN = HostAction(
     Usage("orphan", "List, adopt or dismiss chats that were opened but never bound.", _orphan_arguments),
-    managing.orphan,
+    thread_actions.orphan,
 )
 
 
@@ -141,7 +147,7 @@ def _offer_to_resume(driver: Driver) -> None:
     try:
         cycle = driver.unfinished_cycle(driver.host.identity.thread)
     except ClientError:
-        # A session that never uses Conductor should not hear that it is down.
+        # Say nothing: the person may not mean to use Conductor in this session.
         return
     if cycle is None:
         return

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bridge.hosts.driver.keys import fingerprint
+from bridge.hosts.driver.idempotency import fingerprint
 from bridge.hosts.driver.link import POLL_SECONDS, Link, Unfinished
 from bridge.hosts.driver.progress import Progress
 from bridge.hosts.driver.questions import require_browser
@@ -64,7 +64,7 @@ class CycleRun:
 
     def drive(self) -> Json:
         progress = Progress(self._link)
-        with self._alone():
+        with self._exclusive():
             cycle: Json = self._link.get(self._path)
             while cycle["state"] in ACTIVE:
                 self._link.check()
@@ -81,8 +81,8 @@ class CycleRun:
             return cycle
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
-        """A second driver would take the first one's running task for one that died."""
+    def _exclusive(self) -> Iterator[None]:
+        """Lock the cycle to this process. A second one would report the task that is running here as lost."""
         path = self._host.persistence.root / f"{self._id}.lock"
         with path.open("w") as lock:
             try:
@@ -120,14 +120,14 @@ class CycleRun:
         return self._agent.result()
 
     def _stopped(self) -> bool:
-        """The agent works on while the server is away, however long that is."""
+        """Whether the cycle has ended. A new link fails at once if the server is away, so the agent can work on."""
         try:
             return Link(self._link.ui, self._link.check).get(self._path)["state"] not in ACTIVE
         except ClientError:
             return False
 
     def _hand_back(self, number: int) -> None:
-        """The result was saved first, so that it outlives both the server and this process."""
+        """Post the result that `_run` saved. With none, an earlier process died while its agent had the task."""
         result = self._host.persistence.load(f"result {self._id}")
         if result.get("number") != number:
             self._link.ui.notify(f"Task {number} was handed out before, and is not run again. The chat is told so.")
@@ -135,6 +135,7 @@ class CycleRun:
         self._post_unless_overtaken("result", result)
 
     def _post_unless_overtaken(self, step: str, body: Json) -> bool:
+        """Return False if the cycle has moved on since it was read."""
         try:
             self._link.post(f"{self._path}/{step}", body)
         except ClientError as error:

@@ -1,4 +1,4 @@
-"""One call's line to the server: it knows the call's time limit, and rides out a restart."""
+"""The requests of one call to the driver. They share its time limit, and wait for a server that is restarting."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from conductor.client import Client, ClientError, Unreachable
 
 RESTART_SECONDS = 120
 RETRY_SECONDS = 0.25
-# Short, since a change between two requests, a cancellation and the host's end are noticed only when one returns.
+# Short, since only the end of a poll lets the driver notice a cancellation, the host closing or a missed change.
 POLL_SECONDS = 2.0
 AWAY_STATUSES = (502, 503, 504)
 
@@ -38,18 +38,27 @@ class Link:
     def get(self, path: str, **query: Any) -> Any:
         return self._request("GET", path, None, query)
 
+    def find(self, path: str) -> Any:
+        """Like `get`, but return None if there is no such thing."""
+        try:
+            return self.get(path)
+        except ClientError as error:
+            if error.status != 404:
+                raise
+            return None
+
     def post(self, path: str, body: Json | None = None) -> Any:
         """Only for requests that are harmless to repeat."""
         return self._request("POST", path, body, {})
 
     def poll(self, path: str) -> Any:
-        return self._request("GET", path, None, {"through_consent": True}, hold=True)
+        return self._request("GET", path, None, {"through_consent": True}, long_poll=True)
 
-    def _request(self, method: str, path: str, body: Json | None, query: Json, *, hold: bool = False) -> Any:
+    def _request(self, method: str, path: str, body: Json | None, query: Json, *, long_poll: bool = False) -> Any:
         """A server that was never reached fails at once. One that goes away is given time to come back."""
         give_up_at = None
         while True:
-            if hold:
+            if long_poll:
                 query["wait"] = round(min(POLL_SECONDS, self.seconds_left), 3)
             try:
                 # Found anew each time, since the server may come back on another port.

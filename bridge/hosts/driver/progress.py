@@ -9,8 +9,9 @@ from bridge.hosts.ports import Json
 from conductor.client import Client, ClientError
 
 FINAL = ("answered", "failed", "killed")
-NEEDS_PERSON = ("consent", "browser", "person")
 WAITS = {
+    "consent": "Waiting for approval: in the extension's popup, at {approve_url}, or with `conductor approvals`.",
+    "person": "Waiting for you. {error}",
     "browser": NO_BROWSER,
     "queue": "Waiting for an earlier round, or the chat's own steps, to finish.",
     "delivery": "Sending.",
@@ -20,18 +21,11 @@ WAITS = {
 
 
 def needs_person(round_: Json) -> bool:
-    return round_["waiting_for"] in NEEDS_PERSON
+    return round_["waiting_for"] in ("consent", "browser", "person")
 
 
 def describe_wait(round_: Json) -> str:
-    if round_["waiting_for"] == "consent":
-        return (
-            f"Waiting for approval: in the extension's popup, at {round_['approve_url']}, "
-            "or with `conductor approvals`."
-        )
-    if round_["waiting_for"] == "person":
-        return f"Waiting for you. {round_['error']}"
-    return WAITS.get(round_["waiting_for"], "Waiting.")
+    return WAITS.get(round_["waiting_for"], "Waiting.").format_map(round_)
 
 
 def describe_substitution(round_: Json) -> str | None:
@@ -41,7 +35,7 @@ def describe_substitution(round_: Json) -> str | None:
 
 
 class Progress:
-    """Says each thing once, however often it is shown the same round."""
+    """Reports each change in a round once, however often `show` is called."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -60,8 +54,8 @@ class Progress:
             self._offer(round_["consent_id"])
 
     def _offer(self, consent_id: int) -> None:
-        """The host's own token cannot approve. Only a person's choice in a dialog is passed on, as the operator's."""
-        # Whoever set this variable chose what the host may do, and the data folder's token would exceed that.
+        """Put the consent to the person, and send their choice with the operator's token. The host's cannot approve."""
+        # Whoever set CONDUCTOR_TOKEN chose what this host may do, so the operator's token must not be used for it.
         if os.environ.get("CONDUCTOR_TOKEN", "").strip() or not (consent := self._pending(consent_id)):
             return
         choices = consent["choices"]

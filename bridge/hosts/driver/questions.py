@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.hosts.driver.files import read_attachments
+from bridge.hosts.driver.attachments import read_attachments
 from bridge.hosts.driver.link import RETRY_SECONDS, Link
 from bridge.hosts.ports import Identity, Json
 from conductor.client import ClientError
@@ -33,7 +33,7 @@ class Question:
 
 
 def request_for(question: Question, identity: Identity, link: Link) -> Json:
-    """The body of a new round or cycle, less its idempotency key."""
+    """The body of a new round or cycle, without its idempotency key."""
     if not question.task.strip():
         raise ClientError("bad_input", "The task is empty. Say what to ask the chat.")
     if question.thread == "":
@@ -59,7 +59,7 @@ def request_for(question: Question, identity: Identity, link: Link) -> Json:
 
 
 def require_browser(link: Link) -> None:
-    """Refuse to start what nothing could send, since it would otherwise go out whenever a browser next connects."""
+    """Fail if no browser connects soon. A round queued now would be sent at some later time, unexpectedly."""
     give_up_at = time.monotonic() + min(BROWSER_GRACE_SECONDS, link.seconds_left)
     told = False
     while not link.get("/status")["browsers"]:

@@ -2,7 +2,7 @@
 
 import uuid
 
-from bridge.hosts.driver.keys import RoundKeys
+from bridge.hosts.driver.idempotency import RoundKeys
 from bridge.hosts.driver.link import Link, Unfinished
 from bridge.hosts.driver.progress import FINAL, Progress, describe_substitution, describe_wait, needs_person
 from bridge.hosts.driver.questions import require_browser
@@ -11,7 +11,7 @@ from conductor.client import Unreachable
 
 
 def start(request: Json, link: Link, key: str | None, keys: RoundKeys | None) -> Json:
-    """Every request carries a key, which makes it safe to repeat when the server dies before it answers."""
+    """Post a round with the caller's key, a derived one or a random one, so that it is safe to post again."""
     if key is not None:
         keys, may_exist = None, True
     else:

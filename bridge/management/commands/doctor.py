@@ -6,11 +6,11 @@ from typing import Any
 import django
 from django.core.exceptions import ImproperlyConfigured
 
-from bridge.doctor import findings, machine
+from bridge.doctor import findings, machine_checks
 from bridge.doctor.findings import Check, Finding, Level
 from conductor import __version__
 from conductor.management.base import PlainCommand
-from conductor.redaction import redact
+from conductor.masking.redaction import redact
 
 
 class Command(PlainCommand):
@@ -21,14 +21,13 @@ class Command(PlainCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         self.failed = False
         self.stdout.write(f"Conductor {__version__}")
-        self.report("Python", machine.python)
-        self.report("Data folder", machine.data_folder)
-        self.report("Disk", machine.disk)
-        self.report("Sandbox", machine.sandbox)
-        self.report("git", machine.git)
-        self.report("rg", machine.ripgrep)
-        self.report("Debug mode", machine.debug_mode)
-        serving = Level.OK in self.report("Server", machine.server)
+        self.report("Python", machine_checks.python)
+        self.report("Data folder", machine_checks.data_folder)
+        self.report("Disk", machine_checks.disk)
+        self.report("Sandbox", machine_checks.sandbox)
+        self.report("git", machine_checks.git)
+        self.report("Debug mode", machine_checks.debug_mode)
+        serving = Level.OK in self.report("Server", machine_checks.server)
         if Level.OK in self.report("Settings", _set_up):
             self.report_stored(serving)
         else:
@@ -37,16 +36,17 @@ class Command(PlainCommand):
             sys.exit(1)
 
     def report_stored(self, serving: bool) -> None:
-        from bridge.doctor import stored
+        from bridge.doctor import database_checks
 
-        self.report("Redis", stored.redis)
-        if Level.OK not in self.report("Database", stored.database):
+        self.report("Redis", database_checks.redis)
+        if Level.OK not in self.report("Database", database_checks.database):
             return
         if serving:  # a server that was killed leaves its browsers marked as connected
-            self.report("Browser", stored.browsers)
-        self.report("Nodes", stored.nodes)
-        self.report("Workspaces", stored.workspaces)
-        self.report("Sites", stored.site_health)
+            self.report("Browser", database_checks.browsers)
+        self.report("Nodes", database_checks.nodes)
+        self.report("Workspaces", database_checks.workspaces)
+        self.report("Sizes", database_checks.sizes)
+        self.report("Sites", database_checks.site_health)
 
     def report(self, subject: str, check: Check) -> set[Level]:
         found = list(findings.run(check))

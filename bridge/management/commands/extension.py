@@ -6,7 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from bridge.browsers import export
 from conductor.management.base import LocalCommand
-from conductor.runtime.web import published_url
+from conductor.web.server import published_url
 
 
 class Command(LocalCommand):

@@ -6,8 +6,9 @@ from django.core.management.base import CommandError, CommandParser
 
 from bridge.browsers import export
 from bridge.management.commands.serve import add_serving_options
+from conductor.installation import install, login_service
 from conductor.management.base import PlainCommand
-from conductor.runtime import install, service, web
+from conductor.web import server
 from instructions.workspaces.adding import check_folder, default_folder
 
 
@@ -21,7 +22,7 @@ class Command(PlainCommand):
         actions.add_parser("status", help="say whether it is installed and running")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        manager = service.manager()
+        manager = login_service.manager()
         try:
             if options["action"] == "install":
                 self.install(manager, options)
@@ -39,16 +40,16 @@ class Command(PlainCommand):
         except OSError as error:
             raise CommandError(f"{manager.file} cannot be changed ({error.strerror}).") from error
 
-    def install(self, manager: service.Manager, options: dict[str, Any]) -> None:
+    def install(self, manager: login_service.ServiceManager, options: dict[str, Any]) -> None:
         folder = check_folder(options["workspace"] or default_folder())
         if not (manager.file.exists() and manager.is_running()):
             # What would stop the server is better said here than in the system's log.
-            with install.sole_server(), web.listen(options["host"], options["port"]):
+            with install.sole_server(), server.listen(options["host"], options["port"]):
                 pass
         chosen = {"workspace": folder} | {name: options[name] for name in ("mode", "host", "port")}
         arguments = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
         program = [sys.executable, str(Path(sys.argv[0]).absolute())]
-        manager.install([*program, "serve", "--quiet", *arguments], service.environment())
+        manager.install([*program, "serve", "--quiet", *arguments], login_service.environment())
         self.stdout.write(f"Conductor now starts at login, in {folder}. It is described in {manager.file}.")
-        self.stdout.write(f"The extension to load is in {export.stable_folder()}.")
+        self.stdout.write(f"`conductor browser` opens a browser with the extension from {export.stable_folder()}.")
         self.stdout.write(f"`conductor console` signs you in. What the server prints is in {manager.output}.")

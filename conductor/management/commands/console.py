@@ -6,7 +6,7 @@ from django.core.management.base import CommandParser
 
 from conductor.access.codes import sign_in_link
 from conductor.management.base import LocalCommand
-from conductor.runtime.web import published_url
+from conductor.web.server import published_url
 
 
 class Command(LocalCommand):

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from conductor import debugging
 from conductor.journal import writer as journal
 from conductor.management.base import ACTOR, LocalCommand
+from conductor.privacy import debugging
 
 
 class Command(LocalCommand):
@@ -13,7 +13,9 @@ class Command(LocalCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         on = actions.add_parser("on", help="also log errors' texts and whole paths, to a file of their own")
-        on.add_argument("--minutes", type=int, default=debugging.DEFAULT_MINUTES, help="(default: %(default)s)")
+        on.add_argument(
+            "--minutes", type=int, default=debugging.DEFAULT_MINUTES, help="for how long (default: %(default)s)"
+        )
         off = actions.add_parser("off", help="end it now")
         off.add_argument("--delete-log", action="store_true", help="and delete what it has logged")
         actions.add_parser("status", help="say whether it is on, and until when")

@@ -6,9 +6,9 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.db import DatabaseError
 
-from conductor import purging
+from conductor.installation import install
 from conductor.management.base import ACTOR, PlainCommand
-from conductor.runtime import install
+from conductor.privacy import purging
 
 DELETED = (
     "messages, results, files, approvals, deliveries, rounds, jobs and unfinished work; undo history and the "
@@ -49,8 +49,9 @@ class Command(PlainCommand):
     def confirm(self, everything: bool) -> None:
         if not sys.stdin.isatty():
             raise CommandError("There is no terminal to ask on, so nothing was deleted. Add --yes if you are sure.")
-        place = f"{settings.DATA_FOLDER}{' and the PostgreSQL database' * bool(settings.DATABASE_URL)}"
-        self.stdout.write(f"This deletes, from {place}: {DELETED}{f'; {SETUP}' * everything}.")
+        place = f"{settings.DATA_FOLDER} and the PostgreSQL database" if settings.DATABASE_URL else settings.DATA_FOLDER
+        deleted = f"{DELETED}; {SETUP}" if everything else DELETED
+        self.stdout.write(f"This deletes, from {place}: {deleted}.")
         self.stdout.write("Your workspaces' own files are not touched. It cannot be undone. Go on? [y/N] ", ending="")
         self.stdout.flush()
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -5,8 +5,9 @@ from django.core.management.base import CommandError
 from django.db import DatabaseError
 
 from conductor import home
+from conductor.installation import install, transfer
 from conductor.management.base import PlainCommand
-from conductor.runtime import install, moving
+from conductor.models import Process, Token
 
 
 class Command(PlainCommand):
@@ -20,8 +21,10 @@ class Command(PlainCommand):
             raise CommandError(f"There is no {source}. Set CONDUCTOR_HOME to the embedded installation's data folder.")
         with install.sole_server(shared=False):
             install.install()
+            if Token.objects.exists() or Process.objects.exists():
+                raise CommandError("That PostgreSQL database is already in use. Name a new, empty one in DATABASE_URL.")
             try:
-                count = moving.copy_from(source)
+                count = transfer.copy_from(source)
             except DatabaseError as error:
                 raise CommandError(f"Nothing was copied: {str(error).splitlines()[0]}") from error
         self.stdout.write(f"Copied {count:,} rows. {source} is unchanged, and is not used while DATABASE_URL is set.")

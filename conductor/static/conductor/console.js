@@ -60,9 +60,28 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   localizeTimes(page);
   update(page);
+  watchDiffs();
   showCount();
   warn("");
 }
+
+/** A diff costs the server more than the rest of the page, so it is fetched once, when it comes near the screen. */
+const diffs = new IntersectionObserver(
+  async (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      const address = target.getAttribute("data-load");
+      if (!address) continue;
+      target.removeAttribute("data-load");
+      diffs.unobserve(target);
+      // When this fails, the link that is there still leads to the diff.
+      const response = await fetch(address, { redirect: "manual" }).catch(() => null);
+      if (response?.ok) target.innerHTML = await response.text();
+    }
+  },
+  { rootMargin: "600px" },
+);
+
+const watchDiffs = () => document.querySelectorAll("[data-load]").forEach((element) => diffs.observe(element));
 
 function showCount() {
   const waiting = document.getElementById("waiting")?.textContent;
@@ -112,4 +131,5 @@ sessionStorage.removeItem("decided");
 localizeTimes(document);
 setInterval(localizeTimes, 30_000, document);
 showCount();
+watchDiffs();
 if (document.querySelector("#live[data-live]")) void follow();

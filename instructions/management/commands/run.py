@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from conductor.client import Client
 from conductor.management.base import ClientCommand
-from conductor.text import NotText, decode_text
+from conductor.text.encodings import NotText, decode_text
 
 WAIT_SECONDS = 30
 
@@ -19,7 +19,7 @@ class Command(ClientCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE", help="the message, or - for standard input")
-        parser.add_argument("--workspace", metavar="NAME", help="(default: the server's default workspace)")
+        parser.add_argument("--workspace", metavar="NAME", help="where to run it (default: the default workspace)")
         parser.add_argument("--id", help="the message's id: the same id and text run only once (default: a new one)")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -40,7 +40,7 @@ class Command(ClientCommand):
         elif message["state"] == "ignored":
             print("That message has no baa block, so nothing ran.", file=sys.stderr)
         if sys.stderr.isatty() and message["state"] == "done":
-            print(f"`conductor undo {message['id']}` takes back what it changed.", file=sys.stderr)
+            print(f"If it changed any files, `conductor undo {message['id']}` takes that back.", file=sys.stderr)
         if message["state"] == "rejected":
             sys.exit(1)
 

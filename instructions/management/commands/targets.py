@@ -5,12 +5,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from conductor.fields import storable
+from conductor.db.fields import storable
 from conductor.management.base import ACTOR, LocalCommand
-from conductor.visible import make_visible
+from conductor.text.visible import make_visible
 from instructions.targets.mcp import connections, importing, servers
+from instructions.targets.mcp.endpoints import PREFIX
 from instructions.targets.mcp.models import McpServer
-from instructions.targets.mcp.values import PREFIX
 
 
 class Command(LocalCommand):

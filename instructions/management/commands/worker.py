@@ -7,8 +7,9 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from conductor import __version__
+from conductor.installation import install
 from conductor.management.base import ACTOR, PlainCommand
-from conductor.runtime import install, worker
+from conductor.runtime import worker
 from instructions.nodes.joining import check_names, join
 from instructions.nodes.models import Node
 from instructions.sandbox.probe import probe
@@ -28,8 +29,8 @@ class Command(PlainCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if not settings.CLUSTER:
             raise CommandError(
-                "A worker joins a cluster: set DATABASE_URL and REDIS_URL as on its servers (docs/cluster.md). "
-                "On one machine, `conductor serve` runs the tools itself."
+                "A worker joins a cluster: set DATABASE_URL and REDIS_URL as on its servers "
+                "(docs/guide/cluster.md). On one machine, `conductor serve` runs the tools itself."
             )
         check_names(options["node"], options["pool"])
         folder = check_folder(options["workspace"])
@@ -49,15 +50,10 @@ class Command(PlainCommand):
         print("The worker has stopped.")
 
     def greeting(self, node: Node) -> str:
-        sandbox = probe()
-        lacking = f"none, so auto asks for each command. {sandbox.problem} {sandbox.fix}"
-        return "\n".join(
-            [
-                f"Conductor {__version__} is working as {', '.join(f'@{name}' for name in node.targets)}. "
-                "Ctrl-C stops it.",
-                "",
-                f"Workspace  {node.workspace.path}",
-                f"Mode       {node.workspace.get_mode_display()}",
-                f"Sandbox    {sandbox.name if sandbox.available else lacking}",
-            ]
+        names = ", ".join(f"@{name}" for name in node.targets)
+        return (
+            f"Conductor {__version__} is working as {names}. Ctrl-C stops it.\n\n"
+            f"Workspace  {node.workspace.path}\n"
+            f"Mode       {node.workspace.get_mode_display()}\n"
+            f"Sandbox    {probe()}"
         )

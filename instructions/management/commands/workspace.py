@@ -23,6 +23,5 @@ class Command(LocalCommand):
         else:
             workspaces = list(Workspace.objects.order_by("name"))
         for workspace in workspaces:
-            self.stdout.write(
-                f"{workspace.name} ({workspace.mode}{', default' * workspace.is_default}): {workspace.path}"
-            )
+            mode = f"{workspace.mode}, default" if workspace.is_default else workspace.mode
+            self.stdout.write(f"{workspace.name} ({mode}): {workspace.path}")

@@ -1,18 +1,20 @@
-"""Reads a command's text into every command that it would run."""
+"""Finds every command that a piece of shell text would run."""
 
 import re
 import time
 from collections import defaultdict
+from functools import lru_cache
 
 from tree_sitter import Node
 
-from instructions.policy.shell import fidelity, grammar
+from instructions.policy.shell import grammar, grammar_gaps
 from instructions.policy.shell.script import Command, Script, Word
 from instructions.policy.shell.words import read_words
 from instructions.policy.shell.wrappers import is_harmless_variable, unwrap
 
 MAX_DEPTH = 16
 MAX_WORDS = 5000
+REMEMBERED_CHARACTERS = 2000
 # Processor time, so that a busy machine judges as an idle one does. An everyday command takes under a millisecond.
 BUDGET_SECONDS = 0.5
 
@@ -30,10 +32,20 @@ _NO_FILE = ("/dev/null", "/dev/stdout", "/dev/stderr")
 
 
 def read_script(text: str) -> Script:
-    """Never raises: what cannot be read in full comes back as not understood, with the commands that were found."""
+    """Never raises: what cannot be read in full comes back as not understood, with the commands that were found.
+
+    A step's command is read several times, so callers may share the result, and must not change it.
+    """
+    return _remembered(text) if len(text) <= REMEMBERED_CHARACTERS else _read(text)
+
+
+def _read(text: str) -> Script:
     reader = _Reader()
     reader.read(text, 0)
     return reader.script
+
+
+_remembered = lru_cache(maxsize=64)(_read)
 
 
 class _Reader:
@@ -66,12 +78,12 @@ class _Reader:
                 return
             node = pending.pop()
             children = node.children
-            if not fidelity.is_faithful(node, source):
+            if not grammar_gaps.is_faithful(node, source):
                 self.script.understood = False
-                for hidden in fidelity.hidden_commands(node, source):
+                for hidden in grammar_gaps.hidden_commands(node, source):
                     self.read(hidden, depth + 1)
             if depth and node.type in ("((", "[["):
-                # The text may be for dash, which runs what stands between these as commands.
+                # Nested text may be run by dash, which lacks this syntax and would run what is inside as commands.
                 self.script.understood = False
             if node.is_named and not _is_plain(node, source):
                 self.script.plain = False
@@ -91,7 +103,7 @@ class _Reader:
                 case "heredoc_redirect":
                     bodies = [child for child in children if child.type == "heredoc_body"]
                     self.script.inputs += (source[body.start_byte : body.end_byte] for body in bodies)
-                    if fidelity.is_quoted_document(node, source):
+                    if grammar_gaps.is_quoted_document(node, source):
                         children = [child for child in children if child not in bodies]
             pending += reversed(children)
 

@@ -1,4 +1,4 @@
-"""The values that a shell command is read into."""
+"""A shell command as policy sees it: a script of commands, each a list of words."""
 
 from dataclasses import dataclass, field
 
@@ -43,14 +43,10 @@ class Script:
     """Only deny and ask rules look at these: harmless wrappers, and what a runner such as `npx` seems to start."""
     reads: list[Word] = field(default_factory=list)
     writes: list[Word] = field(default_factory=list)
-    """With `reads`, the files of its redirections."""
+    """`reads` and `writes` are the files that it redirects input from and output to."""
     inputs: list[str] = field(default_factory=list)
     """The text of its here-documents and here-strings."""
     understood: bool = True
     """False when it may run commands beyond those listed."""
     plain: bool = True
     """False when it does more than its commands' names say: sets PATH, defines a function, writes a file."""
-
-    @property
-    def everything(self) -> list[Command]:
-        return self.commands + self.incidental

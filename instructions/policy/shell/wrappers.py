@@ -16,7 +16,7 @@ RUNNERS = (
     ("uvx",),
     ("bunx",),
 )
-"""They start a package's program. An allow rule for the runner is enough, but deny rules see the program."""
+"""These start a package's program. An allow rule for the runner is enough, but deny rules see the program."""
 
 _OPAQUE = frozenset(
     {"su", "runuser", "sg", "script", "parallel", "chroot", "unshare", "nsenter", "systemd-run", "pkexec", "strace"}
@@ -44,7 +44,7 @@ class Unwrapped:
 
 @dataclass(frozen=True)
 class _Syntax:
-    """Options are spelled out, because one that is not known may take the next word as its value."""
+    """A wrapper's options. All are listed, because an unknown one might take the next word as its value."""
 
     flags: str = ""
     valued: str = ""
@@ -156,12 +156,10 @@ def _prefix(command: Command) -> Unwrapped:
 
 
 def _filled(command: Command, placeholder: str) -> Command:
-    return Command(
-        tuple(
-            Word(word.text.replace(placeholder, "*"), variable=True) if placeholder in word.text else word
-            for word in command.words
-        )
-    )
+    def fill(word: Word) -> Word:
+        return Word(word.text.replace(placeholder, "*"), variable=True) if placeholder in word.text else word
+
+    return Command(tuple(map(fill, command.words)))
 
 
 def _joined(words: tuple[Word, ...]) -> Word:

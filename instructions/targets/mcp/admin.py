@@ -10,7 +10,7 @@ from django.utils.html import format_html
 
 from conductor.console import markup
 from conductor.console.actions import actor_of, require, row_action, showing_refusals
-from conductor.console.bases import ConsoleAdmin
+from conductor.console.bases import ConsoleAdmin, column
 from conductor.errors import Unavailable
 from conductor.journal import writer as journal
 from instructions.targets.mcp import importing, schemas, servers
@@ -35,26 +35,19 @@ class McpServerAdmin(ConsoleAdmin):
         ("Either a program on this machine", {"fields": ["command", "args", "env", "cwd"]}),
         ("Or a server over HTTP", {"fields": ["url", "headers"]}),
     ]
+    reached_at = column("address", markup.code, "address")
+    checked = column("checked", markup.moment, "checked_at")
 
     @admin.display(description="state")
     def status(self, server: McpServer) -> str:
         return format_html("{} {}", markup.pill(server.state), markup.visible(server.problem))
 
-    @admin.display(description="address")
-    def reached_at(self, server: McpServer) -> str:
-        return markup.code(server.address)
-
-    def checked(self, server: McpServer) -> str:
-        return markup.moment(server.checked_at)
-
     def get_readonly_fields(self, request: HttpRequest, obj: McpServer | None = None) -> list[str]:
         return ["name"] if obj else []
 
     def get_fieldsets(self, request: HttpRequest, obj: McpServer | None = None) -> Any:
-        """For someone who may only look, Django would print the fields as they are stored."""
-        if obj and not self.has_change_permission(request, obj):
-            return [(None, {"fields": ["name", "enabled", "timeout_seconds"]})]
-        return self.fieldsets
+        """Leave the connection's fields out for someone who may only view: Django would print their secrets."""
+        return self.fieldsets[:1] if obj and not self.has_change_permission(request, obj) else self.fieldsets
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         offers = (context["original"] and context["original"].tools) or {}

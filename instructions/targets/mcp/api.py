@@ -3,18 +3,19 @@ from typing import Annotated
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from ninja import Field, Router, Schema, Status
-from pydantic import ConfigDict
+from ninja import Field, Router, Schema
+from pydantic import BeforeValidator, ConfigDict
 
 from conductor.access.auth import OPERATORS, actor_of
-from conductor.database import find
-from conductor.fields import Name, RawText
-from conductor.rest import paged
+from conductor.db.fields import Name, RawText
+from conductor.db.shortcuts import find
+from conductor.web.rest import paged
 from instructions.targets.mcp import importing, servers
 from instructions.targets.mcp.models import McpServer
 
 router = Router(tags=["targets"], auth=OPERATORS)
 
+Keys = Annotated[list[str], BeforeValidator(lambda mapping: sorted(mapping or ()))]
 Patience = Annotated[float, Field(ge=0, le=60, description="Seconds to wait for the server to list its tools.")]
 
 
@@ -39,26 +40,14 @@ class FileIn(Schema):
 class ServerOut(Schema):
     name: str
     address: str
-    env: list[str] = Field(description="The names alone.")
-    headers: list[str] = Field(description="The names alone.")
+    env: Keys = Field(description="The names alone.")
+    headers: Keys = Field(description="The names alone.")
     timeout_seconds: int
     state: str
-    tools: list[str]
+    tools: Keys
     problem: str
     last_output: str
     checked_at: datetime | None
-
-    @staticmethod
-    def resolve_env(server: McpServer) -> list[str]:
-        return sorted(server.env)
-
-    @staticmethod
-    def resolve_headers(server: McpServer) -> list[str]:
-        return sorted(server.headers)
-
-    @staticmethod
-    def resolve_tools(server: McpServer) -> list[str]:
-        return sorted(server.tools or ())
 
 
 class Imported(Schema):
@@ -89,6 +78,5 @@ def check_server(request: HttpRequest, name: Name, wait: Patience = servers.CHEC
 
 
 @router.delete("/mcp-servers/{name}", response={204: None})
-def remove_server(request: HttpRequest, name: Name) -> Status[None]:
+def remove_server(request: HttpRequest, name: Name) -> None:
     servers.remove_server(find(McpServer.objects.all(), name=name), actor=actor_of(request))
-    return Status(204, None)

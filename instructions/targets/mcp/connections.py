@@ -1,4 +1,4 @@
-"""This process's connections, kept on one background loop, and the way to them from any thread."""
+"""This process's MCP connections. They live on one background event loop, and any thread may use them from here."""
 
 import asyncio
 import concurrent.futures
@@ -9,12 +9,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from instructions.targets.mcp.endpoints import Endpoint, Failure
 from instructions.targets.mcp.models import McpServer
-from instructions.targets.mcp.values import Endpoint, Failure
 from instructions.tools.base import Result
 
 if TYPE_CHECKING:
-    from instructions.targets.mcp.session import Connection
+    from instructions.targets.mcp.session import McpConnection
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ _lock = threading.RLock()
 _loop: asyncio.AbstractEventLoop | None = None
 _refreshing: dict[tuple[int, int], tuple[Future[None], float]] = {}
 # Only the loop changes this.
-_connections: set["Connection"] = set()
+_connections: set["McpConnection"] = set()
 
 
 def call(
@@ -44,7 +44,7 @@ def call(
 
 
 def refresh(endpoints: Sequence[Endpoint], seconds: float) -> None:
-    """Bring the rows' tools or problems up to date. Callers share an attempt, and wait only for its first `seconds`."""
+    """Update the rows' tools or problems. Callers share a running attempt, and wait until it is `seconds` old."""
     with _lock:
         for key in [key for key, (attempt, _) in _refreshing.items() if attempt.done()]:
             del _refreshing[key]
@@ -58,7 +58,7 @@ def refresh(endpoints: Sequence[Endpoint], seconds: float) -> None:
 
 
 def close_unwanted() -> None:
-    """Any process may have changed, switched off or removed a row."""
+    """Close the connections whose servers have been changed, switched off or removed, perhaps by another process."""
     if _loop and (held := _connections.copy()):
         wanted = set(McpServer.objects.filter(enabled=True).values_list("pk", "revision"))
         for connection in held:
@@ -90,21 +90,21 @@ async def _refresh(endpoint: Endpoint) -> None:
     try:
         await _connection(endpoint).refresh()
     except Failure:
-        # A connection that had been kept has gone bad. A new one stores its own outcome.
+        # The open connection has failed, so try a new one, which stores its tools or its problem in the row.
         with suppress(Failure):
             await _connection(endpoint).refresh()
 
 
-def _connection(endpoint: Endpoint) -> "Connection":
+def _connection(endpoint: Endpoint) -> "McpConnection":
     # The SDK costs a second and tens of megabytes, which a server with no use for it should not pay.
-    from instructions.targets.mcp.session import Connection
+    from instructions.targets.mcp.session import McpConnection
 
     for connection in _connections:
         if connection.endpoint.pk == endpoint.pk and connection.endpoint.revision < endpoint.revision:
             connection.retire()
         elif connection.endpoint.key == endpoint.key and not connection.retired:
             return connection
-    fresh = Connection(endpoint)
+    fresh = McpConnection(endpoint)
     _connections.add(fresh)
     fresh.task.add_done_callback(lambda _: _connections.discard(fresh))
     return fresh

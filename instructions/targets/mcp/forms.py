@@ -34,7 +34,7 @@ class SecretsField(forms.Field):
 
     def prepare_value(self, value: Any) -> str:
         pairs = dict.fromkeys(value, KEPT) if isinstance(value, dict) else self._pairs(value)
-        return "\n".join(f"{name}{self.separator}{KEPT * (text == KEPT)}" for name, text in pairs.items())
+        return "\n".join(f"{name}{self.separator}{KEPT if text == KEPT else ''}" for name, text in pairs.items())
 
     def to_python(self, value: Any) -> dict[str, str]:
         pairs = self._pairs(value)
@@ -75,7 +75,7 @@ class ServerForm(forms.ModelForm[McpServer]):
         return {name: stored[name] if text == KEPT else text for name, text in typed.items()}
 
     def _post_clean(self) -> None:
-        # With a field left out for its own error, the model's check of the whole would mislead.
+        # Django leaves an invalid field out of the model, whose own check would then complain that it is missing.
         if not self.errors:
             super()._post_clean()  # type: ignore[misc]
 

@@ -11,10 +11,10 @@ from django.utils.text import slugify
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from pydantic import ValidationError as ShapeError
 
-from conductor.database import atomic
+from conductor.db.fields import explain, storable
+from conductor.db.shortcuts import atomic
 from conductor.errors import Invalid
-from conductor.fields import explain, storable
-from conductor.text import NotText, decode_text
+from conductor.text.encodings import NotText, decode_text
 from instructions.targets.mcp.models import NAME_LENGTH, McpServer
 from instructions.targets.mcp.servers import save_server
 
@@ -25,8 +25,8 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
 _PLACEHOLDER = re.compile(r"\$\{(?:env:)?([^${}]*?)(?::-([^${}]*))?\}")
 
 
-class Entry(BaseModel):
-    """Other clients' own keys are ignored, those that approve tools among them."""
+class ServerEntry(BaseModel):
+    """One server in the file. Other keys are ignored, including those with which other clients approve tools."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -95,7 +95,7 @@ def _draft(title: str, written: object, variables: Mapping[str, str]) -> McpServ
     if not isinstance(written, dict):
         raise ValidationError('It should be an object with a "command" or a "url".')
     try:
-        entry = Entry.model_validate(written)
+        entry = ServerEntry.model_validate(written)
     except ShapeError as error:
         raise ValidationError(f"{explain(error.errors())}.") from None
     if re.sub("[-_]", "", entry.type.lower()) not in ("", "stdio", "http", "streamablehttp"):

@@ -7,12 +7,14 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
+from django.template.defaultfilters import pluralize
 
-from conductor.fields import storable
-from instructions.masking import mask
-from instructions.targets.mcp.values import PREFIX, Endpoint
+from conductor.db.fields import storable
+from conductor.masking.results import mask
+from instructions.targets.mcp.endpoints import PREFIX, Endpoint
 
 NAME_LENGTH = 60
+_ONE_PROGRAM = re.compile(r"~?/.+|(?!-)[^\s]*")
 CONNECTION_FIELDS = ("command", "args", "env", "cwd", "url", "headers")
 SETTINGS = (*CONNECTION_FIELDS, "timeout_seconds", "enabled")
 
@@ -39,7 +41,7 @@ class McpServer(models.Model):
     )
 
     revision = models.PositiveIntegerField(default=0, editable=False)
-    """Counts changes to the connection, so that every process can tell that the one it holds is out of date."""
+    """Counts changes to the connection, so that a process can tell when its open one is out of date."""
     tools = models.JSONField(null=True, blank=True, editable=False)
     """Each `Offer` by name, as last listed. Messages are checked against this, and so seldom wait for the server."""
     problem = models.TextField(blank=True, editable=False)
@@ -60,7 +62,7 @@ class McpServer(models.Model):
 
     @property
     def address(self) -> str:
-        """For lists. A URL's path and query often hold a key."""
+        """Where it is, safe to show: a URL's path and query often hold a key, so they are left out."""
         if self.url:
             parts = urlsplit(self.url)
             return f"{parts.scheme}://{parts.netloc}"
@@ -77,11 +79,11 @@ class McpServer(models.Model):
         """Its state in a sentence, for the operator."""
         if self.state == "ready":
             count = len(self.tools or ())
-            return f"{self} has {count} tool{'s' * (count != 1)}."
+            return f"{self} has {count} tool{pluralize(count)}."
         return f"{self} {self.problem or 'has not answered yet'}." if self.enabled else f"{self} is off."
 
     def clean(self) -> None:
-        """No message quotes a value, since any may be a secret."""
+        """The error messages quote no value, since any may be a secret."""
         if bool(self.command) == bool(self.url):
             raise ValidationError("Give either a command or a URL.")
         if self.url and (self.args or self.env or self.cwd):
@@ -94,10 +96,6 @@ class McpServer(models.Model):
 
 def _is_text(value: object) -> bool:
     return isinstance(value, str) and value == storable(value)
-
-
-def _is_program(command: str) -> bool:
-    return bool(re.fullmatch(r"~?/.+|(?!-)[^\s]*", command))
 
 
 def _is_url(url: str) -> bool:
@@ -119,7 +117,7 @@ def _are_pairs(pairs: object, name: str, value: str) -> bool:
 
 _CHECKS: dict[str, tuple[Callable[[McpServer], bool], str]] = {
     "command": (
-        lambda server: _is_text(server.command) and _is_program(server.command),
+        lambda server: _is_text(server.command) and bool(_ONE_PROGRAM.fullmatch(server.command)),
         "The command is one program's name or path. What follows it goes in the arguments.",
     ),
     "args": (

@@ -1,4 +1,4 @@
-"""From what a server sends to what a step stores."""
+"""Turning an MCP server's tool lists and answers into offers and results."""
 
 import base64
 import json
@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from mcp import types
 
-from conductor.fields import storable
-from instructions.targets.mcp.values import Endpoint, Failure, Offer
+from conductor.db.fields import storable
+from instructions.targets.mcp.endpoints import Endpoint, Failure, Offer
 from instructions.tools.base import Attachment, Result
 
 MOST_ATTACHMENTS = 20
@@ -18,7 +18,7 @@ _WRITABLE_NAME = re.compile(r"(?!.*::)[!-~]{1,200}(?<!:)")
 
 
 def offers_of(tools: Iterable[types.Tool]) -> dict[str, Offer]:
-    """A tool whose name no header could hold is left out."""
+    """A tool whose name cannot be written in a block's header is left out."""
     return {
         tool.name: Offer(
             description=storable(tool.description or tool.title or "").strip(),

@@ -1,4 +1,4 @@
-"""A tool's JSON schema, which a stranger wrote: checking arguments against it, and explaining it."""
+"""An MCP tool's JSON schema, which is untrusted: checking arguments against it, and explaining it."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from instructions.language import Signature
-from instructions.targets.mcp.values import Offer
+from instructions.targets.mcp.endpoints import Offer
 from instructions.tools.describe import explain_schema
 
 MOST_PROBLEMS = 5
@@ -27,7 +27,7 @@ def signature_of(header: str, offer: Offer) -> Signature:
 
 def brief_line(tool: str, offer: Offer) -> str:
     outline = _outline(offer)
-    fields = ", ".join(name + "?" * (name not in outline["required"]) for name in outline["properties"])
+    fields = ", ".join(name if name in outline["required"] else f"{name}?" for name in outline["properties"])
     sentence = re.split(r"(?<=\.)\s|\n", offer["description"], maxsplit=1)[0]
     summary = sentence if len(sentence) <= SUMMARY_CHARACTERS else f"{sentence[:SUMMARY_CHARACTERS]}…"
     return f"- {tool}({fields}): {summary}".removesuffix(": ")
@@ -87,7 +87,7 @@ def _problems(schema: str, arguments: dict[str, Any]) -> list[str]:
 
 
 def _shorten(message: str) -> str:
-    """It starts with the value, which may be long, and ends with what is wrong."""
+    """Cut the middle out: jsonschema's message starts with the value, which may be long, and ends with the fault."""
     return message if len(message) <= 240 else f"{message[:60]}…{message[-180:]}"
 
 

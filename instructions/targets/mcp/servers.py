@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from django.core.exceptions import ValidationError
-from django.db import connection
 
-from conductor.database import atomic, lock_name
+from conductor.db.shortcuts import atomic, lock_name, release_connection
 from conductor.errors import Invalid
 from conductor.journal import writer as journal
 from instructions.targets.mcp import connections
@@ -48,10 +47,9 @@ def check(server: McpServer, seconds: float = CHECK_SECONDS) -> McpServer:
 
 
 def check_all(servers: Sequence[McpServer], seconds: float = CHECK_SECONDS) -> list[McpServer]:
-    """Ask each for its tools, all at once, and return the rows as they then are. A slow one carries on unwatched."""
+    """Ask all for their tools at once, wait up to `seconds`, and return the rows. A slow one updates its row later."""
     endpoints = [server.endpoint for server in servers if server.enabled]
-    if connection.vendor == "postgresql" and not connection.in_atomic_block:
-        connection.close()  # It goes back to the pool for the length of the wait.
+    release_connection()
     connections.refresh(endpoints, seconds)
     rows = McpServer.objects.in_bulk([server.pk for server in servers])
     return [rows.get(server.pk, server) for server in servers]

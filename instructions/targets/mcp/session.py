@@ -16,12 +16,12 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from conductor import __version__
-from conductor.database import in_thread
-from conductor.fields import storable
+from conductor.db.fields import storable
+from conductor.db.shortcuts import in_thread
+from instructions.targets.mcp.endpoints import Endpoint, Failure
 from instructions.targets.mcp.models import McpServer
 from instructions.targets.mcp.results import offers_of, result_of
 from instructions.targets.mcp.transports import Line
-from instructions.targets.mcp.values import Endpoint, Failure
 from instructions.tools.base import Result
 
 # `npx` and `uvx` download a server when it first starts.
@@ -37,7 +37,7 @@ for name in ("mcp", "client"):
     logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-class Connection:
+class McpConnection:
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.retired = False
@@ -63,7 +63,7 @@ class Connection:
             self.abandon()
 
     def abandon(self) -> None:
-        """Close for a reason of our own, which says nothing about the server."""
+        """Close the connection without recording a problem in the server's row."""
         self._abandoned = not self._why_closed or self._abandoned
         self.close("was disconnected")
 
@@ -95,7 +95,8 @@ class Connection:
                 raise Failure("had ended the session, so nothing ran. The next call starts a new one") from None
             except Exception as error:
                 healthy = type(error) is MCPError and not self._why_closed
-                raise Failure(self._explain(error) + f". {UNKNOWN_OUTCOME}" * (not healthy)) from None
+                why = self._explain(error)
+                raise Failure(why if healthy else f"{why}. {UNKNOWN_OUTCOME}") from None
             healthy = True
             return result_of(answer, tool, self.endpoint)
         finally:
@@ -141,7 +142,7 @@ class Connection:
             self._tools_changed.set()
 
     async def _subscribe(self, client: Client) -> None:
-        """From protocol 2026-07-28 on, a server tells only those who ask."""
+        """From protocol 2026-07-28 on, a server reports changes of its tools only to clients that subscribe."""
         if (tools := client.server_capabilities.tools) and tools.list_changed:
             with suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
                 async with client.listen(tools_list_changed=True) as changes:
@@ -162,7 +163,7 @@ class Connection:
 
     async def _store(self, **findings: object) -> None:
         row = McpServer.objects.filter(pk=self.endpoint.pk, revision=self.endpoint.revision)
-        # A locked or absent database costs only the cache, which the next look fills.
+        # The row is only a cache, so if the database is locked or away, the next refresh fills it.
         with suppress(DatabaseFault):
             await in_thread(row.update, checked_at=timezone.now(), **findings)
 
@@ -181,7 +182,7 @@ class Connection:
             case MCPError() if self._line.http_status in (401, 403):
                 return f"refused access (HTTP {self._line.http_status}), so its headers need a valid token"
             case MCPError():
-                status = f" (HTTP {self._line.http_status})" * (self._line.http_status >= 300)
+                status = f" (HTTP {self._line.http_status})" if self._line.http_status >= 300 else ""
                 said = " ".join(self.endpoint.conceal(storable(error.message), every_value=True).split())
                 return f"answered with an error{status}: {said[:1000].removesuffix('.')}"
             case OSError():

@@ -1,18 +1,17 @@
 """An MCP server as the target `@mcp.NAME`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from django.db import connection
 from django.utils import timezone
 
 from instructions.language import Call, Signature, UnknownName
-from instructions.policy.values import Action
+from instructions.policy.actions import Action
 from instructions.targets.base import Reach, Target
 from instructions.targets.mcp import connections, schemas, servers
+from instructions.targets.mcp.endpoints import PREFIX, Failure, Offer
 from instructions.targets.mcp.models import McpServer
-from instructions.targets.mcp.values import PREFIX, Failure, Offer
-from instructions.targets.registry import Targets
 from instructions.tools.base import Result, StepContext, ToolError
 from instructions.workspaces.folder import Folder
 
@@ -21,12 +20,12 @@ RETRY_AFTER = timedelta(seconds=5)
 
 
 class McpTarget(Target):
-    def __init__(self, server: McpServer, reach: Reach) -> None:
+    def __init__(self, server: McpServer, reach: Reach, targets: Iterable[Target]) -> None:
         self.name = PREFIX + server.name
         self.workspace = reach.workspace
-        self.summary = f"an MCP server{', offline when last tried' * bool(server.problem)}"
+        self.summary = "an MCP server, offline when last tried" if server.problem else "an MCP server"
         self._server = server
-        self._reach = reach
+        self._targets = targets
         self._asked = False
 
     def signature(self, tool: str) -> Signature:
@@ -70,13 +69,13 @@ class McpTarget(Target):
         server = self._server
         if server.state == "ready":
             return dict(server.tools or {})
-        others = [one for one in Targets(self._reach) if not isinstance(one, McpTarget) or not one._server.problem]
+        others = [one for one in self._targets if not isinstance(one, McpTarget) or not one._server.problem]
         known = ", ".join(f"@{one.name}" for one in others if one.name != self.name)
         why = server.problem or "is still starting"
         raise UnknownName("target_offline", f"@{self.name} is offline: it {why}. Try later, or use one of: {known}.")
 
     def _ask_server(self) -> None:
-        """Once a message at most, not while a failure is fresh, and with no wait while a transaction is open."""
+        """Fetch its tools, once a message at most and not just after a failure. Inside a transaction, do not wait."""
         server = self._server
         just_failed = server.problem and server.checked_at and timezone.now() - server.checked_at < RETRY_AFTER
         if not (self._asked or just_failed):
@@ -84,8 +83,8 @@ class McpTarget(Target):
             self._server = servers.check(server, 0 if connection.in_atomic_block else PARSE_SECONDS)
 
 
-def mcp_targets(reach: Reach) -> Iterator[Target]:
-    """An unbound chat has no workspace, and must not be able to start a server."""
-    if reach.workspace.pk:
+def mcp_targets(reach: Reach, targets: Iterable[Target]) -> Iterator[Target]:
+    """`targets` are all those in reach, which an offline server suggests in its place."""
+    if reach.workspace.pk:  # an unbound chat has no workspace, and must not be able to start a server
         for server in McpServer.objects.filter(enabled=True).order_by("name"):
-            yield McpTarget(server, reach)
+            yield McpTarget(server, reach, targets)

@@ -1,4 +1,4 @@
-"""The two ways to a server, each with a bound on what it may send."""
+"""The stdio and HTTP transports to an MCP server, each with limits on what the server may send."""
 
 import asyncio
 import os
@@ -20,7 +20,8 @@ from mcp.types import jsonrpc_message_adapter
 
 from instructions.sandbox import processes
 from instructions.sandbox.output import Output, readable
-from instructions.targets.mcp.values import Endpoint, Failure
+from instructions.sandbox.supervisor import SCRIPT_FD
+from instructions.targets.mcp.endpoints import Endpoint, Failure
 
 MESSAGE_BYTES = 32 * 1024 * 1024
 TOO_LARGE = "sent a message of over 32 MiB"
@@ -35,12 +36,12 @@ _REDIRECT = 'exec <"$0" >&3 3>&- && exec "$@"'
 
 
 class Line:
-    """One connection's transport. It calls `cut`, with the reason, when the server has gone or must go."""
+    """One connection's transport. It calls `cut`, with the reason, when the server has ended or has broken a limit."""
 
     def __init__(self, endpoint: Endpoint, cut: Callable[[str], None]) -> None:
         self.endpoint = endpoint
         self.http_status = 0
-        """Of the last answer to a POST."""
+        """The status of the last answer to a POST."""
         self._cut = cut
         self._stderr = Output(0, STDERR_BYTES)
         self._counted = 0
@@ -106,7 +107,7 @@ class Line:
                 pipe = stack.enter_context(os.fdopen(ours, "rb", 0))
                 stdout, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), pipe)
                 stack.callback(stdout.close)
-                running = processes.spawn(self._launch(fifo), self._stderr, script=theirs)
+                running = processes.spawn(lambda: self._launch(fifo), self._stderr, descriptors={SCRIPT_FD: theirs})
             threading.Thread(target=running.wait, name="mcp-stderr", daemon=True).start()
             arrive, arriving = anyio.create_memory_object_stream[SessionMessage](0)
             leave, leaving = anyio.create_memory_object_stream[SessionMessage](0)
@@ -164,7 +165,7 @@ async def _write(leaving: ObjectReceiveStream[SessionMessage], stdin: asyncio.Wr
 
 
 def _stop(running: processes.Running) -> None:
-    """Its input has closed, which is how the protocol asks a server to exit."""
+    """Closing its input has asked the server to exit. End it if it does not."""
     if not running.finished.wait(EXIT_SECONDS):
         running.end()
 

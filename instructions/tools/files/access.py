@@ -2,20 +2,36 @@
 
 import errno
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from instructions.masking import holds_mask
+from conductor.masking.results import holds_mask
 from instructions.tools.base import Pending, ToolError
+from instructions.tools.files.near_names import describe_nearest_names
+from instructions.tools.files.wording import counted
 from instructions.workspaces.descriptors import NotRegular, open_file, open_folder, replace_file, stat_entry
 from instructions.workspaces.folder import Folder
 
 MAX_BYTES = 16 * 2**20
 
+_locks = [threading.Lock() for _ in range(256)]
+
 
 @contextmanager
-def explained(path: str) -> Iterator[None]:
+def changing(folder: Folder, path: str) -> Iterator[Path]:
+    """Hold a file from reading it to saving it, against this process's other steps in any workspace.
+
+    Other processes are kept out by the undo store's lock, which a step holds while its file tool runs.
+    """
+    real = folder.resolve(path, writing=True)
+    with _locks[hash(str(real).casefold()) % len(_locks)]:
+        yield real
+
+
+@contextmanager
+def explained(folder: Folder, path: str) -> Iterator[None]:
     """Turn an OSError about `path` into a ToolError."""
     try:
         yield
@@ -25,22 +41,12 @@ def explained(path: str) -> Iterator[None]:
         kinds = {stat.S_IFIFO: "named pipe (FIFO)", stat.S_IFSOCK: "socket", stat.S_IFLNK: "symlink"}
         raise ToolError(f"{path} is a {kinds.get(stat.S_IFMT(error.mode), 'device')}, not a regular file.") from None
     except FileNotFoundError:
-        raise ToolError(f"{path} does not exist. Use files/list to find the right name.") from None
+        advice = describe_nearest_names(folder, path) or "Use files/list to find the right name."
+        raise ToolError(f"{path} does not exist. {advice}") from None
     except OSError as error:
         if error.errno in (errno.ENOTDIR, errno.ELOOP):
             raise ToolError(f"{path} cannot be reached: one of the names before its last is not a folder.") from None
         raise ToolError(f"{path}: {error.strerror or error}.") from None
-
-
-def describe_size(size_bytes: int) -> str:
-    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
-        if size_bytes >= scale:
-            return f"{size_bytes / scale:.1f} {unit}"
-    return counted(size_bytes, "byte")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def refuse_masks(text: str) -> None:
@@ -51,14 +57,17 @@ def refuse_masks(text: str) -> None:
         )
 
 
-def load_for_change(folder: Folder, path: str, pending: Pending) -> tuple[Path, bytes | None]:
-    """Return a writable file's location and content: None if it is new, and just over MAX_BYTES if it is larger."""
-    real = folder.resolve(path, writing=True)
+def load_for_change(folder: Folder, path: str, pending: Pending, held: Path | None = None) -> tuple[Path, bytes | None]:
+    """Return a writable file's location and content: None if it is new, and just over MAX_BYTES if it is larger.
+
+    `held` is the location that `changing` has locked, which must be the one that is read.
+    """
+    real = held or folder.resolve(path, writing=True)
     if path.endswith("/"):
         raise ToolError(f"{path} ends with a slash, so it names a folder. Give a file's path.")
     if real in pending:
         return real, pending[real]
-    with explained(path):
+    with explained(folder, path):
         try:
             with open_file(folder.root, real) as file:
                 if not real.stat().st_mode & 0o222:
@@ -68,9 +77,15 @@ def load_for_change(folder: Folder, path: str, pending: Pending) -> tuple[Path, 
             return real, None
 
 
-def save(folder: Folder, path: str, real: Path, data: bytes) -> None:
-    with explained(path), open_folder(folder.root, real.parent, create=True) as parent:
+def save(folder: Folder, path: str, real: Path, data: bytes) -> str:
+    """Return what the result should add: nothing, or a sentence with a space in front."""
+    with explained(folder, path), open_folder(folder.root, real.parent, create=True) as parent:
         old = stat_entry(parent, real.name)
         if old and not stat.S_ISREG(old.st_mode):
             raise NotRegular(old.st_mode)
         replace_file(parent, real.name, data, mode=old.st_mode if old else None)
+    if old and old.st_nlink > 1:
+        # Writing in place would keep the link, and so change a file outside the workspace, such as pnpm's store.
+        others = counted(old.st_nlink - 1, "other name")
+        return f" It was hard-linked with {others}, where the old content stays: this is now a separate file."
+    return ""

@@ -5,10 +5,12 @@ import os
 
 from pydantic import Field
 
-from conductor.text import NotText, detect_encoding, printable
-from instructions.masking import mask
-from instructions.tools.base import Attachment, Params, Result, Risk, StepContext, ToolError, tool
-from instructions.tools.files.access import MAX_BYTES, describe_size, explained
+from conductor.masking.results import mask
+from conductor.text.encodings import NotText, detect_encoding, printable
+from instructions.tools.base import Attachment, Params, Result, Risk, StepContext, ToolError, Uses, tool
+from instructions.tools.files.access import MAX_BYTES, explained
+from instructions.tools.files.staleness import seen_whole
+from instructions.tools.files.wording import describe_size
 from instructions.workspaces.descriptors import open_file
 
 SIGNATURES = {
@@ -34,11 +36,17 @@ class AttachParams(Params):
     path: str = Field(min_length=1, description="The file, relative to the workspace. At most 16 MiB.")
 
 
-@tool("files/attach", risk=Risk.READ, example="@conductor::files/attach::chart.png", main="path", paths=("path",))
+@tool(
+    "files/attach",
+    risk=Risk.READ,
+    example="@conductor::files/attach::chart.png",
+    main="path",
+    uses=Uses(reads=("path",)),
+)
 def attach(params: AttachParams, step: StepContext) -> Result:
     """Upload a file to this chat, such as an image or a PDF. Uploads are rationed, so use files/read for text."""
     real = step.folder.resolve(params.path)
-    with explained(params.path), open_file(step.folder.root, real) as file:
+    with explained(step.folder, params.path), open_file(step.folder.root, real) as file:
         size = os.fstat(file.fileno()).st_size
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -49,7 +57,7 @@ def attach(params: AttachParams, step: StepContext) -> Result:
         raise ToolError(f"{params.path} is empty, so there is nothing to attach.")
     attachment = _prepare(printable(real.name), real.suffix.lower(), data)
     text = f"Attached {params.path} ({attachment.media_type}, {describe_size(len(attachment.data))})."
-    return Result(text, attachments=(attachment,))
+    return Result(text, attachments=(attachment,), seen=(seen_whole(step, real, data),))
 
 
 def _prepare(name: str, suffix: str, data: bytes) -> Attachment:

@@ -1,34 +1,17 @@
 """Comparing two versions of a file within a bounded time and size."""
 
 import io
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from difflib import Match, SequenceMatcher
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from conductor.text import NotText, detect_encoding
-from instructions.tools.files.access import MAX_BYTES, counted, describe_size
+from conductor.text.encodings import Encoding
+from conductor.text.line_matcher import LineMatcher
+from instructions.tools.files.access import MAX_BYTES
+from instructions.tools.files.wording import counted, describe_size
 
 CONTEXT_LINES = 3
-MAX_COMPARED_LINES = 20_000
 MAX_DIFF_CHARACTERS = 100_000
-COMPARING_SECONDS = 1.0
 NO_NEWLINE = "\\ No newline at end of file\n"
-
-
-class LineMatcher(SequenceMatcher[str]):
-    """Stops looking for common lines when time is up. The outcome is then longer than need be, and still true."""
-
-    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
-        small = max(len(old), len(new)) <= MAX_COMPARED_LINES
-        super().__init__(None, old, new if small else ())
-        self.b = new  # without an index of its lines, which a large one would never use
-        self.deadline = time.monotonic() + COMPARING_SECONDS if small else 0
-
-    def find_longest_match(self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None) -> Match:
-        if time.monotonic() > self.deadline:
-            return Match(alo, blo, 0)
-        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def split_lines(text: str) -> list[str]:
@@ -36,22 +19,23 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
+def unified_diff(
+    name: str, before: bytes | None, after: bytes, old_encoding: Encoding | None, new_encoding: Encoding
+) -> str:
+    """`old_encoding` is None when the old content is not text."""
     if before == after:
         return "[No change: the file already has this content.]\n"
     head = f"--- {'/dev/null' if before is None else f'a/{name}'}\n+++ b/{name}\n"
-    old = _lines_of(before or b"")
-    if old is None:
+    if new_encoding.codec != "utf-8" or (old_encoding and old_encoding.codec != "utf-8"):
+        head += f"[Saved as {new_encoding.name}.]\n"
+    if old_encoding is None or len(before or b"") > MAX_BYTES:
         head += f"[The old content is binary or over {describe_size(MAX_BYTES)}. All of it is replaced.]\n"
-    new = _lines_of(after) or split_lines(after.decode(errors="backslashreplace").replace("\0", "\\x00"))
-    return head + _body(old or [], new)
+        return head + _body([], _lines_of(after, new_encoding))
+    return head + _body(_lines_of(before or b"", old_encoding), _lines_of(after, new_encoding))
 
 
-def _lines_of(data: bytes) -> list[str] | None:
-    try:
-        return split_lines(detect_encoding(data).show(data).replace("\0", "\\x00")) if len(data) <= MAX_BYTES else None
-    except NotText:
-        return None
+def _lines_of(data: bytes, encoding: Encoding) -> list[str]:
+    return split_lines(encoding.show(data).replace("\0", "\\x00"))
 
 
 def _spare_lines(old: Iterable[str], new: Iterable[str]) -> int:
@@ -93,4 +77,4 @@ def _runs(old: list[str], new: list[str], skipped: int) -> Iterator[tuple[str, l
 
 def _span(start: int, end: int, skipped: int) -> str:
     start, length = start + skipped, end - start
-    return str(start + 1) if length == 1 else f"{start + bool(length)},{length}"
+    return str(start + 1) if length == 1 else f"{start + 1 if length else start},{length}"

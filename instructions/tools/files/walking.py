@@ -11,22 +11,19 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from conductor.text import printable
+from conductor.text.encodings import printable
 from instructions.tools.base import StepContext, ToolError
-from instructions.tools.files.access import counted
-from instructions.workspaces.descriptors import open_file, open_folder
+from instructions.tools.files.wording import counted
+from instructions.workspaces.descriptors import open_folder
+from instructions.workspaces.ignoring import Rules, is_ignored, is_usable, read_rules
 
 WALKING_SECONDS = 20
-MAX_IGNORE_BYTES = 256 * 2**10
-# A pattern becomes a backtracking regular expression, whose worst case is a name's length to this power.
-MAX_WILDCARDS = 5
-
-Rules = tuple[tuple[str, GitIgnoreSpec], ...]
-"""Ignore files with the relative folder that each governs, the deepest first."""
+INSTALLED: Rules = (("", GitIgnoreSpec.from_lines([".venv/", "site-packages/", "node_modules/", "__pycache__/"])),)
+"""Ignored unless an ignore file says otherwise. Many projects have none, and these would drown their own files."""
 
 
 @dataclass(frozen=True)
-class Entry:
+class WalkedPath:
     path: str
     """Relative to the workspace."""
     mode: int
@@ -44,7 +41,7 @@ class Walk:
         self.cut_short = False
         self.prefix = "" if start == self.folder.root else f"{self.folder.relative(start)}/"
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[WalkedPath]:
         deadline = time.monotonic() + WALKING_SECONDS
         queue = [(self.prefix, self._inherited())]
         depth = 0
@@ -58,14 +55,14 @@ class Walk:
                         self.cut_short = True
                         return
                     slash = "/" if stat.S_ISDIR(entry.mode) else ""
-                    if _is_ignored(entry.path + slash, rules):
+                    if is_ignored(entry.path + slash, rules):
                         self.ignored += 1
                         continue
                     yield entry
                     if slash:
                         queue.append((entry.path + slash, rules))
 
-    def selects(self, glob: GitIgnoreSpec, entry: Entry) -> bool:
+    def selects(self, glob: GitIgnoreSpec, entry: WalkedPath) -> bool:
         """A glob may be written from the workspace or from the folder being walked."""
         verdicts = (glob.match_file(entry.path), glob.match_file(entry.path.removeprefix(self.prefix)))
         excluding = glob.patterns[-1].include is False
@@ -76,7 +73,7 @@ class Walk:
         notes = [f"[{counted(self.unreadable, 'path')} could not be read.]"] if self.unreadable else []
         return notes + (["[Stopped early, so this is incomplete. Try a narrower path.]"] if self.cut_short else [])
 
-    def _children(self, prefix: str, depth: int) -> list[Entry]:
+    def _children(self, prefix: str, depth: int) -> list[WalkedPath]:
         entries = []
         try:
             with open_folder(self.folder.root, self.folder.root / prefix) as parent, os.scandir(parent) as found:
@@ -84,7 +81,7 @@ class Walk:
                     if child.name != ".git" and not self.folder.hides(prefix + child.name):
                         with suppress(FileNotFoundError):
                             facts = child.stat(follow_symlinks=False)
-                            entries.append(Entry(prefix + child.name, facts.st_mode, facts.st_size, depth))
+                            entries.append(WalkedPath(prefix + child.name, facts.st_mode, facts.st_size, depth))
         except OSError:
             if depth == 1:
                 raise
@@ -92,23 +89,19 @@ class Walk:
         return sorted(entries, key=lambda entry: entry.path)
 
     def _inherited(self) -> Rules:
-        rules: Rules = ()
+        rules = () if self.with_ignored else INSTALLED
         prefix = ""
         for name in self.start.relative_to(self.folder.root).parts:
             rules = self._rules_in(prefix) + rules
             prefix += f"{name}/"
-            if _is_ignored(prefix, rules):
-                # Whoever names an ignored folder wants to see inside it.
+            if is_ignored(prefix, rules):
+                # The call names an ignored folder, so show what is inside it.
                 rules = ()
         return rules
 
     def _rules_in(self, prefix: str) -> Rules:
-        rules = []
-        for name in () if self.with_ignored else (".gitignore", ".git/info/exclude"):
-            with suppress(OSError), open_file(self.folder.root, self.folder.root / prefix / name) as file:
-                lines = file.read(MAX_IGNORE_BYTES).decode("utf-8-sig", "surrogateescape").splitlines()
-                rules.append((prefix, GitIgnoreSpec.from_lines(filter(_is_usable, lines))))
-        return tuple(rules)
+        names = () if self.with_ignored else (".gitignore", ".git/info/exclude")
+        return tuple(rule for name in names for rule in read_rules(self.folder.root, prefix, name))
 
 
 def compile_glob(glob: str) -> GitIgnoreSpec:
@@ -116,25 +109,9 @@ def compile_glob(glob: str) -> GitIgnoreSpec:
     globs = [glob.replace("./", "/", 1) if glob.startswith(("./", "!./")) else glob]
     while len(globs) <= 64 and (braces := re.search(r"\{([^{}]*,[^{}]*)\}", globs[0])):
         globs = [each.replace(braces[0], choice, 1) for each in globs for choice in braces[1].split(",")]
-    if len(globs) > 64 or not all(map(_is_usable, globs)):
+    if len(globs) > 64 or not all(map(is_usable, globs)):
         raise ToolError(f"The glob {glob} is malformed or too complex. Write one like *.py or src/**/*.{{js,ts}}.")
     return GitIgnoreSpec.from_lines(["*", *globs] if glob.startswith("!") else globs)
-
-
-def _is_usable(pattern: str) -> bool:
-    try:
-        GitIgnoreSpec.from_lines([pattern])
-    except (ValueError, re.error):
-        return False
-    return len(re.findall(r"\*+", pattern)) <= MAX_WILDCARDS
-
-
-def _is_ignored(path: str, rules: Rules) -> bool:
-    for prefix, spec in rules:
-        verdict = spec.check_file(path[len(prefix) :]).include
-        if verdict is not None:
-            return verdict
-    return False
 
 
 def show_path(path: str) -> str:

@@ -3,6 +3,7 @@ from django.http import HttpRequest
 
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
+from conductor.console.bases import column
 from conductor.errors import Conflict
 from instructions.conversations.admin import ChatRecordAdmin
 from instructions.tools.jobs.models import Job
@@ -17,9 +18,7 @@ class JobAdmin(ChatRecordAdmin):
     time_field = "started_at"
     unlisted = ("tail",)
     plain_texts = ("command", "output")
-
-    def job(self, job: Job) -> str:
-        return markup.code(job.command)
+    job = column("job", markup.code, "command")
 
     @row_action(STEER)
     def stop(self, request: HttpRequest, job: Job) -> str:

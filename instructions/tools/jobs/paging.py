@@ -1,4 +1,4 @@
-"""Cutting a job's output into pages. Offsets count the bytes that the job wrote, so they hold as it writes more."""
+"""Cutting a job's output into pages. Offsets count the bytes that the job wrote, so they stay valid as it grows."""
 
 import re
 from dataclasses import dataclass
@@ -9,16 +9,16 @@ CHARACTER_START = re.compile(rb"[^\x80-\xbf]")
 
 
 @dataclass(frozen=True)
-class Page:
+class OutputPage:
     text: str
     start: int
     end: int
 
 
-def page(tail: bytes, size: int, offset: int | None, most_bytes: int) -> Page:
+def page(tail: bytes, size: int, offset: int | None, most_bytes: int) -> OutputPage:
     """Return the page at `offset`, or the last one, from the `tail` of an output of `size` bytes.
 
-    Pages break between lines where they can, since masking would not know half of a secret.
+    Pages break between lines where they can, since masking would not recognise half of a secret.
     """
     dropped = size - len(tail)
     if offset is None:
@@ -30,7 +30,7 @@ def page(tail: bytes, size: int, offset: int | None, most_bytes: int) -> Page:
         end = min(start + most_bytes, len(tail))
         if end < len(tail):
             end = tail.rfind(b"\n", start, end) + 1 or _character_start(tail, end - 3)
-    return Page(readable(tail[start:end]), dropped + start, dropped + end)
+    return OutputPage(readable(tail[start:end]), dropped + start, dropped + end)
 
 
 def _character_start(data: bytes, position: int) -> int:

@@ -1,4 +1,4 @@
-"""The jobs that this process runs: a thread each reads the output and keeps the row up to date."""
+"""The jobs that this process runs. Each has a thread that reads its output and keeps its row up to date."""
 
 import logging
 import threading
@@ -8,8 +8,8 @@ from contextlib import suppress
 from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
-from conductor.database import lock_name
-from conductor.fields import storable
+from conductor.db.fields import storable
+from conductor.db.shortcuts import lock_name
 from conductor.runtime import processes, wakeups
 from instructions.sandbox import commands
 from instructions.sandbox.output import Output

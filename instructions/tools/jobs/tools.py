@@ -7,11 +7,10 @@ from collections.abc import Callable
 from django.db.models import QuerySet
 from pydantic import Field
 
-from conductor.database import release_connection
-from instructions.sandbox import commands
-from instructions.sandbox.processes import CannotRun
+from conductor.db.shortcuts import release_connection
+from instructions.sandbox.advice import advice
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
-from instructions.tools.exec import CommandParams
+from instructions.tools.exec import RUNS_COMMAND, CommandParams
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.paging import page
 from instructions.tools.jobs.running import latest_output, start_job
@@ -37,17 +36,12 @@ class OutputParams(JobParams):
     )
 
 
-class ListParams(Params):
-    pass
-
-
 @tool(
     "jobs/start",
     risk=Risk.CHANGE,
     example="@conductor::jobs/start::npm run dev",
     main="command",
-    command="command",
-    paths=("cwd",),
+    uses=RUNS_COMMAND,
     slow=True,
 )
 def start(params: CommandParams, step: StepContext) -> Result:
@@ -56,10 +50,7 @@ def start(params: CommandParams, step: StepContext) -> Result:
     Keep the command in the foreground, with no `&`. Later commands in this workspace reach it on localhost.
     """
     command = params.prepare(step)
-    try:
-        job = start_job(command, conversation_id=step.conversation_id, workspace_id=step.workspace_id)
-    except CannotRun as error:
-        raise ToolError(str(error)) from error
+    job = start_job(command, conversation_id=step.conversation_id, workspace_id=step.workspace_id)
     _wait(job, step, FIRST_OUTPUT_SECONDS, lambda: latest_output(job)[1] > 0)
     _wait(job, step, EARLY_EXIT_SECONDS)
     if step.stop.is_set():
@@ -68,8 +59,8 @@ def start(params: CommandParams, step: StepContext) -> Result:
     text = _report(job, step)
     if job.state == Job.State.RUNNING or job.exit_code == 0:
         return Result(text)
-    if advice := commands.advice(command, text):
-        text += f"\n[{advice}]"
+    if note := advice(command, text):
+        text += f"\n[{note}]"
     return Result(text, ok=False, error=f"exit code {job.exit_code}" if job.exit_code else job.state)
 
 
@@ -82,11 +73,11 @@ def output(params: OutputParams, step: StepContext) -> Result:
 
 
 @tool("jobs/list", risk=Risk.READ, example="@conductor::jobs/list")
-def list_jobs(params: ListParams, step: StepContext) -> Result:
+def list_jobs(params: Params, step: StepContext) -> Result:
     """List this workspace's running jobs, and those that ended last."""
     jobs = _jobs(step).order_by("-pk")
     shown = [*jobs.filter(state=Job.State.RUNNING), *jobs.exclude(state=Job.State.RUNNING)[:LISTED_ENDED]]
-    return Result("\n".join(map(_headline, shown)) or "This workspace has no jobs.")
+    return Result("\n".join(map(headline, shown)) or "This workspace has no jobs.")
 
 
 @tool("jobs/stop", risk=Risk.READ, example="@conductor::jobs/stop::1", main="id")
@@ -113,21 +104,21 @@ def _wait(job: Job, step: StepContext, seconds: float, enough: Callable[[], bool
     started = time.monotonic()
     while not job.ended_at and (waited := time.monotonic() - started) < seconds and not enough():
         release_connection()
-        # The longer the wait has been, the less a moment more matters.
+        # Look less often as the wait goes on.
         if step.stop.wait(min(LOOK_SECONDS + waited / 10, 1, seconds - waited)):
             return
         fresh = _find(job.pk, step)
         job.state, job.exit_code, job.ended_at = fresh.state, fresh.exit_code, fresh.ended_at
 
 
-def _headline(job: Job) -> str:
+def headline(job: Job) -> str:
     states: dict[str, str] = {
         Job.State.RUNNING: "is running",
         Job.State.EXITED: f"ended with exit code {job.exit_code}",
         Job.State.STOPPED: "was stopped" if job.ended_at else "is stopping",
         Job.State.LOST: "was lost when Conductor stopped",
     }
-    # Whole words only, since masking would not know half of a secret.
+    # Cut between words, since masking would not recognise half of a secret.
     first_line = job.command.strip().partition("\n")[0]
     shown = first_line if len(first_line) <= 120 else first_line[:120].rpartition(" ")[0]
     return f"Job {job.pk} {states[job.state]}: {shown}{'' if shown == job.command.strip() else ' …'}"
@@ -144,7 +135,7 @@ def _report(job: Job, step: StepContext, offset: int | None = None) -> str:
         notes.append(f"From the start: {_call(job, first_kept)}")
     if shown.end < size or not job.ended_at:
         notes.append(f"What follows: {_call(job, shown.end)}")
-    return "\n".join(filter(None, [_headline(job), shown.text.removesuffix("\n"), f"[{' '.join(notes)}]"]))
+    return "\n".join(filter(None, [headline(job), shown.text.removesuffix("\n"), f"[{' '.join(notes)}]"]))
 
 
 def _call(job: Job, offset: int) -> str:

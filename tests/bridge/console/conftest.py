@@ -14,6 +14,7 @@ from conductor.access.codes import operator_account
 from conductor.models import Consent, JournalEntry, Process, Token
 from instructions.models import (
     Binding,
+    Change,
     Checkpoint,
     Conversation,
     Hold,
@@ -53,7 +54,7 @@ class Past:
     def grow(self):
         """Add one more of everything: to the first conversation, and to a new one."""
         for chat in (self.chat, self.conversation()):
-            Hold.objects.create(conversation=chat, reason=f"r{next(self.numbers)}", text=self.mark("hold"))
+            Hold.objects.create(conversation=chat, reason=f"r{next(self.numbers)}", stored_text=self.mark("hold"))
             Job.objects.create(
                 conversation=chat, workspace=self.workspace, command=self.mark("job"), tail=self.mark("tail").encode()
             )
@@ -109,8 +110,8 @@ class Past:
             **self.fields("step", "target", "tool", "node", "decision", "result", "error", "checkpoint_error"),
         )
         if settled:
-            changes = [{"path": self.mark("changed"), "kind": "added"}]
-            Checkpoint.objects.create(instruction=step, changes=changes, change_count=1)
+            checkpoint = Checkpoint.objects.create(instruction=step, change_count=1, gap=self.mark("gap"))
+            Change.objects.create(checkpoint=checkpoint, path=self.mark("changed"), kind="added")
             for replied_to in (message, None):
                 texts = self.fields("delivery", "body", "reason")
                 Delivery.objects.create(
@@ -119,7 +120,9 @@ class Past:
 
     def round(self, chat):
         cycle = Cycle.objects.create(conversation=chat, max_rounds=3, thread=self.mark("cycle"))
-        texts = self.fields("round", "thread", "task", "context", "reply", "host", "model", "requested_model", "error")
+        texts = self.fields(
+            "round", "thread", "task", "context", "reply", "host", "model", "requested_model", "error_detail"
+        )
         consent = self.consent("pending", "text")
         Orphan.objects.create(round=Round.objects.create(conversation=chat, cycle=cycle, consent=consent, **texts))
 

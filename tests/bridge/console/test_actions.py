@@ -50,7 +50,8 @@ def test_an_approval_runs_once_and_can_be_undone(shared, asking, console, press)
     assert "succeeded" in asking.reply()
     assert "no longer pending" in console.act(grant, choice="once")
     assert (shared.workspace / "note.txt").read_text() == "hello\n"
-    assert "1 file restored" in press(asking, "undo")
+    plan = console.page(undo := f"instructions/message/{asking.overview()['last_message']['id']}/undo/")
+    assert "1 file removed" in console.act(undo, plan=re.search(r'name="plan" value="(\w+)"', plan.text)[1])
     assert not (shared.workspace / "note.txt").exists()
     assert actor_of(shared, "consent.granted") == actor_of(shared, "message.undone") == "operator"
 
@@ -68,13 +69,6 @@ def test_a_denial_s_reason_goes_to_the_model(asking, press):
     assert "2,000 characters at most" in press(asking, "deny", reason="x" * 2001)
     press(asking, "deny", reason="Use docs/ for notes.")
     assert "The person denied it: Use docs/ for notes." in asking.reply()
-
-
-def test_undo_names_the_files_that_it_left_alone(shared, auto, press):
-    auto.exchange(WRITE)
-    (shared.workspace / "note.txt").write_text("mine")
-    assert "left alone: note.txt" in press(auto, "undo")
-    assert (shared.workspace / "note.txt").read_text() == "mine"
 
 
 def test_a_paused_chat_waits_and_its_message_can_be_cancelled(shared, auto, press):

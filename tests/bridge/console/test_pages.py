@@ -15,14 +15,14 @@ from django.utils import timezone
 
 from bridge.console import attention, chart, timeline
 from bridge.models import Orphan, Round
-from conductor import debugging
 from conductor.console import markup
 from conductor.models import Consent
+from conductor.privacy import debugging
 from instructions.conversations.admin import timeline_url
-from instructions.conversations.finding import Chat
+from instructions.conversations.lookup import Chat
 from instructions.models import Instruction, McpServer, Message, Workspace
-from instructions.pipeline.ingest import ingest
-from instructions.pipeline.planning import Submission
+from instructions.pipeline.stages.ingest import ingest
+from instructions.pipeline.stages.plan import Submission
 from tests.support.console import text_of
 from tests.support.server import block
 
@@ -66,6 +66,7 @@ def test_a_view_only_user_is_offered_nothing_and_refused_everything(viewer, past
     assert {action for page in pages for action in page.actions} == {reverse("admin:logout")}
 
     posts = {*actions(), reverse("console:playground")}
+    posts |= {reverse(f"console:{verb}", args=[Message.objects.earliest("pk").pk]) for verb in ("undo", "redo")}
     for model in admin.site._registry:
         posts.add(address(model, "add"))
         if row := model.objects.order_by("pk").first():
@@ -83,6 +84,8 @@ def test_staff_without_permissions_sees_no_content(client, past, crawl):
     for url in (
         timeline_url(past.chat.pk),
         address(Message, "raw_text", message.pk),
+        *(reverse(f"console:message_{page}", args=[message.pk]) for page in ("changes", "diff", "patch")),
+        reverse("console:conversation_patch", args=[past.chat.pk]),
         reverse("console:approvals"),
         reverse("console:approval", args=[consent.pk]),
         reverse("admin:journal_export", args=["csv"]),
@@ -173,7 +176,7 @@ def test_a_script_s_conversation_names_the_workspace_that_it_ran_in(operator, tm
 
 
 def test_the_timeline_says_what_blocks_the_round_whose_turn_it_is(operator, past):
-    past.chat.hold_set.update(text="The site's limit is reached.")
+    past.chat.hold_set.update(stored_text="The site's limit is reached.")
     round = Round.objects.get(conversation=past.chat)
     Orphan.objects.all().delete()
     card = text_of(operator.get(timeline_url(past.chat.pk))).partition(str(round).capitalize())[2]

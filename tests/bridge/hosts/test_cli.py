@@ -81,7 +81,7 @@ def test_a_pipe_can_be_the_context_and_is_never_an_approval(cli, shared, relay):
         (["ask", "Hi", "--timeout", "nan"], "not a number of seconds"),
         (["ask", "Hi", "--thread", ""], "thread's name is empty"),
         (["ask", "--round", "nonsense"], "id"),
-        (["ask", "Hi", "--platform", "bard", "--idempotency-key", "bard"], "Known: "),
+        (["ask", "Hi", "--platform", "bard", "--idempotency-key", "bard"], "The sites are: chatgpt, gemini"),
         (["cycle", "--resume", "--agent", "cat"], "no unfinished cycle"),
         (["unbind"], "Name the thread"),
         (["kill", ""], "thread"),
@@ -204,7 +204,7 @@ def test_a_thread_is_bound_to_a_chosen_chat_killed_and_unbound(at_terminal, cli,
 
 
 def test_the_host_in_the_contracts_page_works(shared, relay):
-    page = (Path(__file__).parents[3] / "docs/host-contract.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/host-contract.md").read_text()
     (shared.workspace / "CHANGES.md").write_text("Nothing")
     command = [sys.executable, "-c", page.split("```python")[1].split("```")[0]]
     running = in_background(lambda: subprocess.check_output(command, env=shared.env, cwd=shared.workspace, timeout=60))

@@ -2,8 +2,10 @@ import os
 
 import pytest
 
-from bridge.hosts.driver.files import TOTAL_BYTES, read_attachments
+from bridge.hosts.driver.attachments import TOTAL_BYTES, read_attachments
 from conductor.client import ClientError
+
+pytestmark = pytest.mark.pure
 
 
 @pytest.fixture

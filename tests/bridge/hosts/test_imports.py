@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[3]
 @pytest.mark.parametrize(
     ("file", "imported", "contract"),
     [
-        ("bridge/hosts/driver/core.py", "bridge.hosts.adapters.cli", "The driver imports no adapter"),
+        ("bridge/hosts/driver/driver.py", "bridge.hosts.adapters.cli", "The driver imports no adapter"),
         ("bridge/rounds/asking.py", "bridge.hosts.adapters.mcp", "Only commands import a host"),
         ("bridge/hosts/adapters/cli.py", "bridge.rounds.asking", "Hosts import no models"),
     ],
@@ -32,5 +32,16 @@ def test_the_import_check_fails_on_a_violation(tmp_path, file, imported, contrac
 
 def test_the_status_command_loads_neither_models_nor_the_mcp_sdk(shared):
     imported = shared.cli("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
-    assert "bridge.hosts.driver.core" in imported
-    assert not {"mcp", "pydantic", "conductor.settings", "conductor.database"} & set(imported)
+    assert "bridge.hosts.driver.driver" in imported
+    assert not {"mcp", "pydantic", "conductor.settings", "conductor.db.shortcuts"} & set(imported)
+
+
+def test_the_first_releases_example_host_still_finds_its_imports():
+    imports = """
+from bridge.hosts.adapters.local import Files, identify
+from bridge.hosts.driver.core import Driver
+from bridge.hosts.driver.questions import Question
+from bridge.hosts.driver.rounds import answer_of
+from bridge.hosts.ports import UI, Host, Lifecycle
+"""
+    assert subprocess.run([sys.executable, "-c", imports], capture_output=True, text=True).stderr == ""

@@ -102,8 +102,8 @@ def test_without_a_ui_pi_says_where_to_approve_and_waits(pi, shared, relay):
 
 
 def test_the_extension_fits_the_types_of_the_pinned_pi():
-    pi_command()
-    checked = subprocess.run([TESTS / "node_modules/.bin/tsc", "-p", Path(__file__).parent], capture_output=True)
+    node, tsc = pi_command()[0], TESTS / "node_modules/.bin/tsc"
+    checked = subprocess.run([node, tsc, "-p", Path(__file__).parent], capture_output=True)
     assert checked.returncode == 0, checked.stdout.decode()
 
 

@@ -7,6 +7,7 @@ from tests.support.rounds import bind_thread
 def shared(shared):
     yield shared
     shared.call("POST", "/kill")
+    shared.call("DELETE", "/sites/chatgpt/budget")
     for orphan in shared.call("GET", "/orphans")["items"]:
         shared.call("POST", f"/orphans/{orphan['id']}/dismiss")
     for rule in shared.call("GET", "/host-rules")["items"]:

@@ -123,6 +123,14 @@ def test_secrets_are_masked_in_task_context_and_text_files(shared, chat):
     assert sent.count("[masked:") == 3
 
 
+def test_a_secret_is_masked_in_chinese_utf16_with_no_bom(shared, chat):
+    text = "这是配置说明，密钥如下：" * 500 + "%s。"
+    files = [attachment("notes.txt", (text % KEY).encode("utf-16-le"))]
+    grant(shared, ask(shared, attachments=files, thread=chat.thread))
+    sent = download(shared, chat.delivery()["attachments"][0]).decode("utf-16-le")
+    assert sent in (text % "[masked:api-key]", text % "[masked:token]")
+
+
 def test_a_round_whose_upload_fails_is_not_sent_without_its_files(shared, chat):
     grant(shared, round := ask(shared, thread=chat.thread, attachments=[attachment("a.txt")]))
     chat.receipt(chat.delivery(), "failed", reason="upload_failed")

@@ -9,7 +9,7 @@ import shutil
 from selenium import webdriver
 from websockets.sync.client import connect
 
-from tests.browser.harness.tabs import Chat, Tab
+from tests.browser.harness.tabs import BidiError, Chat, Tab
 from tests.support.needs import missing
 
 KINDS = ("firefox", "chromium")
@@ -84,17 +84,13 @@ def _chromium(standins):
     return webdriver.Chrome(options, webdriver.ChromeService(require("chromedriver")))
 
 
-class BidiError(Exception):
-    pass
-
-
 class Browser:
     """`driver` is Selenium's. `bidi` sends a WebDriver BiDi command, which can address a tab without showing it."""
 
-    def __init__(self, kind, standins):
+    def __init__(self, kind, standins, start=None):
         os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
         self.kind = kind
-        self.driver = {"firefox": _firefox, "chromium": _chromium}[kind](standins)
+        self.driver = (start or {"firefox": _firefox, "chromium": _chromium}[kind])(standins)
         self.extension_url = self._extension = None
         self.running = True
         self._home = self.driver.current_window_handle

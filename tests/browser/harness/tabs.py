@@ -1,12 +1,17 @@
 """A tab, and what a person does in a chat."""
 
 import base64
+import contextlib
 import json
 
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
 from tests.support.waiting import wait_until
+
+
+class BidiError(Exception):
+    pass
 
 
 class Tab:
@@ -24,7 +29,12 @@ class Tab:
 
     def wait_for(self, script, *args, timeout=20):
         """Return the script's first truthy result."""
-        return wait_until(lambda: self.run(script, *args), timeout=timeout)
+
+        def result():
+            with contextlib.suppress(BidiError):  # between two pages, the tab has none to ask
+                return self.run(script, *args)
+
+        return wait_until(result, timeout=timeout, what=f"{script} {args}")
 
     def wait_for_text(self, text, timeout=20):
         self.wait_for("return document.body?.innerText.includes(args[0])", text, timeout=timeout)
@@ -113,6 +123,18 @@ class Chat(Tab):
             keys.send_keys(line)
         keys.perform()
 
+    def paste(self, text):
+        """Add to the draft as a paste of plain text does."""
+        self._keyboard()
+        self.run(
+            """const clipboardData = new DataTransfer();
+            clipboardData.setData("text/plain", args[0]);
+            const event = new ClipboardEvent("paste", { bubbles: true, cancelable: true });
+            Object.defineProperty(event, "clipboardData", { value: clipboardData });
+            standin.composer.editor.element.dispatchEvent(event);""",
+            text,
+        )
+
     def clear(self):
         self._keyboard().key_down(Keys.CONTROL).send_keys("a").key_up(Keys.CONTROL).send_keys(Keys.DELETE).perform()
 
@@ -131,11 +153,12 @@ class Chat(Tab):
         self.wait_until_idle()
 
     def regenerate(self):
-        self._making_a_turn(self.find('[aria-label="Regenerate"]').click)
+        self.wait_until_idle()
+        self._making_a_turn(self._action("regenerate").click)
 
     def edit(self, text):
         """Replace the last prompt."""
-        self.click('[aria-label="Edit message"]')
+        self._action("edit").click()
         self.find('[aria-label="Edited message"]').send_keys(text)
         self._making_a_turn(self.find('[aria-label="Save edit"]').click)
 
@@ -147,6 +170,11 @@ class Chat(Tab):
     def reload(self):
         super().reload()
         self.wait_until_ready()
+
+    def _action(self, name):
+        """The last message's button, which each site labels in its own way."""
+        label = self.run("return standin.labels[args[0]]", name)
+        return self.find(f'main button[aria-label="{label}"]')
 
     def _keyboard(self):
         driver = self.show()

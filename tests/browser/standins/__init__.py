@@ -10,7 +10,8 @@ The `standins` fixture gives every test three fresh sites, by platform name:
     person, result = site.wait_for_turns(2)
 
 Once the script runs out, the model answers "OK.". `site.transports` lists what a site can speak, its default first.
-`site.turns` holds the turns that it took, and `site.refused` those that it answered with an HTTP error.
+`site.turns` holds the turns that it took, and `site.refused` those that it answered with an HTTP error. A turn's
+text is what its request held, so what a person types on ChatGPT arrives as escaped Markdown; a paste does not.
 """
 
 from tests.browser.standins.model import SECRET, Attachment, Reply, Settings, Turn

@@ -128,8 +128,8 @@ class ChatGPT(Site):
     hosts = ("chatgpt.com", "ws.chatgpt.com")
     transports = ("delta", "whole", "handoff", "resume", "resume-continued", "merged", "changed")
     models = ("gpt-6", "gpt-6-thinking", "gpt-6-mini")
-    new_chat_path = "/"
     defaults = {"attaches_pastes_over": 10_000}
+    requires_trusted_types = False  # `insertHTML` with a plain string is known to work there
 
     def __init__(self, *args):
         super().__init__(*args)
@@ -140,7 +140,6 @@ class ChatGPT(Site):
         return [
             Route("/backend-api/f/conversation", self._turn, methods=["POST"]),
             Route("/backend-api/conversation", self._turn, methods=["POST"]),
-            Route("/api/v9/turns", self._turn, methods=["POST"]),
             Route("/backend-api/f/conversation/prepare", JSONResponse({"conduit_token": SECRET}), methods=["POST"]),
             Route("/backend-api/f/conversation/resume", self._resume, methods=["POST"]),
             Route("/backend-api/conversation/{id}", self._history),
@@ -152,8 +151,13 @@ class ChatGPT(Site):
             WebSocketRoute("/ws/user", self._socket),
         ]
 
+    @property
+    def new_chat_path(self):
+        return f"/g/{self.settings.project}/project" if self.settings.project else "/"
+
     def path(self, conversation_id):
-        return f"/c/{conversation_id}"
+        project = f"/g/{self.settings.project}" if self.settings.project else ""
+        return project + self.settings.chat_path.format(id=conversation_id)
 
     def spell_account(self, number):
         return f"user-{number.hex[:24]}"

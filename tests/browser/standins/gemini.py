@@ -102,7 +102,7 @@ class Gemini(Site):
     transports = ("webchannel", "streamgenerate", "sse", "changed")
     models = ("3.5 Flash", "3.5 Pro")
     new_chat_path = "/app"
-    defaults = {"cuts_input_at": 32_000}
+    defaults = {"cuts_sent_text_at": 32_000}
 
     def __init__(self, *args):
         super().__init__(*args)
@@ -131,9 +131,6 @@ class Gemini(Site):
 
     def spell_account(self, number):
         return str(number.int)[:21]
-
-    def as_typed(self, text):
-        return re.sub("^\u200b", "", text, flags=re.MULTILINE)
 
     def refusal(self, status):
         if status == 429 and self.settings.transport == "streamgenerate":

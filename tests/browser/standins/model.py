@@ -30,7 +30,7 @@ class Attachment:
 
 @dataclass
 class Turn:
-    """A turn as the site received it. Times are `time.monotonic()`."""
+    """A turn as its request held it. Times are `time.monotonic()`."""
 
     conversation_id: str
     text: str
@@ -43,14 +43,25 @@ class Turn:
 
 @dataclass
 class Settings:
-    """A site's variant and its faults. `transport`, `layout`, `account` and `renamed_controls` need a page load."""
+    """A site's variant and its faults.
+
+    `transport`, `layout`, `account`, `project` and `renamed_controls` need a page load. The look of code blocks changes
+    for answers that are drawn from then on.
+    """
 
     transport: str
     layout: str = "new"  # or "old", on ChatGPT and Gemini
     account: str | None = "ada"  # None: the page shows no sign of who is signed in
     wall: str | None = None  # "login" or "challenge": pages show it, and turns are refused
     renamed_controls: bool = False  # only #renamed-composer, #renamed-send and #renamed-stop find them
-    moved_endpoint: bool = False  # on ChatGPT, turns go to an address that no observer knows
+    translates_labels: bool = False  # on ChatGPT and Claude, the voice, Send and Stop labels are French
+    lacks_composer: bool = False
+    codemirror_blocks: bool = False  # on ChatGPT's new layout, code is CodeMirror lines with no language class
+    hides_code_language: bool = False  # nothing in a code block names its language, except on ChatGPT's old layout
+    moved_endpoint: bool = False  # a turn's requests go to an address that no observer knows
+    refuses_turns_after: int | None = None  # once the site has taken so many turns, it answers 429
+    refuses_turns_over: int | None = None  # a turn of more characters gets a 413
+    disables_send_over: int | None = None  # Send is disabled while the editor holds more characters
     ignores_dom_writes: bool = False  # the editor still takes typing, a paste and insertText
     ignores_all_input: bool = False
     swallowed_clicks: int = 0  # so many clicks on Send do nothing, in each page
@@ -60,5 +71,19 @@ class Settings:
     lacks_upload_menu: bool = False  # on Gemini, after a page load, files can only be dropped or pasted
     holds_uploads: bool = False
     fails_uploads: bool = False
-    cuts_input_at: int | None = None
+    cuts_input_at: int | None = None  # the editor holds no more characters than this
+    cuts_sent_text_at: int | None = None  # the editor shows all of the text, and the request holds this much
+    mangles_input: bool = False  # the editor drops indentation and runs of spaces
+    mangles_sent_text: bool = False  # the same in the request only
     attaches_pastes_over: int | None = None
+
+    # ChatGPT's new editor sends text as escaped Markdown, unless it was pasted or is in the literal span.
+    ignores_literal_span: bool = False  # the span counts for nothing when it is written into the editor
+    escapes_everything: bool = False
+
+    # ChatGPT's addresses. A temporary chat keeps its provisional one.
+    provisional_address: str | None = "before"  # it shows "before" or "after" the first request, or None: not at all
+    real_address: str = "answer_start"  # it comes at "answer_start" or "answer_end", or is "held" until this changes
+    provisional_path: str = "/c/local-chatgpt%3A{id}"
+    chat_path: str = "/c/{id}"
+    project: str | None = None  # such as "g-p-68ab12-demo": `site.url()` then gives addresses in that project

@@ -1,6 +1,7 @@
 """What the three sites have in common: conversations, the scripted model, faults and the page."""
 
 import asyncio
+import base64
 import contextlib
 import dataclasses
 import threading
@@ -8,6 +9,7 @@ import time
 import uuid
 
 from starlette.applications import Starlette
+from starlette.datastructures import QueryParams
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Response, StreamingResponse
@@ -66,6 +68,7 @@ class Site:
     models: tuple[str, ...]
     new_chat_path: str
     defaults = {}
+    requires_trusted_types = True
     new_conversation_id = new_answer_id = staticmethod(new_id)
 
     def __init__(self, loop, assets):
@@ -91,7 +94,8 @@ class Site:
                     allow_origins=[f"https://{self.hosts[0]}"],
                     allow_methods=["*"],
                     allow_headers=["*"],
-                )
+                ),
+                Middleware(_with_moved_endpoint),
             ],
             exception_handlers={RefusedError: lambda request, error: self.refusal(error.status)},
         )
@@ -164,11 +168,8 @@ class Site:
             text, prompt_id = exchanges[-1].prompt, exchanges[-1].prompt_id
         model = model or self.models[0]
         attachments = [self.uploads[file] if isinstance(file, str) else file for file in files]
-        turn = Turn(
-            conversation.id, self.as_typed(text), attachments, kind, model, time.monotonic(), conversation.last_byte_at
-        )
-        reply = Reply(status=WALL_STATUS[self.settings.wall]) if self.settings.wall else self._model(turn)
-        reply = Reply(reply) if isinstance(reply, str) else reply
+        turn = Turn(conversation.id, text, attachments, kind, model, time.monotonic(), conversation.last_byte_at)
+        reply = self._reply_to(turn)
         if reply.status != 200:
             self.refused.append(turn)
             raise RefusedError(reply.status)
@@ -185,13 +186,20 @@ class Site:
         self.spawn(_generate(answer, reply))
         return answer
 
+    def _reply_to(self, turn):
+        if self.settings.wall:
+            return Reply(status=WALL_STATUS[self.settings.wall])
+        if self.settings.refuses_turns_after is not None and len(self.turns) >= self.settings.refuses_turns_after:
+            return Reply(status=429)
+        if self.settings.refuses_turns_over is not None and len(turn.text) > self.settings.refuses_turns_over:
+            return Reply(status=413)
+        reply = self._model(turn)
+        return Reply(reply) if isinstance(reply, str) else reply
+
     async def loaded(self, conversation_id):
         """The conversation, once a page may have its history."""
         await _until(lambda: not self.settings.holds_history)
         return self.conversation(conversation_id)
-
-    def as_typed(self, text):
-        return text
 
     async def receive_upload(self, request):
         data = await request.body()
@@ -234,8 +242,10 @@ class Site:
         sources = " ".join(f"https://{host} wss://{host}" for host in self.hosts)
         policy = (
             f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'self' 'unsafe-inline'; img-src 'self'; "
-            f"connect-src {sources}; base-uri 'none'; require-trusted-types-for 'script'"
+            f"connect-src {sources}; base-uri 'none'"
         )
+        if self.requires_trusted_types:
+            policy += "; require-trusted-types-for 'script'"
         assets = f"/standin/assets/{self.platform}"
         response = HTMLResponse(
             f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{self.platform}</title>'
@@ -276,6 +286,17 @@ class Site:
             with contextlib.suppress(WebSocketDisconnect):
                 await socket.send_json(settings)
         await _until(lambda: all(applied == settings for applied in self._pages.values()))
+
+
+def _with_moved_endpoint(app):
+    """Serve a request to the moved endpoint as the one that its query names."""
+
+    async def serve(scope, receive, send):
+        if scope["path"] == "/api/v9/turns":
+            scope = scope | {"path": base64.b64decode(QueryParams(scope["query_string"])["route"]).decode()}
+        await app(scope, receive, send)
+
+    return serve
 
 
 async def _until(condition):

@@ -33,6 +33,7 @@ describe("which message is the answer", () => {
   ].map((more, index) => whole(index + 1, "no", more));
   const fragment = { id: "f", metadata: { is_message_fragment: true } };
   const cited = "a\ue200cite\ue202turn0\ue201";
+  const reference = '::chatgpt-content-reference{index="0" source_message_id="m7"}';
 
   for (const [name, sent, outcome] of [
     ["only the one for the person", [whole(0, "yes", { channel: null }), ...others], "yes"],
@@ -68,6 +69,9 @@ describe("which message is the answer", () => {
       "yes",
     ],
     ["text is not altered", [whole(0, cited)], cited],
+    ["only a reference to another message", [whole(0, `${reference}\n`)], "(unreadable)"],
+    ["only references", [whole(0, `${reference}\n\n${reference}`)], "(unreadable)"],
+    ["words beside a reference", [whole(0, `${reference} See {it}`)], `${reference} See {it}`],
     ["two answers", [whole(0, "a"), whole(1, "b")], "(ambiguous)"],
     ["a limit named after end_turn", [start(0, "no"), CLOSE, finishing("max_tokens")], "(max_tokens)"],
     ["an interruption", [start(0, "no"), CLOSE, finishing("interrupted")], "(stopped)"],
@@ -97,6 +101,16 @@ describe("turns", () => {
       ["send", "send", "regenerate", "edit"],
     );
     assert.equal(new Set(page.of("turn").map(({ turn_id }) => turn_id)).size, 4);
+  });
+
+  test("an edit of a new chat's first message is known by the parent that the stream named", async () => {
+    const echo = { type: "input_message", input_message: { metadata: { parent_id: "s1" } }, conversation_id: "k1" };
+    const page = await send(openPage("chatgpt"), sse(echo, ...frames("one")));
+    for (const parent_message_id of ["a1", "s1"]) await send(page, "", { conversation_id: "k1", parent_message_id });
+    assert.deepEqual(
+      page.of("turn").map(({ kind }) => kind),
+      ["send", "send", "edit"],
+    );
   });
 
   test("a prompt sent again after a refusal is no edit", async () => {

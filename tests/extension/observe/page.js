@@ -1,22 +1,20 @@
 // A page with one site's shipped scripts, in the manifest's order, on a network and a clock that tests drive.
-import { readFileSync } from "node:fs";
+import { once } from "node:events";
 import { setImmediate as nextTask } from "node:timers/promises";
 import vm from "node:vm";
+import { read, scriptsFor } from "../support.js";
 
-const EXTENSION = new URL("../../../bridge/extension/", import.meta.url);
 const HOSTS = { chatgpt: "chatgpt.com", gemini: "gemini.google.com", claude: "claude.ai" };
 const PLATFORM = {
   ...{ URL, URLSearchParams, TextDecoder, Request, Response, ReadableStream, DecompressionStream },
-  ...{ CustomEvent, crypto, atob },
+  ...{ CustomEvent, crypto, atob, TextEncoder, Blob, FormData },
 };
-const manifest = JSON.parse(readFileSync(new URL("manifest.json", EXTENSION), "utf8"));
 const compiled = new Map();
 
 function scriptsOf(site) {
   if (!compiled.has(site)) {
-    const entry = manifest.content_scripts.find((e) => e.world === "MAIN" && e.matches[0].includes(HOSTS[site]));
-    const compile = (file) => new vm.Script(readFileSync(new URL(file, EXTENSION), "utf8"), { filename: file });
-    compiled.set(site, entry.js.map(compile));
+    const compile = (file) => new vm.Script(read(file), { filename: file });
+    compiled.set(site, scriptsFor(`https://${HOSTS[site]}`, "MAIN").map(compile));
   }
   return compiled.get(site);
 }
@@ -53,6 +51,7 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
   const events = [];
   document.addEventListener("conductor:observed", ({ detail }) => events.push(JSON.parse(detail)));
   const timers = new Set();
+  let now = 0;
   const network = { answer: null };
   const window = {
     ...PLATFORM,
@@ -61,9 +60,12 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
     location,
     fetch: (input, init) => network.answer(input, init),
     XMLHttpRequest: xhrClass(),
-    WebSocket: class extends EventTarget {},
+    WebSocket: class extends EventTarget {
+      send() {}
+    },
+    performance: { now: () => now },
     setTimeout(run, ms) {
-      const timer = { run, ms };
+      const timer = { run, ms, due: now + ms };
       timers.add(timer);
       return timer;
     },
@@ -74,7 +76,7 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
   let enqueue;
   for (const script of scriptsOf(site)) {
     script.runInContext(window);
-    enqueue ??= window.ConductorObserver.exchanges?.enqueue;
+    enqueue ??= window.conductorScript(({ exchanges }) => exchanges?.enqueue);
   }
 
   async function settle() {
@@ -149,15 +151,35 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
     async load(url, content, options) {
       await (await fetch(url, { method: "GET", ...options })).end("close", content);
     },
-    socket() {
-      const socket = new window.WebSocket("wss://ws.chatgpt.com/p1/ws/user/u1");
+    socket(url = "wss://ws.chatgpt.com/p1/ws/user/u1") {
+      const socket = new window.WebSocket(url);
       const fire = (type, data) => (socket.dispatchEvent(Object.assign(new Event(type), { data })), settle());
       fire("open");
-      return { send: (message) => fire("message", JSON.stringify(message)), close: () => fire("close") };
+      const deliver = (data) => fire("message", data);
+      return { socket, deliver, send: (message) => deliver(JSON.stringify(message)), close: () => fire("close") };
     },
     /** Runs the timers that are due within this long. */
     pass(seconds) {
+      now += seconds * 1000;
       for (const timer of timers) if (timer.ms <= seconds * 1000 && timers.delete(timer)) timer.run();
+    },
+    /** Moves the clock to this many milliseconds after the page's load. */
+    passUntil(ms) {
+      now = ms;
+      for (const timer of [...timers].sort((a, b) => a.due - b.due)) {
+        if (timer.due <= now && timers.delete(timer)) timer.run();
+      }
+    },
+    /** Presses Enter in an editor, as for a send. */
+    pressEnter() {
+      const event = Object.assign(new Event("keydown"), { key: "Enter" });
+      document.dispatchEvent(Object.defineProperty(event, "target", { value: { closest: () => true } }));
+    },
+    /** The page's part of a site report, as it crosses to the content script. */
+    async report() {
+      const answered = once(document, "conductor:report");
+      document.dispatchEvent(new CustomEvent("conductor:make-report"));
+      return (await answered)[0].detail;
     },
   };
 }

@@ -7,7 +7,7 @@ export const TEXT = "Voilà 👋\n\n```baa\n@conductor::exec::echo '&amp; \\*'\n
 export const sse = (...frames) =>
   frames.map((f) => `data: ${typeof f === "string" ? f : JSON.stringify(f)}\n\n`).join("");
 
-function varint(value) {
+export function varint(value) {
   return value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))];
 }
 

@@ -6,6 +6,9 @@ import pytest
 from instructions.language import Call, Parsed
 from tests.support.language import block, parse
 
+pytestmark = pytest.mark.pure
+
+
 CASES = json.loads(Path(__file__).with_name("messages.json").read_text(encoding="utf-8"))
 STATUS = block("@conductor::status")
 WRITE = block("@conductor::files/write::a\nx")

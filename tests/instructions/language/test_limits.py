@@ -4,6 +4,9 @@ from instructions.language import Parsed
 from tests.support.language import block, parse
 from tests.support.worst_markdown import SHAPES, SIZE
 
+pytestmark = pytest.mark.pure
+
+
 STATUS = block("@conductor::status")
 
 

@@ -3,6 +3,9 @@ import pytest
 from instructions.language import Parsed
 from tests.support.language import block, parse
 
+pytestmark = pytest.mark.pure
+
+
 STATUS = block("@conductor::status")
 BARE = "text\n```\nmore\n```\n"
 

@@ -1,6 +1,7 @@
 import hashlib
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -8,6 +9,9 @@ from markdown_it import MarkdownIt
 from instructions.language import Call, Parsed, fence, instruction_key, instruction_key_source, message_key
 from instructions.language.markdown import Fence, scan
 from tests.support.language import block, parse
+
+pytestmark = pytest.mark.pure
+
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200, database=None)
 

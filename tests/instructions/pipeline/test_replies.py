@@ -57,7 +57,7 @@ def test_a_reply_never_holds_an_instruction_even_when_the_output_does(shared, au
 
 def test_describe_is_made_from_the_tools_own_schemas(shared):
     brief, one, unknown = shared.submit(blocks("describe", "describe::exec", "describe::@nobody"))["instructions"]
-    assert "- files/write(path, content):" in brief["result"]
+    assert "- files/write(path, content, encoding?):" in brief["result"]
     assert "- timeout_seconds (integer, optional, default 120)" in one["result"].replace("number", "integer")
     assert (unknown["state"], "@conductor" in unknown["error"]) == ("failed", True)
 

@@ -2,9 +2,10 @@ import json
 import signal
 from pathlib import Path
 
-import psutil
 import pytest
 
+from tests.support.processes import count_running
+from tests.support.scripted import ScriptedChat
 from tests.support.server import block, blocks
 from tests.support.waiting import wait_until
 
@@ -13,10 +14,6 @@ CASES = json.loads((Path(__file__).parents[1] / "language/messages.json").read_t
 
 def states(message):
     return [step["state"] for step in message["instructions"]]
-
-
-def sleepers(seconds):
-    return [one for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == ["sleep", seconds]]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -57,6 +54,14 @@ def test_after_a_failure_changes_are_skipped_and_reads_still_run(shared, auto):
     assert reply.splitlines()[-1].startswith("Reminder:")
 
 
+@pytest.mark.parametrize(("mode", "questions"), [("auto", 0), ("ask", 1)])
+def test_a_look_that_no_rule_covers_runs_after_a_failure(shared, relay, mode, questions):
+    (shared.workspace / "f").write_text("first\nsecond\n")
+    chat = ScriptedChat(relay.chat().bind(mode))
+    found, look = chat.send("exec::grep -q x f", "exec::sed -n 1p f").results
+    assert (found.state, look.state, look.text, chat.cost.questions) == ("failed", "succeeded", "first\n", questions)
+
+
 def test_a_conversations_messages_run_in_order_while_others_go_on(shared, relay, auto):
     auto.say(block("exec::until [ -e go ]; do sleep 0.02; done; echo 1 >> n"))
     auto.say(block("exec::echo 2 >> n"))
@@ -67,15 +72,16 @@ def test_a_conversations_messages_run_in_order_while_others_go_on(shared, relay,
     assert (shared.workspace / "n").read_text() == "1\n2\n"
 
 
-def test_cancelling_ends_the_running_step_and_skips_the_rest(shared, auto):
-    auto.say(blocks("exec::echo so far; sleep 611", "status"))
-    wait_until(lambda: sleepers("611"))
+def test_cancelling_ends_the_running_step_and_skips_the_rest(shared, auto, unique_sleep):
+    sleep = unique_sleep()
+    auto.say(blocks(f"exec::echo so far; {sleep}", "status"))
+    wait_until(lambda: count_running(sleep))
     (running,) = auto.overview()["running"]
-    assert running["summary"] == "echo so far; sleep 611"
+    assert running["summary"] == f"echo so far; {sleep}"
     assert shared.cli("cancel", running["message_id"]).returncode == 0
     assert "so far" in auto.reply()
     assert states(shared.settled({"id": running["message_id"]})) == ["interrupted", "skipped"]
-    assert sleepers("611") == []
+    assert count_running(sleep) == 0
 
 
 def test_commands_see_none_of_our_secrets(shared, auto):
@@ -87,15 +93,16 @@ def test_commands_see_none_of_our_secrets(shared, auto):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT], ids=["killed", "stopped"])
-def test_a_step_cut_by_a_restart_is_interrupted_and_never_runs_again(start_server, connect_relay, number):
+def test_a_step_cut_by_a_restart_is_interrupted_and_never_runs_again(start_server, connect_relay, number, unique_sleep):
     server = start_server("auto")
     chat = connect_relay(server).chat().bind()
-    text = blocks(f"exec::echo x >> n; sleep 62{number:d}", "exec::touch made", "status")
+    sleep = unique_sleep()
+    text = blocks(f"exec::echo x >> n; {sleep}", "exec::touch made", "status")
     chat.say(text, "m1")
     chat.say(block("exec::touch later"))
-    wait_until(lambda: sleepers(f"62{number:d}"))
+    wait_until(lambda: count_running(sleep))
     server.stop(number)
-    wait_until(lambda: not sleepers(f"62{number:d}"))
+    wait_until(lambda: not count_running(sleep))
     server.start()
     chat.relay.reconnect()
     assert chat.say(text, "m1")["duplicate"] is True

@@ -100,16 +100,15 @@ def test_undo_restores_both_kinds_of_change_and_keeps_a_hand_edit(shared, auto, 
     (shared.workspace / "edited").write_text("by hand\n")
 
     outcome = shared.cli("undo", last(auto)["id"])
-    assert outcome.stdout.split("\n")[:3] == ["restored  added", "restored  sedded", "restored  written"]
+    assert outcome.stdout.split("\n")[:3] == ["removed   added", "restored  sedded", "restored  written"]
     assert "kept      edited" in outcome.stdout
     contents = {path.name: content for path, (content, _) in files_of(shared.workspace).items()}
     assert contents == {"written": b"old\r\n", "sedded": b"old\r\n", "edited": b"by hand\n"}
     assert {path: path.read_bytes() for path in (shared.workspace / ".git").rglob("*") if path.is_file()} == repository
-    assert shared.call("POST", f"/messages/{last(auto)['id']}/undo") == {
-        "restored": [],
-        "kept": [],
-        "note": "This message has already been undone.",
-    }
+    assert shared.call("POST", f"/messages/{last(auto)['id']}/undo")["kept"] == ["edited"]
+    shared.call("POST", f"/messages/{last(auto)['id']}/undo", {"choose": ["edited"]})
+    again = shared.call("POST", f"/messages/{last(auto)['id']}/undo")
+    assert (again["restored"], again["kept"], again["note"]) == ([], [], "This message has already been undone.")
 
 
 def test_a_message_under_way_cannot_be_undone(shared):
@@ -201,7 +200,7 @@ def test_undo_leaves_what_another_conversation_did_meanwhile(shared, relay, auto
     other.exchange(block("files/write::theirs\nx"))
     auto.reply()
     undone = shared.call("POST", f"/messages/{last(auto)['id']}/undo")
-    assert (undone["restored"], undone["kept"]) == (["mine"], ["theirs"])
+    assert (undone["restored"], undone["kept"]) == (["mine"], [])
     assert "theirs" in shared.call("POST", f"/messages/{last(other)['id']}/undo")["restored"]
 
 
@@ -214,7 +213,10 @@ def test_after_a_crash_undo_puts_back_what_is_missing_and_overwrites_nothing(sta
     wait_until(lambda: not (server.workspace / "deleted").exists())
     server.kill()
     (server.workspace / "edited").write_text("by hand\n")
-    undone = server.start().call("POST", f"/messages/{message['id']}/undo")
+    server.start()
+    listed = wait_until(lambda: server.call("GET", "/changes"))
+    assert {(change["path"], change["doubt"]) for change in listed} == {("deleted", "cut_off"), ("edited", "cut_off")}
+    undone = server.call("POST", f"/messages/{message['id']}/undo")
     assert (undone["restored"], undone["kept"], "cut off" in undone["note"]) == (["deleted"], ["edited"], True)
     assert [(server.workspace / name).read_text() for name in ("deleted", "edited")] == ["old\n", "by hand\n"]
 

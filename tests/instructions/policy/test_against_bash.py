@@ -5,8 +5,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from instructions.policy.judging import decide
-from instructions.policy.values import Action, Circumstances, Effect, Rule
+from instructions.policy.actions import Action
+from instructions.policy.judging import Circumstances, decide
+from instructions.policy.rules import Effect, Rule
 
 BASH = shutil.which("bash")
 PIECES = [

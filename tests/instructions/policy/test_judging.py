@@ -4,10 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from instructions.policy.judging import check_rule, decide, describe_rule, withholds
-from instructions.policy.sensitive import is_likely_secret
-from instructions.policy.starters import STARTER_RULES
-from instructions.policy.values import Action, Circumstances, Effect, Rule
+from instructions.policy.actions import Action
+from instructions.policy.judging import Circumstances, decide, withholds
+from instructions.policy.rules import STARTER_RULES, Effect, Rule, check_rule, describe_rule
+from instructions.policy.secret_files import is_likely_secret
+
+pytestmark = pytest.mark.pure
+
 
 ALLOW, ASK, DENY = Effect.ALLOW, Effect.ASK, Effect.DENY
 MODES = ("read-only", "ask", "auto")
@@ -18,11 +21,11 @@ def run(command, tool="exec", **facts):
 
 
 def read(*paths):
-    return Action("conductor", "files/read", False, paths=paths)
+    return Action("conductor", "files/read", False, reads=paths)
 
 
 def write(*paths):
-    return Action("conductor", "files/write", True, paths=paths)
+    return Action("conductor", "files/write", True, writes=paths)
 
 
 def mcp(changes):
@@ -279,8 +282,9 @@ def test_threads_judge_independently():
     assert effects == [DENY, ALLOW] * 100
 
 
+@pytest.mark.impure
 def test_importing_policy_does_not_load_the_parser():
-    code = "import sys, instructions.policy.narrowing; print('tree_sitter' in sys.modules)"
+    code = "import sys, instructions.policy.suggested_rules; print('tree_sitter' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

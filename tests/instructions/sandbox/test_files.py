@@ -144,12 +144,12 @@ def test_a_folder_swapped_for_a_symlink_while_a_command_starts_is_not_mounted(ho
     on_host(folder.root, "git init -q")
     key, spawn = put(home / ".ssh/key"), processes.spawn
 
-    def swap_then_spawn(*args, **kwargs):
+    def swap(launch):
         shutil.rmtree(folder.root / ".git/hooks")
         (folder.root / ".git/hooks").symlink_to(key.parent)
-        return spawn(*args, **kwargs)
+        return launch
 
-    monkeypatch.setattr(processes, "spawn", swap_then_spawn)
+    monkeypatch.setattr(processes, "spawn", lambda plan, *rest, **more: spawn(lambda: swap(plan()), *rest, **more))
     running = commands.start(commands.Command("cat .git/hooks/key", folder, folder.root), Output())
     running.wait()
     assert running.output.text().endswith("hooks was moved\n")

@@ -92,7 +92,7 @@ if uid != os.getuid():
         wrapper.write(f"from instructions.sandbox import supervisor; {drop}; supervisor.main()")
         wrapper.flush()
         supervisor.__file__ = wrapper.name
-        processes.spawn(processes.Launch(["/bin/true"], {}), Output()).wait()
+        processes.spawn(lambda: processes.Launch(["/bin/true"], {}), Output()).wait()
     exec(drop)
 
 with tempfile.TemporaryDirectory(dir="/tmp") as base:

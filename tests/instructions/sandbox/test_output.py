@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from instructions.sandbox.output import Output, readable
 
+pytestmark = pytest.mark.pure
+
 
 @pytest.mark.parametrize(
     ("data", "text"),

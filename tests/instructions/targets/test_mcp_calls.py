@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.mcp_server import PNG, encoded
+from tests.support.needs import missing
 from tests.support.server import block, blocks
 from tests.support.waiting import wait_until
 
@@ -19,8 +20,9 @@ def attachments(server, delivery):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not (FILESYSTEM.exists() and shutil.which("node")), reason="needs Node and `make node-modules`")
 def test_a_chat_drives_the_reference_filesystem_server(mcp, shared, auto, tmp_path):
+    if not (FILESYSTEM.exists() and shutil.which("node")):
+        missing("node is not installed")
     (tmp_path / "dot.png").write_bytes(PNG)
     file = json.dumps({"mcpServers": {"Files": {"command": str(FILESYSTEM), "args": [str(tmp_path)]}}})
     assert shared.call("POST", "/mcp-imports", {"text": file})["items"][0]["state"] == "ready"

@@ -5,6 +5,9 @@ import pytest
 
 from instructions.targets.mcp.schemas import brief_line, explain_offer, signature_of
 
+pytestmark = pytest.mark.pure
+
+
 STRING = {"type": "string"}
 
 
@@ -52,6 +55,7 @@ def test_arguments_are_checked_against_the_schema(field, value, problem):
     assert [problem in line and len(line) < 300 for line in found] == ([True] if problem else [])
 
 
+@pytest.mark.impure
 def test_a_remote_reference_is_never_fetched():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)

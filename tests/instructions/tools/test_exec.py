@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from instructions.sandbox.output import KEPT_BYTES
 from instructions.tools.base import Result, StepContext, ToolError
 from instructions.tools.exec import ExecParams, execute
-from tests.support.commands import CONFINEMENTS, count_running, make_folder, run, unique_sleep
+from tests.support.commands import CONFINEMENTS, make_folder, run
+from tests.support.processes import count_running
 from tests.support.waiting import wait_until
 
 both_ways = pytest.mark.parametrize("sandbox", CONFINEMENTS)
@@ -56,7 +57,7 @@ def test_a_command_may_be_longer_than_an_argument(folder, sandbox):
 
 
 @both_ways
-def test_the_time_limit_ends_the_whole_tree(folder, sandbox):
+def test_the_time_limit_ends_the_whole_tree(folder, sandbox, unique_sleep):
     sleep = unique_sleep()
     result = run(folder, f"echo so far; {sleep} & {sleep}", timeout_seconds=1, sandbox=sandbox)
     assert (result.ok, result.error) == (False, "timed out after 1 s")
@@ -66,7 +67,7 @@ def test_the_time_limit_ends_the_whole_tree(folder, sandbox):
 
 @both_ways
 @pytest.mark.parametrize("background", ["{} &", "(env -i setsid {} &);", "trap '' TERM HUP; {} &"])
-def test_what_a_command_leaves_behind_ends_with_it(folder, sandbox, background):
+def test_what_a_command_leaves_behind_ends_with_it(folder, sandbox, background, unique_sleep):
     sleep = unique_sleep()
     left = background.format(f"/bin/sh -c ': > up; exec {sleep}'")
     assert run(folder, f"{left} until test -e up; do sleep 0.01; done; echo done", sandbox=sandbox) == Result("done\n")
@@ -74,7 +75,7 @@ def test_what_a_command_leaves_behind_ends_with_it(folder, sandbox, background):
 
 
 @both_ways
-def test_a_stopped_command_may_tidy_up(folder, sandbox):
+def test_a_stopped_command_may_tidy_up(folder, sandbox, unique_sleep):
     assert run(folder, "true", sandbox=sandbox).ok
     step, sleep = StepContext(folder), unique_sleep()
     with ThreadPoolExecutor() as pool:
@@ -87,7 +88,7 @@ def test_a_stopped_command_may_tidy_up(folder, sandbox):
 
 
 @both_ways
-def test_a_stopped_shell_does_not_go_on_to_its_next_command(folder, sandbox):
+def test_a_stopped_shell_does_not_go_on_to_its_next_command(folder, sandbox, unique_sleep):
     step, crowd, last = StepContext(folder), unique_sleep(), unique_sleep()
     command = f"for i in $(seq 50); do {crowd} & done; {last}; : > went-on"
     with ThreadPoolExecutor() as pool:
@@ -142,6 +143,8 @@ def test_our_secrets_and_virtual_environment_are_left_out(folder, sandbox, monke
 def test_cwd_is_a_folder_of_the_workspace(folder, sandbox):
     (folder.root / "sub dir").mkdir()
     assert run(folder, "pwd", cwd="sub dir", sandbox=sandbox).text == f"{folder.root}/sub dir\n"
+    with pytest.raises(ToolError, match='nearest names: "sub dir"'):
+        run(folder, "pwd", cwd="subdir", sandbox=sandbox)
     for cwd in ("missing", ".."):
         with pytest.raises(ToolError):
             run(folder, "pwd", cwd=cwd, sandbox=sandbox)
@@ -173,8 +176,20 @@ def test_with_no_sandbox_a_command_runs_bare_unless_it_must_be_read_only(folder,
         ("Temporary failure in name resolution", True, '"network": true'),
         ("npm error code EAI_AGAIN", True, '"network": true'),
         ("Cannot connect to the Docker daemon", True, '"sandbox": false'),
+        ("Error: getaddrinfo ENOTFOUND example.com", True, '"network": true'),
+        ("ModuleNotFoundError: No module named my_typo", True, None),
+        ("FileNotFoundError: [Errno 2] No such file or directory: a.txt", True, None),
+        ("PrivateAccessError: heroFs", True, None),
+        ('ERROR: Could not resolve "./missing"', True, None),
+        ("npm error ERESOLVE could not resolve", True, None),
+        ("error[E0433]: name resolution failed for the macro", True, None),
         ("cat: a.txt: No such file or directory", True, None),
         ("bash: line 1: ./run.sh: Permission denied", True, None),
+        ("bash: line 1: '$PWD'/run.sh: Permission denied", True, None),
+        ("src/client.py:12:    log(connection refused)", True, None),
+        ("AssertionError: Connection refused != timed out", True, None),
+        ("    raise OSError(Read-only file system)", True, None),
+        ("main.go:4:2: dial tcp: lookup example.com", True, '"network": true'),
         ("Could not resolve host: example.com", False, None),
     ],
 )

@@ -16,7 +16,8 @@ from instructions.tools.jobs import running, tools
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.paging import page
 from instructions.tools.jobs.stopping import stop_job, stop_jobs
-from tests.support.commands import count_running, make_folder, require_sandbox, run, unique_sleep
+from tests.support.commands import make_folder, require_sandbox, run
+from tests.support.processes import count_running
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -82,7 +83,7 @@ def test_a_job_that_cannot_start_leaves_no_row(make_step):
     assert not Job.objects.exists()
 
 
-def test_a_running_jobs_output_reaches_its_row(step):
+def test_a_running_jobs_output_reaches_its_row(step, unique_sleep):
     job = begin(step, f"echo one; sleep 0.1; echo two; {unique_sleep()}")
     wait_until(lambda: Job.objects.get(pk=job.pk).output == "one\ntwo\n")
     assert Job.objects.get().state == "running"
@@ -119,17 +120,17 @@ def test_pages_join_up_to_the_whole_output(text, most_bytes):
     assert text.endswith(page(data, len(data), None, most_bytes).text)
 
 
-def test_another_workspace_cannot_see_or_stop_a_job(step, make_step):
+def test_another_workspace_cannot_see_or_stop_a_job(step, make_step, unique_sleep):
     job, other = begin(step, sleep := unique_sleep()), make_step("other")
-    assert tools.list_jobs(tools.ListParams(), step).text == f"Job {job.pk} is running: {sleep}"
-    assert tools.list_jobs(tools.ListParams(), other).text == "This workspace has no jobs."
+    assert tools.list_jobs(tools.Params(), step).text == f"Job {job.pk} is running: {sleep}"
+    assert tools.list_jobs(tools.Params(), other).text == "This workspace has no jobs."
     for attempt in (tools.output, tools.stop):
         with pytest.raises(ToolError, match="no job"):
             attempt(tools.OutputParams(id=job.pk), other)
     assert Job.objects.get().state == "running"
 
 
-def test_running_and_remembered_jobs_are_bounded(step, monkeypatch):
+def test_running_and_remembered_jobs_are_bounded(step, monkeypatch, unique_sleep):
     monkeypatch.setattr(running, "MOST_RUNNING", 1)
     monkeypatch.setattr(running, "MOST_ENDED", 1)
     first = begin(step, unique_sleep())
@@ -141,7 +142,7 @@ def test_running_and_remembered_jobs_are_bounded(step, monkeypatch):
     assert set(Job.objects.values_list("pk", flat=True)) == later
 
 
-def test_stopping_a_conversations_jobs_leaves_the_others(step, make_step):
+def test_stopping_a_conversations_jobs_leaves_the_others(step, make_step, unique_sleep):
     sleeps = unique_sleep(), unique_sleep()
     mine = begin(step, f"{sleeps[0]} & {sleeps[0]}")
     begin(make_step("other"), sleeps[1])
@@ -151,7 +152,7 @@ def test_stopping_a_conversations_jobs_leaves_the_others(step, make_step):
     assert list(map(count_running, sleeps)) == [0, 1]
 
 
-def test_the_sweep_ends_a_job_whose_row_is_gone(step):
+def test_the_sweep_ends_a_job_whose_row_is_gone(step, unique_sleep):
     begin(step, sleep := unique_sleep())
     wait_until(lambda: count_running(sleep))
     Conversation.objects.all().delete()
@@ -161,7 +162,7 @@ def test_the_sweep_ends_a_job_whose_row_is_gone(step):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("number", "fate"), [(signal.SIGINT, "was stopped"), (signal.SIGKILL, "was lost")])
-def test_a_job_ends_with_its_server(start_server, number, fate):
+def test_a_job_ends_with_its_server(start_server, number, fate, unique_sleep):
     require_sandbox()
     server, sleep = start_server("auto"), unique_sleep()
     assert "Job 1 is running" in server.submit(block(f"jobs/start::echo up; {sleep}"))["reply"]

@@ -9,6 +9,8 @@ from instructions.tools.base import ToolError
 from instructions.workspaces.folder import Folder, PathRefused
 from tests.support.files import Disk
 
+pytestmark = pytest.mark.pure
+
 
 @pytest.fixture
 def disk(tmp_path):

@@ -1,8 +1,6 @@
 // Who is signed in to ChatGPT. The session endpoint knows too, but it holds the access token, and is never read.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers } = ConductorObserver;
-
+"use strict";
+conductorScript(({ routes, values, turns, responses }) => {
   const signedOut = () => turns.emit({ event: "account", account_id: null });
 
   routes.push(
@@ -11,7 +9,7 @@
       path: /^\/backend-api\/me$/,
       reads: "document",
       open: () =>
-        answers.whole(({ ok, status }, body) => {
+        responses.whole(({ ok, status }, body) => {
           const id = ok && values.name(values.parseJson(body)?.id);
           if (id) turns.emit({ event: "account", account_id: id });
           else if (status === 401) signedOut();
@@ -23,4 +21,4 @@
       open: signedOut,
     },
   );
-})();
+});

@@ -1,20 +1,19 @@
 // ChatGPT's turn requests, and how a resume or a socket topic finds the turn that it continues.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, chatgptMessages, chatgptStream } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, turns, responses, chatgptMessages, chatgptStream }, exports) => {
   const { parseJson, list, name, remember, utf8 } = values;
 
-  /** A topic opens with its encoding at once, however long the model then thinks. */
+  /** How long a handed-off turn waits for its socket topic, whose first item comes before the model starts thinking. */
   const HANDOFF_MS = 120_000;
   const REMEMBERED = 16;
 
   /**
-   * @typedef {object} Flight A turn, with what it needs to outlive its first connection.
+   * @typedef {object} Flight A turn under way, with the state that lets another connection continue it.
    * @property {Observe.Turn} turn
    * @property {boolean} asked
    * @property {Observe.ChatgptDecoder} decoder
-   * @property {string[] | null} topicIds Set while the turn is handed off.
-   * @property {number} connections How many have been opened; only the newest speaks for the turn.
+   * @property {string[] | null} topicIds Set while the site has handed the turn off to these socket topics.
+   * @property {number} connections How many have been opened; only the newest may end the turn.
    */
   /** @type {Map<Observe.Turn, Flight>} */
   const flights = new Map();
@@ -29,7 +28,7 @@
       connections: 0,
       decoder: chatgptStream.decoder(turn, (topicIds) => {
         flight.topicIds = topicIds;
-        turn.expire("unreadable", HANDOFF_MS);
+        turn.endLater("unreadable", HANDOFF_MS);
       }),
     };
     return remember(flights, turn, flight, REMEMBERED);
@@ -48,9 +47,9 @@
     const { turn, decoder } = flight;
     const connection = ++flight.connections;
     flight.topicIds = null;
-    return answers.stream(turn, decoder.connect(), (reason) => {
+    return responses.stream(turn, decoder.connect(), (reason) => {
       if (flight.topicIds || connection !== flight.connections) return;
-      if (reason === "cut") turn.expire(reason);
+      if (reason === "cut") turn.endLater(reason);
       else turn.end(reason);
     });
   }
@@ -84,7 +83,7 @@
       head({ ok }) {
         if (!ok) return;
         flight.turn.transport = "resume";
-        flight.turn.reprieve("cut", "unreadable");
+        flight.turn.cancelEnd("cut", "unreadable");
         exchange = read(flight);
       },
       text: (chunk) => exchange?.text?.(chunk),
@@ -93,13 +92,13 @@
   }
 
   /**
-   * The calls that clear a turn for sending. When one is refused, no turn request follows.
+   * The checks that the page makes before it sends a turn. When one is refused, no turn request follows.
    * @param {Observe.Request} request
    */
   function prepare({ body }) {
     const conversation_id = name(parseJson(utf8(body))?.conversation_id);
-    return answers.whole((head, said) => {
-      const reason = answers.refusal(head, said);
+    return responses.whole((head, said) => {
+      const reason = responses.refusal(head, said);
       if (head.ok || reason === "error") return;
       const { status } = head;
       turns.emit({ event: "ended", turn_id: null, conversation_id, reason, transport: "sse", status, rejected: true });
@@ -117,7 +116,11 @@
     },
   );
 
-  ConductorObserver.chatgptConversation = {
+  exports.chatgptConversation = {
+    /**
+     * The turn that a socket topic carries; null when its answer must not be reported.
+     * @param {string} topicId @param {string | null} conversationId
+     */
     turnOfTopic(topicId, conversationId) {
       const named = [...flights.values()].find(({ topicIds }) => topicIds?.includes(topicId));
       if (named) return named.turn.over ? null : named;
@@ -132,4 +135,4 @@
 
     handedOff: () => [...flights.values()].filter(({ topicIds }) => topicIds).map(({ turn }) => turn),
   };
-})();
+});

@@ -1,7 +1,7 @@
 // ChatGPT's delta encoding, version 1: operations on numbered JSON documents, one for each message.
-(() => {
-  "use strict";
-  const { MAX_SIZE } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { MAX_SIZE } = values;
 
   /** @param {Observe.Json} value */
   const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -34,7 +34,7 @@
       for (const step of value) operate(slot, pointer + (step.p ?? ""), step.o, step.v);
       return;
     }
-    // Citations and widgets are built deep in the metadata. No answer depends on them, so they cannot fail one.
+    // Citations and widgets are built deep in the metadata. No answer depends on them, so their deltas are skipped.
     if (/^\/message\/metadata\/(?!finish_details\/)[^/]*\//.test(pointer)) return;
     if (pointer !== "" && !pointer.startsWith("/")) throw new SyntaxError("not a pointer");
 
@@ -55,7 +55,7 @@
     else throw new TypeError("unknown operation");
   }
 
-  ConductorObserver.chatgptDelta = {
+  exports.chatgptDelta = {
     decoder() {
       /** @type {Map<unknown, {document?: Observe.Json}>} */
       const slots = new Map();
@@ -66,7 +66,7 @@
       return {
         restart: () => (restarted = true),
 
-        // Returns the document that the frame changed, and throws if it cannot be applied.
+        /** @param {Observe.Json} frame @returns The document that it changed. Throws if it cannot be applied. */
         apply(frame) {
           // A new connection either replays, and so opens with a whole message, or carries on where the last left off.
           if (restarted && frame.v?.message) last = start;
@@ -81,4 +81,4 @@
       };
     },
   };
-})();
+});

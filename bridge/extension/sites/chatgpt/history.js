@@ -1,7 +1,6 @@
 // A ChatGPT conversation as the page loads it: a whole tree, or a page of the shown branch.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, chatgptMessages } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, turns, responses, chatgptMessages }) => {
   const { parseJson, name, ancestry } = values;
 
   /** @param {Observe.Json} loaded @returns {{parentId: unknown, message: Observe.Json}[] | null} */
@@ -28,8 +27,8 @@
       }
     }
     return asked.map(({ parentId, text, replies }) => {
-      const verdict = chatgptMessages.judge(replies);
-      return { parentId, text, answer: typeof verdict === "string" ? null : verdict };
+      const answer = chatgptMessages.findAnswer(replies);
+      return { parentId, text, answer: typeof answer === "string" ? null : answer };
     });
   }
 
@@ -38,11 +37,11 @@
     path: /^\/backend-(?:api|anon)\/conversations?\/([^/]+)(?:\/messages)?$/,
     reads: "document",
     open: ({ url, groups: [conversationId = ""] }) =>
-      answers.history(conversationId, (body) => {
+      responses.history(conversationId, (body) => {
         const branch = shownBranch(parseJson(body));
         // Messages in a shape that is not known would look like proof that a marker is absent.
         if (!branch || branch.some(({ message }) => message && !message.author?.role)) return;
         turns.reportHistory(conversationId, pastTurns(branch), !url.searchParams.has("before"));
       }),
   });
-})();
+});

@@ -1,7 +1,7 @@
 // Which of a ChatGPT turn's messages is its answer. Streams and history hold the same message objects.
-(() => {
-  "use strict";
-  const { list, name } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { list, name } = values;
 
   const HIDING_FLAGS = ["is_visually_hidden_from_conversation", "is_thinking_preamble_message", "is_message_fragment"];
   /** @type {Map<unknown, Observe.Reason>} */
@@ -10,6 +10,8 @@
     ["max_tokens", "max_tokens"],
     ["content_filter", "refused"],
   ]);
+  /** The page draws another message in the place of each of these. */
+  const ONLY_REFERENCES = /^(?:\s*::chatgpt-content-reference\{[^}]*\})+\s*$/;
 
   /** @param {Observe.Json} message */
   function textOf(message) {
@@ -41,12 +43,13 @@
     return message.status === "finished_successfully" && message.end_turn === true && finish === "stop";
   }
 
-  /** @type {Observe.Shared["chatgptMessages"]["judge"]} */
-  function judge(messages) {
+  /** @param {Observe.Json[]} messages @returns {Answer | Observe.Reason} Their one answer, or why there is none. */
+  function findAnswer(messages) {
     const shown = messages.filter(isForThePerson);
     const [answer, rival] = shown.filter((message) => isFinished(message) && name(message.id) && textOf(message));
     if (rival) return "ambiguous";
     if (answer) {
+      if (ONLY_REFERENCES.test(textOf(answer))) return "unreadable";
       const model = name(answer.metadata?.model_slug) ?? name(answer.metadata?.resolved_model_slug);
       return { assistant_message_id: answer.id, raw_text: textOf(answer), model };
     }
@@ -57,5 +60,5 @@
     return ["in_progress", "finished_partial_completion"].includes(last?.status) ? "stopped" : "unreadable";
   }
 
-  ConductorObserver.chatgptMessages = { textOf, judge };
-})();
+  exports.chatgptMessages = { ONLY_REFERENCES, textOf, findAnswer };
+});

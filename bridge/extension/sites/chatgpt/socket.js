@@ -1,7 +1,6 @@
 // ChatGPT's WebSocket, on which a turn's event stream arrives in items that may be repeated, late or missing.
-(() => {
-  "use strict";
-  const { sockets, values, chatgptStream, chatgptConversation } = ConductorObserver;
+"use strict";
+conductorScript(({ sockets, values, chatgptStream, chatgptConversation }) => {
   const { MAX_SIZE, parseJson, list, name, remember } = values;
 
   const PAYLOAD_TYPE = "conversation-turn-stream";
@@ -46,7 +45,7 @@
     const topic = topicFor(topicId, name(payload.conversation_id));
     if (!topic) return;
     topic.reportable ||= live;
-    topic.turn.reprieve("cut", "unreadable");
+    topic.turn.cancelEnd("cut", "unreadable");
     topic.done ||= payload.type === "done";
     if (payload.type === "error") topic.turn.end("error");
 
@@ -96,7 +95,7 @@
     if (!decoder.ended && !topic.done) return false;
     if (hasGap(topic)) {
       // A catch-up may still fill it.
-      topic.turn.expire("cut");
+      topic.turn.endLater("cut");
       return false;
     }
     if (topic.reportable) decoder.conclude();
@@ -106,7 +105,7 @@
   sockets.push({
     opened() {
       connected += 1;
-      for (const turn of chatgptConversation.handedOff()) turn.reprieve("cut");
+      for (const turn of chatgptConversation.handedOff()) turn.cancelEnd("cut");
     },
 
     message(text) {
@@ -124,7 +123,7 @@
 
     closed() {
       connected -= 1;
-      if (connected === 0) for (const turn of chatgptConversation.handedOff()) turn.expire("cut");
+      if (connected === 0) for (const turn of chatgptConversation.handedOff()) turn.endLater("cut");
     },
   });
-})();
+});

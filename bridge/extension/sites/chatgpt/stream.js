@@ -1,7 +1,6 @@
 // The events of one ChatGPT turn, as deltas or as whole messages, whichever connection brings them.
-(() => {
-  "use strict";
-  const { values, sse, chatgptDelta, chatgptMessages } = ConductorObserver;
+"use strict";
+conductorScript(({ values, sse, chatgptDelta, chatgptMessages }, exports) => {
   const { parseJson, list, name } = values;
 
   /** @param {string} data @param {Observe.Json} frame */
@@ -14,9 +13,12 @@
     return /(rate|usage|message|model)[ _](limit|cap)|too many requests/i.test(said) ? "usage_limit" : "error";
   }
 
-  ConductorObserver.chatgptStream = {
-    // With `onHandoff` the stream is the turn's HTTP response, and its end frame concludes the turn. Without, it is a
-    // socket topic, whose caller concludes once it knows that no item is missing.
+  exports.chatgptStream = {
+    /**
+     * With `onHandoff` the stream is the turn's HTTP response, and its end frame concludes the turn. Without, it is a
+     * socket topic, whose caller concludes once it knows that no item is missing.
+     * @param {Observe.Turn} turn @param {(topicIds: string[]) => void} [onHandoff]
+     */
     decoder(turn, onHandoff) {
       const deltas = chatgptDelta.decoder();
       /** @type {Map<unknown, Observe.Json>} */
@@ -26,19 +28,21 @@
       let ended = false;
 
       function conclude() {
-        const verdict = failure ?? chatgptMessages.judge([...messages.values()]);
-        if (typeof verdict === "string") turn.end(verdict);
-        else turn.finish(verdict);
+        const answer = failure ?? chatgptMessages.findAnswer([...messages.values()]);
+        if (typeof answer === "string") turn.end(answer);
+        else turn.finish(answer);
       }
 
       /** @param {Observe.Json} document */
       function keep(document) {
         turn.identify(document.conversation_id);
+        // A new chat's request names a placeholder as its parent. An edit of that prompt will name the true one.
+        turn.follows(document.input_message?.metadata?.parent_id);
         if (document.error) turn.end(errorOf(document));
         if (document.message) messages.set(document.message.id, document.message);
       }
 
-      /** @returns {Observe.Reader} */
+      /** @returns {Observe.Reader} For one connection. A later one carries on from the earlier, or replays it. */
       function connect() {
         let handedOff = false;
         let known = false;
@@ -92,10 +96,11 @@
       return {
         connect,
         conclude,
+        /** The end frame has been read. */
         get ended() {
           return ended;
         },
       };
     },
   };
-})();
+});

@@ -1,7 +1,6 @@
 // Claude's completion: one POST, answered by server-sent events that build the message block by block.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, sse, claudeMessages } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, turns, responses, sse, claudeMessages }) => {
   const { MAX_SIZE, parseJson, name, utf8 } = values;
 
   const IDLE_TYPES = ["ping", "conversation_ready", "message_limit"];
@@ -63,7 +62,7 @@
     const events = sse.events((data) => take(parseJson(data)));
     return {
       text: events.push,
-      // The Stop button closes the stream with no word. One that has begun a message and closes so is taken for that.
+      // The Stop button closes the stream with no last event, so a readable stream that ends early counts as stopped.
       close() {
         const rest = parseJson(events.rest());
         if (rest) take(rest);
@@ -79,7 +78,7 @@
     const prompt = { conversationId, parentId: name(sent?.parent_message_uuid), text: name(sent?.prompt) ?? "" };
     const kind = retry ? "regenerate" : turns.relate(prompt) === "send" ? "send" : "edit";
     const turn = turns.begin(kind, prompt, "completion");
-    return answers.stream(turn, reader(turn));
+    return responses.stream(turn, reader(turn));
   }
 
   routes.push({
@@ -88,4 +87,4 @@
     reads: "stream",
     open,
   });
-})();
+});

@@ -1,7 +1,6 @@
 // A Claude conversation as the page loads it over REST: the whole tree, of which one branch is shown.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, claudeMessages } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, turns, responses, claudeMessages }) => {
   const { parseJson, list, name, ancestry } = values;
 
   /** @param {Observe.Json} message */
@@ -48,7 +47,7 @@
     path: /^\/api\/organizations\/[^/]+\/chat_conversations\/([^/]+)$/,
     reads: "document",
     open: ({ groups: [conversationId = ""] }) =>
-      answers.history(conversationId, (body) => {
+      responses.history(conversationId, (body) => {
         const loaded = parseJson(body);
         const messages = loaded?.chat_messages;
         // Messages in a shape that is not known would look like proof that a marker is absent.
@@ -56,4 +55,4 @@
         turns.reportHistory(conversationId, pastTurns(loaded), true);
       }),
   });
-})();
+});

@@ -1,7 +1,6 @@
 // What Claude's two transports and its history share.
-(() => {
-  "use strict";
-
+"use strict";
+conductorScript(({}, exports) => {
   /** @type {[name: string, timelineNumber: number, reason: Observe.Reason | null][]} */
   const STOP_REASONS = [
     ["end_turn", 1, null],
@@ -21,14 +20,18 @@
     ["declined_to_reply", 15, "refused"],
   ];
 
-  ConductorObserver.claudeMessages = {
-    // A reason that is not listed may mean that the reply was cut short, so it must not send anyone to read the page.
+  exports.claudeMessages = {
+    /**
+     * An unlisted reason may mean a reply cut short. It is an `error`, since `unreadable` would have the page read.
+     * @param {unknown} stopReason @returns {Observe.Reason | null} Null for a reply that ended of its own accord.
+     */
     whyStopped(stopReason) {
       const known = STOP_REASONS.find(([name, number]) => stopReason === name || stopReason === number);
       if (known) return known[2];
       return stopReason ? "error" : "unreadable";
     },
 
+    /** @param {string[]} texts */
     joinBlocks: (texts) => texts.filter((text) => text !== "").join("\n\n"),
   };
-})();
+});

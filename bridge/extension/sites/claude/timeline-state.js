@@ -1,11 +1,10 @@
 // The messages, groups and blocks that Claude's timeline has sent. It outlives the streams, which close at any time.
-(() => {
-  "use strict";
-  const { values, claudeMessages } = ConductorObserver;
+"use strict";
+conductorScript(({ values, claudeMessages }, exports) => {
   const { MAX_SIZE, name, remember, ancestry } = values;
 
   const [INLINE, MARKDOWN, FOLDED] = [1, 2, 2];
-  /** Text is released when its message is settled, so this bounds only what never settles. */
+  /** Text is released when its message completes, so this limits only those that never do. */
   const REMEMBERED = 16384;
 
   /** @type {Map<string, Observe.TimelineMessage>} */
@@ -71,7 +70,7 @@
     return found.sort((a, b) => a.group.index - b.group.index || a.index - b.index);
   }
 
-  /** @type {Observe.Shared["claudeTimeline"]["outcome"]} */
+  /** @param {Observe.TimelineMessage} message @returns {Answer | Observe.Reason} */
   function outcome({ id, conversationId, stopReason }) {
     const reason = claudeMessages.whyStopped(stopReason);
     if (reason) return reason;
@@ -90,11 +89,13 @@
     for (const [id, group] of groups) if (ids.has(group.messageId)) groups.delete(id);
   }
 
-  ConductorObserver.claudeTimeline = {
+  exports.claudeTimeline = {
     outcome,
     release,
+    /** @param {string} id */
     message: (id) => messages.get(id),
 
+    /** @param {Observe.Proto} update */
     update(update) {
       const conversation = update.message(2);
       const named = name(conversation?.string(1));
@@ -113,6 +114,7 @@
       return { conversationId, status: conversation?.number(3) ?? 0, changed };
     },
 
+    /** @param {Observe.Proto} append */
     append(append) {
       const block = blocks.get(append.string(1));
       const hiddenArm = append.number(8) !== 0 || append.strings(8).length > 0;
@@ -121,6 +123,7 @@
       else block.text += append.string(2);
     },
 
+    /** @param {Observe.TimelineMessage[]} loaded @param {string} leafId */
     pastTurns(loaded, leafId) {
       const byId = new Map(loaded.map((message) => [message.id, message]));
       const ordered = [...loaded].sort((a, b) => a.index - b.index);
@@ -144,4 +147,4 @@
       return past;
     },
   };
-})();
+});

@@ -1,7 +1,6 @@
 // Claude's timeline: `PerformAction` sends a turn, and `StreamTimeline`, which is open all along, brings every reply.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, protobuf, connect, claudeTimeline } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, turns, responses, protobuf, connectFrames, claudeTimeline }) => {
   const { name, remember, utf8 } = values;
 
   const TRANSPORT = "timeline";
@@ -47,7 +46,7 @@
     const earlier = awaited.get(send.string(2))?.turn;
     const turn = earlier && !earlier.over ? earlier : begin(send, conversationId);
     let answered = false;
-    const exchange = answers.stream(turn, { text() {}, close: () => "cut" }, () => answered || turn.expire("cut"));
+    const exchange = responses.stream(turn, { text() {}, close: () => "cut" }, () => answered || turn.endLater("cut"));
     return {
       ...exchange,
       /** @param {Observe.Head} head */
@@ -68,7 +67,7 @@
     entry.damaged &&= !replaced;
     entry.turn.identify(message.conversationId);
     entry.turn.accept();
-    entry.turn.reprieve("unreadable", "error");
+    entry.turn.cancelEnd("unreadable", "error");
     if (!message.complete) return;
     awaited.delete(message.id);
     const outcome = claudeTimeline.outcome(message);
@@ -96,16 +95,16 @@
       const { conversationId: named, status, changed } = claudeTimeline.update(update);
       const snapshot = update.number(1) === 1;
       conversationId = named ?? conversationId;
-      if (changed.length > 0) for (const { turn } of concerned()) turn.reprieve("unreadable");
+      if (changed.length > 0) for (const { turn } of concerned()) turn.cancelEnd("unreadable");
       for (const message of changed) follow(message, snapshot);
       if (snapshot && conversationId) {
         turns.reportHistory(conversationId, claudeTimeline.pastTurns(changed, update.string(2, 7)), true);
       }
       claudeTimeline.release(changed.filter(({ complete }) => complete));
       for (const { turn, seen } of concerned()) {
-        if (status === RUNNING) turn.reprieve("unreadable", "error");
-        if (status === FAILED) turn.expire("error");
-        if (status === IDLE && seen) turn.expire("unreadable");
+        if (status === RUNNING) turn.cancelEnd("unreadable", "error");
+        if (status === FAILED) turn.endLater("error");
+        if (status === IDLE && seen) turn.endLater("unreadable");
       }
     }
 
@@ -113,41 +112,41 @@
     function fail(error) {
       for (const { turn } of concerned()) {
         if (error.has(5)) turn.end("usage_limit");
-        else if (error.number(4)) turn.expire("error");
+        else if (error.number(4)) turn.endLater("error");
         else turn.end("error");
       }
     }
 
     /** @param {boolean} lost Whether it may have held text, unlike a well-formed event of a new kind. */
-    function puzzle(lost) {
+    function noteUnknown(lost) {
       for (const entry of concerned()) {
         entry.damaged ||= lost;
-        if (!entry.seen) entry.turn.expire("unreadable");
+        if (!entry.seen) entry.turn.endLater("unreadable");
       }
     }
 
     /** @param {Observe.Bytes | null} payload */
     function take(payload) {
-      for (const { turn } of concerned()) turn.reprieve("cut");
+      for (const { turn } of concerned()) turn.cancelEnd("cut");
       const root = payload && protobuf.decode(payload);
       const event = root?.message(1);
-      if (!event) return puzzle(!root || root.has(1));
+      if (!event) return noteUnknown(!root || root.has(1));
       const [update] = event.messages(1);
       const [append] = event.messages(2);
       const [error] = event.messages(3);
       if (update) apply(update);
       else if (append) {
         claudeTimeline.append(append);
-        for (const { turn } of concerned()) turn.reprieve("error");
+        for (const { turn } of concerned()) turn.cancelEnd("error");
       } else if (error) fail(error);
-      else if (event.fields().some((field) => !EVENT_FIELDS.includes(field))) puzzle(false);
+      else if (event.fields().some((field) => !EVENT_FIELDS.includes(field))) noteUnknown(false);
     }
 
-    const read = connect.frames((payload) => {
+    const read = connectFrames.reader((payload) => {
       try {
         take(payload);
       } catch {
-        puzzle(true);
+        noteUnknown(true);
       }
     });
     turns.reportLoading(null, false);
@@ -155,9 +154,9 @@
       head(head) {
         ok = head.ok;
         if (ok) turns.reportLoading(null, true);
-        const reason = answers.refusal(head, "");
+        const reason = responses.refusal(head, "");
         for (const { turn } of concerned()) {
-          if (ok) turn.reprieve("cut");
+          if (ok) turn.cancelEnd("cut");
           else if (reason === "login" || reason === "challenge") turn.end(reason, head.status);
         }
       },
@@ -166,7 +165,7 @@
       end(how) {
         for (const { turn } of concerned()) {
           if (how === "garbled") turn.end("unreadable");
-          else turn.expire("cut");
+          else turn.endLater("cut");
         }
       },
     };
@@ -176,4 +175,4 @@
     { method: "POST", path: /\.ConversationService\/PerformAction$/, reads: "document", open: act },
     { method: "POST", path: /\.ConversationService\/StreamTimeline$/, reads: "stream", open: stream },
   );
-})();
+});

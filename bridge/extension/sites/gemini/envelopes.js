@@ -1,10 +1,11 @@
 // The framing of StreamGenerate and batchexecute: lines of JSON, each a list of envelopes, between lines of lengths.
-(() => {
-  "use strict";
-  const { parseJson, list, lines } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { parseJson, list, lines } = values;
 
-  ConductorObserver.geminiEnvelopes = {
+  exports.geminiEnvelopes = {
     // The lengths are ignored: recordings disagree on what they count, and a line that is cut is not JSON.
+    /** @param {(envelope: Observe.Json[]) => void} onEnvelope */
     reader(onEnvelope) {
       /** @param {string} line */
       function take(line) {
@@ -14,4 +15,4 @@
       return { push: input.push, flush: () => take(input.rest()) };
     },
   };
-})();
+});

@@ -1,7 +1,6 @@
 // A Gemini conversation as the page loads it, through the batchexecute call `hNvQHb`.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, geminiResponse, geminiPrompts, geminiEnvelopes } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, turns, responses, geminiResponse, geminiPrompts, geminiEnvelopes }) => {
   const { parseJson, list, name, utf8 } = values;
   const { at } = geminiResponse;
 
@@ -39,7 +38,7 @@
     if (!url.searchParams.get("rpcids")?.split(",").includes(CALL)) return undefined;
     const calls = list(at(parseJson(new URLSearchParams(utf8(body)).get("f.req")), 0));
     const asked = parseJson(calls.find((call) => at(call, 0) === CALL)?.[1]);
-    return answers.history(conversationIn(asked), (said) => {
+    return responses.history(conversationIn(asked), (said) => {
       const envelopes = geminiEnvelopes.reader(([kind, call, json]) => {
         const payload = kind === "wrb.fr" && call === CALL && parseJson(json);
         if (Array.isArray(payload)) report(at(payload, 0) ?? [], asked);
@@ -50,4 +49,4 @@
   }
 
   routes.push({ method: "POST", path: /\/data\/batchexecute$/, reads: "document", open });
-})();
+});

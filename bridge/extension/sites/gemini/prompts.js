@@ -1,8 +1,6 @@
 // Gemini's turn requests. Their layouts differ and move, so the ids in them are known by their prefixes.
-(() => {
-  "use strict";
-  const { values, turns, geminiAccount } = ConductorObserver;
-
+"use strict";
+conductorScript(({ values, turns, geminiAccount }, exports) => {
   const MAX_DEPTH = 16;
 
   /**
@@ -24,9 +22,10 @@
     return hex ? `c_${hex}` : null;
   }
 
-  ConductorObserver.geminiPrompts = {
+  exports.geminiPrompts = {
     stringsIn,
 
+    /** @param {string} text @param {string[]} context The request's strings. @param {string} transport */
     begin(text, context, transport) {
       geminiAccount.report();
       const conversationId = context.find((value) => /^c_[0-9a-f]+$/.test(value)) ?? conversationInAddress();
@@ -36,4 +35,4 @@
       return turns.begin(relation === "repeat" ? "regenerate" : relation, prompt, transport);
     },
   };
-})();
+});

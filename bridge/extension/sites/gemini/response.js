@@ -1,7 +1,7 @@
 // Gemini's response message, which all three transports carry: as protobuf, or as an array with field N at N - 1.
-(() => {
-  "use strict";
-  const { name, remember } = ConductorObserver.values;
+"use strict";
+conductorScript(({ values }, exports) => {
+  const { name, remember } = values;
 
   const COMPLETE = 2;
   const REMEMBERED = 4096;
@@ -11,7 +11,7 @@
 
   /**
    * Follows array indexes. A sparse array ends in an object keyed by field number.
-   * @type {Observe.Shared["geminiResponse"]["at"]}
+   * @param {Observe.Json} value @param {...number} path @returns {Observe.Json}
    */
   function at(value, ...path) {
     for (const index of path) {
@@ -23,9 +23,9 @@
     return value;
   }
 
-  /** @type {Observe.Shared["geminiResponse"]["answerOf"]} */
+  /** @param {Observe.GeminiResponse} response @returns {Answer | null} */
   function answerOf({ responseId, candidateId, text, complete, final, model }) {
-    // An unfinished snapshot can look whole, closing fence included: only the two flags tell.
+    // An unfinished snapshot can look whole, closing fence included: only `complete` and `final` show that it is.
     if (!complete || !final || !text || !responseId || !candidateId) return null;
     // A regenerated answer may keep its response id, and then has to be told from the first.
     const first = firstCandidates.get(responseId) ?? remember(firstCandidates, responseId, candidateId, REMEMBERED);
@@ -33,10 +33,11 @@
     return { assistant_message_id: id, raw_text: text, model };
   }
 
-  ConductorObserver.geminiResponse = {
+  exports.geminiResponse = {
     at,
     answerOf,
 
+    /** @param {Observe.Json} message @returns {Observe.GeminiResponse} */
     fromArray: (message) => ({
       conversationId: name(at(message, 1, 0)),
       responseId: name(at(message, 1, 1)),
@@ -47,6 +48,7 @@
       model: name(at(message, 42)),
     }),
 
+    /** @param {Observe.Proto} message @returns {Observe.GeminiResponse} */
     fromProto(message) {
       const [candidate] = message.messages(5);
       return {
@@ -60,6 +62,7 @@
       };
     },
 
+    /** @param {Observe.Turn} turn */
     progress(turn) {
       /** @type {string | null} */
       let responseId = null;
@@ -68,6 +71,7 @@
       let [understood, strange, contradictory] = [false, false, false];
       return {
         turn,
+        /** @param {Observe.GeminiResponse} response */
         take(response) {
           responseId = response.responseId ?? responseId;
           model = response.model ?? model;
@@ -78,11 +82,13 @@
           if (answer) turn.finish(answer);
           else contradictory ||= response.complete || response.final;
         },
-        puzzle: () => (strange = true),
+        /** Notes data that is no response. */
+        noteUnknown: () => (strange = true),
+        /** What came says that the format has changed, not that the reply broke off. */
         get unreadable() {
           return contradictory || (strange && !understood);
         },
       };
     },
   };
-})();
+});

@@ -1,8 +1,6 @@
 // Gemini's server-sent events: each one is a snapshot of the response, as an array.
-(() => {
-  "use strict";
-  const { routes, values, answers, sse, geminiResponse, geminiPrompts } = ConductorObserver;
-
+"use strict";
+conductorScript(({ routes, values, responses, sse, geminiResponse, geminiPrompts }) => {
   /** @param {Observe.Request} request */
   function open({ body }) {
     const sent = values.parseJson(values.utf8(body));
@@ -16,11 +14,11 @@
       known ||= Array.isArray(response);
       if (Array.isArray(response)) progress.take(geminiResponse.fromArray(response));
       else if (response?.error) turn.end(response.error.code === 429 ? "usage_limit" : "error");
-      else progress.puzzle();
+      else progress.noteUnknown();
     }
 
     const events = sse.events((data) => take(values.parseJson(data)));
-    return answers.stream(turn, {
+    return responses.stream(turn, {
       text: events.push,
       close() {
         const rest = values.parseJson(events.rest());
@@ -31,4 +29,4 @@
   }
 
   routes.push({ method: "POST", path: /\/conversations(?::|%3A)streamGenerate$/, reads: "stream", open });
-})();
+});

@@ -1,7 +1,6 @@
 // Gemini's StreamGenerate: one form POST, answered by envelopes that each hold a snapshot of the response.
-(() => {
-  "use strict";
-  const { routes, values, answers, geminiResponse, geminiPrompts, geminiEnvelopes } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, responses, geminiResponse, geminiPrompts, geminiEnvelopes }) => {
   const { at } = geminiResponse;
 
   /** @type {Map<unknown, Observe.Reason>} */
@@ -25,9 +24,9 @@
       if (typeof code === "number") turn.end(ERROR_CODES.get(code) ?? "error");
       known ||= Array.isArray(response);
       if (Array.isArray(response)) progress.take(geminiResponse.fromArray(response));
-      else progress.puzzle();
+      else progress.noteUnknown();
     });
-    return answers.stream(turn, {
+    return responses.stream(turn, {
       text: envelopes.push,
       close() {
         envelopes.flush();
@@ -42,4 +41,4 @@
     reads: "stream",
     open,
   });
-})();
+});

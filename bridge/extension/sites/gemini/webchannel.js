@@ -1,8 +1,7 @@
 // Gemini's WebChannel: a session of POSTs that carry the prompt, and GETs that bring the reply as base64 protobuf.
 // Its URLs hold credentials, so only the session's id is kept of them.
-(() => {
-  "use strict";
-  const { routes, values, turns, answers, protobuf, geminiResponse, geminiPrompts } = ConductorObserver;
+"use strict";
+conductorScript(({ routes, values, bodies, turns, responses, protobuf, geminiResponse, geminiPrompts }) => {
   const { MAX_SIZE, parseJson, list, remember, utf8 } = values;
 
   const TRANSPORT = "webchannel";
@@ -13,10 +12,10 @@
   /**
    * @typedef {object} Session
    * @property {Observe.GeminiProgress} progress Of the latest turn.
-   * @property {Map<string, Observe.GeminiProgress>} owners Whose each candidate is, since a reopened GET repeats items.
+   * @property {Map<string, Observe.GeminiProgress>} owners Each candidate's turn, since a reopened GET repeats items.
    * @property {string[]} ids The conversation and response ids that the page has sent since its last prompt.
    * @property {string | null} prompt The payload that began the turn.
-   * @property {number} downlinks How many GETs have been opened; only the newest speaks for the turn.
+   * @property {number} downlinks How many GETs have been opened; only the newest may end the turn.
    */
   /** @type {Map<string, Session>} */
   const sessions = new Map();
@@ -25,18 +24,6 @@
   function newSession() {
     const progress = geminiResponse.progress(turns.unasked(null, TRANSPORT));
     return { progress, owners: new Map(), ids: [], prompt: null, downlinks: 0 };
-  }
-
-  /** @param {string} text Base64 in either alphabet. */
-  function bytesOf(text) {
-    try {
-      const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/").replaceAll(".", "="));
-      const bytes = new Uint8Array(binary.length);
-      for (let i = 0; i < binary.length; i++) bytes[i] = binary.charCodeAt(i);
-      return bytes;
-    } catch {
-      return null;
-    }
   }
 
   /**
@@ -68,7 +55,7 @@
   /** @param {Session} session @param {unknown} payload */
   function receive(session, payload) {
     if (payload === "noop" || payload === "stop" || payload === "close") return;
-    const bytes = typeof payload === "string" ? bytesOf(payload) : null;
+    const bytes = typeof payload === "string" ? bodies.fromBase64(payload) : null;
     const root = bytes && protobuf.decode(bytes);
     const message = root?.message(2, 7, 1, 4, 4);
     if (message) {
@@ -81,7 +68,7 @@
     } else if (root?.has(4)) {
       session.progress.turn.end(explain(session, "stopped"));
     } else if (!root || bytes.length > ACKNOWLEDGEMENT_SIZE) {
-      session.progress.puzzle();
+      session.progress.noteUnknown();
     }
   }
 
@@ -90,20 +77,20 @@
     const number = ++session.downlinks;
     const read = batches((payload) => receive(session, payload));
     let ok = false;
-    session.progress.turn.reprieve("cut", "stopped", "unreadable");
+    session.progress.turn.cancelEnd("cut", "stopped", "unreadable");
     return {
       head(head) {
         ok = head.ok;
-        const reason = answers.refusal(head, "");
+        const reason = responses.refusal(head, "");
         if (!ok && reason !== "error") session.progress.turn.end(reason, head.status);
       },
       text: (chunk) => ok && read(chunk),
       // The page drops and reopens this request as a matter of course, so no end of it ends the turn at once.
       end(how) {
-        if (how === "garbled") session.progress.puzzle();
+        if (how === "garbled") session.progress.noteUnknown();
         if (number !== session.downlinks) return;
         const reason = how === "aborted" ? "stopped" : "cut";
-        session.progress.turn.expire(how === "failed" ? reason : explain(session, reason));
+        session.progress.turn.endLater(how === "failed" ? reason : explain(session, reason));
       },
     };
   }
@@ -124,12 +111,12 @@
    * @param {string} payload
    */
   function submit(session, payload) {
-    const bytes = bytesOf(payload);
+    const bytes = bodies.fromBase64(payload);
     if (!bytes) return null;
     const root = protobuf.decode(bytes);
     const raw = utf8(bytes);
     const asked = root?.message(2, 9) ?? root?.message(1, 8, 5, 1, 1);
-    // If the prompt has moved, a turn of our own is still known by its marker.
+    // If the site has moved the prompt to another field, Conductor's own turn is still found by its marker.
     const text = asked?.string(1) ?? (turns.markersIn(raw).length > 0 ? raw : null);
     if (payload === session.prompt && !session.progress.turn.over) return session.progress.turn;
 
@@ -146,19 +133,19 @@
     const payloads = [...new URLSearchParams(utf8(body))].filter(([key]) => /^req\d+___data__$/.test(key));
     const turn = payloads.flatMap(([, payload]) => submit(session, payload) ?? []).at(-1);
     let answered = false;
-    const exchange = answers.whole((head, said) => {
+    const exchange = responses.whole((head, said) => {
       answered = true;
       const sessionId = /\[\s*"c"\s*,\s*"([^"]+)"/.exec(said)?.[1];
       if (sessionId) remember(sessions, sessionId, session, REMEMBERED);
-      if (!head.ok) return turn?.end(answers.refusal(head, head.status === 403 ? "" : said), head.status);
-      turn?.reprieve("cut");
+      if (!head.ok) return turn?.end(responses.refusal(head, head.status === 403 ? "" : said), head.status);
+      turn?.cancelEnd("cut");
       turn?.accept();
     });
     return {
       ...exchange,
       end(how) {
         exchange.end(how);
-        if (!answered) turn?.expire("cut");
+        if (!answered) turn?.endLater("cut");
       },
     };
   }
@@ -177,4 +164,4 @@
     reads: "stream",
     open,
   });
-})();
+});

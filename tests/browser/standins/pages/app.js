@@ -1,13 +1,37 @@
 /** The chat application that all three pages run. `window.standin` is the harness's view of it. */
 import "./page.css";
-import { createComposer } from "./composer.js";
+import { createComposer, mangle } from "./composer.js";
 import { h } from "./dom.js";
+import { createTranscript } from "./transcript.js";
 import { request } from "./wire.js";
 
 export const { settings, account, models } = window.standinBoot;
 
+/** What the page does to a message on its way out, with no sign of it in the editor. */
+function asSent(text) {
+  const changed = settings.mangles_sent_text ? mangle(text) : text;
+  return [...changed].slice(0, settings.cuts_sent_text_at ?? undefined).join("");
+}
+
+/** Where a request that belongs to a turn goes. The server finds the usual path in the query of the moved one. */
+export function turnUrl(usual) {
+  if (!settings.moved_endpoint) return usual;
+  const url = new URL(usual, location.href);
+  url.searchParams.set("route", btoa(url.pathname));
+  url.pathname = "/api/v9/turns";
+  return url.href;
+}
+
+/** For a site that goes straight to a new chat's own address, once the chat has an id. */
+export const directAddress = (pathOf) => (chat) => {
+  if (chat.id && !chat.temporary && !location.pathname.endsWith(pathOf(chat.id))) {
+    history.pushState(null, "", pathOf(chat.id));
+  }
+};
+
 export function start(site) {
-  const transcript = h("main");
+  const transcript = createTranscript(site.markup, send);
+  const footer = h("div");
   const notice = h("div");
   const picker = h("select", { "aria-label": "Model" }, ...models.map((model) => h("option", {}, model)));
   const alert = (text) => notice.replaceChildren(h("div", { role: "alert" }, text));
@@ -18,33 +42,16 @@ export function start(site) {
 
   function render() {
     stuck = settings.stuck_on_stop && busy();
-    chat.messages.forEach((message, index) => {
-      const key = JSON.stringify([message.id, message.text, Boolean(message.streaming)]);
-      const shown = transcript.children[index];
-      if (shown?.key === key) return;
-      const element = Object.assign(site.message(message, actionFor(message)), { key });
-      if (shown) shown.replaceWith(element);
-      else transcript.append(element);
-    });
-    while (transcript.children.length > chat.messages.length) transcript.lastChild.remove();
+    transcript.render(chat);
     composer.render();
-  }
-
-  function actionFor(message) {
-    const label = message.role === "user" ? "Edit message" : "Regenerate";
-    const button = h("button", { "aria-label": label, type: "button" });
-    button.onclick = () => {
-      if (message.role !== "user") return send({ text: chat.messages.at(-2).text, kind: "regenerate" });
-      const box = h("textarea", { "aria-label": "Edited message" });
-      const save = h("button", { "aria-label": "Save edit", type: "button" }, "Save");
-      save.onclick = () => send({ text: box.value, kind: "edit" });
-      button.replaceWith(box, save);
-    };
-    return button;
+    if (settings.lacks_composer) composer.root.remove();
+    else if (!composer.root.isConnected) footer.append(composer.root);
+    site.followAddress(chat);
   }
 
   /** `kind` "regenerate" and "edit" replace the last exchange. */
-  async function send({ text, files = [], kind = "send" }) {
+  async function send({ text: written, files = [], kind = "send" }) {
+    const text = asSent(site.outgoing?.(written) ?? written);
     const own = chat;
     const before = [...own.messages];
     const [replaced] = kind === "send" ? [] : own.messages.splice(-2);
@@ -58,7 +65,7 @@ export function start(site) {
       adopt(conversation) {
         if (!conversation || own.id) return;
         own.id = conversation;
-        if (own === chat && !own.temporary) history.pushState(null, "", site.path(conversation));
+        if (own === chat) site.followAddress(own);
       },
       show({ conversation, ...changes }) {
         Object.assign(answer, changes);
@@ -74,7 +81,8 @@ export function start(site) {
     try {
       await site.send(turn, answer, own.turn.signal);
     } catch (error) {
-      if (error.name !== "AbortError") alert(`Something went wrong: ${error.message}`);
+      if (error.name === "AbortError") answer.stopped = true;
+      else alert(`Something went wrong: ${error.message}`);
       if (!own.messages.includes(answer)) own.messages = before;
     }
     answer.streaming = own.running = false;
@@ -104,7 +112,7 @@ export function start(site) {
     navigate(newChat.href);
   };
   addEventListener("popstate", open);
-  document.body.append(h("nav", {}, newChat, " ", picker), transcript, notice, composer.root);
+  document.body.append(h("nav", {}, newChat, " ", picker), h("main", {}, transcript.root), notice, footer);
   open();
 
   let connected = false;
@@ -120,6 +128,7 @@ export function start(site) {
   window.standin = {
     voiceClicks: 0,
     composer,
+    labels: site.markup.labels,
     navigate,
     busy,
     ready: () => connected && chat.loaded,

@@ -1,11 +1,10 @@
-import { abortTurn, account, loadHistory, settings, start } from "./app.js";
-import { h, markdown } from "./dom.js";
-import { proseMirror } from "./prosemirror.js";
+import { abortTurn, account, loadHistory, settings, start, turnUrl } from "./app.js";
+import { conversationOf, followAddress, newChatPath, showProvisional } from "./chatgpt-address.js";
+import { markup } from "./chatgpt-markup.js";
 import { dataOf, events, lines, postJson, readChangedFormat, request, SECRET, upload } from "./wire.js";
 
 // A page keeps the transport that it was loaded with, and asks for it in each turn.
 const { transport } = settings;
-const old = settings.layout === "old";
 const headers = { Authorization: `Bearer ${SECRET}` };
 const getJson = async (path) => (await request(`/backend-api/${path}`, { headers })).json();
 const socket =
@@ -63,9 +62,11 @@ async function send({ chat, text, files, kind, id, parent, model }, answer, sign
     transport,
   };
   postJson("/backend-api/f/conversation/prepare", { action: body.action, model }, { headers });
-  const usual = transport === "whole" ? "/backend-api/conversation" : "/backend-api/f/conversation";
-  const path = settings.moved_endpoint ? "/api/v9/turns" : usual;
-  const response = await postJson(path, body, { headers, signal });
+  const path = transport === "whole" ? "/backend-api/conversation" : "/backend-api/f/conversation";
+  showProvisional(chat, "before");
+  const responding = postJson(turnUrl(path), body, { headers, signal });
+  showProvisional(chat, "after");
+  const response = await responding;
   if (transport === "changed") {
     for await (const line of lines(response)) readChangedFormat(line, answer);
     return;
@@ -85,7 +86,7 @@ async function send({ chat, text, files, kind, id, parent, model }, answer, sign
   if (transport === "handoff") return subscribe(topic, reader(answer), signal);
   if (transport === "resume") [read, offset] = [reader(answer), 0];
   if (transport.startsWith("resume")) {
-    await follow(await postJson(`${path}/resume`, { conversation_id: chat.id, offset }, { headers, signal }));
+    await follow(await postJson(turnUrl(`${path}/resume`), { conversation_id: chat.id, offset }, { headers, signal }));
   }
 }
 
@@ -99,17 +100,12 @@ async function history(id) {
   return messages;
 }
 
-const BUTTONS = {
-  voice: { label: "Start voice mode", testId: "composer-speech-button" },
-  send: { label: "Send prompt", testId: "send-button" },
-  stop: { label: old ? "Stop streaming" : "Stop", testId: "stop-button" },
-};
-
 start({
-  newChatPath: "/",
+  markup,
+  newChatPath,
   takesModelFromAddress: true,
-  path: (id) => `/c/${id}`,
-  conversationOf: (path) => path.match(/\/c\/([\w-]+)$/)?.[1],
+  followAddress,
+  conversationOf,
   load: (chat) => loadHistory(chat, history),
   send,
   stop: abortTurn,
@@ -118,32 +114,5 @@ start({
     const id = await upload(`/backend-api/files/${(await created.json()).file_id}/bytes`, file, "PUT");
     await postJson(`/backend-api/files/${id}/uploaded`, {}, { headers });
     return id;
-  },
-  composer({ button, tray, review }) {
-    const host = h("div");
-    const picker = { type: "file", hidden: "", multiple: "" };
-    const inputs = [h("input", { ...picker, accept: "image/*" }), h("input", picker)];
-    if (settings.renamed_controls) {
-      const editor = proseMirror(host, { id: "renamed-composer" }, review);
-      return { editor, root: h("form", {}, tray, host, ...inputs, button) };
-    }
-    const marks = old ? { id: "prompt-textarea" } : { role: "textbox", "data-composer-markdown": "" };
-    const form = old ? {} : { "data-chatgpt-composer": "" };
-    // The home page's composer stays in the document, hidden, and matches first.
-    const leftover = h("form", { ...form, hidden: "" }, h("div", { ...marks, contenteditable: "true" }));
-    const editor = proseMirror(host, marks, review);
-    return { editor, root: h("div", {}, leftover, h("form", form, tray, host, ...inputs, button)) };
-  },
-  button(state) {
-    const { label, testId } = BUTTONS[state];
-    const marks = old ? { "data-testid": testId } : { class: "bg-composer-primary" };
-    return [{ ...marks, "aria-label": label, type: state === "send" ? "submit" : "button" }, state];
-  },
-  disabled: { disabled: "" },
-  fileCard: (name) => h("div", { role: "group", "aria-label": name }, name),
-  message({ id, role, text }, action) {
-    const body =
-      role === "user" ? h("div", { class: "prompt" }, text) : h("div", { class: "markdown" }, ...markdown(text));
-    return h("article", {}, h("div", { "data-message-author-role": role, "data-message-id": id }, body), action);
   },
 });

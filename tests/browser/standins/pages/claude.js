@@ -1,6 +1,5 @@
-import { abortTurn, account, loadHistory, settings, start } from "./app.js";
-import { h, markdown } from "./dom.js";
-import { proseMirror } from "./prosemirror.js";
+import { abortTurn, account, directAddress, loadHistory, settings, start, turnUrl } from "./app.js";
+import { markup } from "./claude-markup.js";
 import * as wire from "./wire.js";
 
 const { fields, protobuf, request, textAt } = wire;
@@ -11,7 +10,7 @@ const onTimeline = settings.transport === "timeline";
 if (account) request(`${CHATS}?limit=30`);
 
 function call(method, type, body, signal) {
-  return request(`${RPC}/${method}`, { method: "POST", headers: { "Content-Type": type }, body, signal });
+  return request(turnUrl(`${RPC}/${method}`), { method: "POST", headers: { "Content-Type": type }, body, signal });
 }
 
 const perform = (id, action) => call("PerformAction", "application/proto", protobuf({ 1: { 2: id }, ...action }));
@@ -85,7 +84,7 @@ async function send({ chat, text, files, kind, id, parent, model }, answer, sign
   const after = regenerate ? id : (parent ?? "00000000-0000-4000-8000-000000000000");
   const body = { prompt, parent_message_uuid: after, attachments: [], files: uploaded, model };
   const url = `${CHATS}/${conversation}/${regenerate ? "retry_completion" : "completion"}`;
-  const response = await wire.postJson(url, body, { signal });
+  const response = await wire.postJson(turnUrl(url), body, { signal });
   if (settings.transport === "changed") {
     for await (const line of wire.lines(response)) wire.readChangedFormat(line, answer);
     return;
@@ -106,15 +105,10 @@ async function history(id) {
   }));
 }
 
-const BUTTONS = {
-  voice: { "aria-label": "Use voice mode" },
-  send: { "aria-label": "Send message", "data-testid": "chat-input-send" },
-  stop: { "aria-label": "Stop response" },
-};
-
 start({
+  markup,
   newChatPath: "/new",
-  path: (id) => `/chat/${id}`,
+  followAddress: directAddress((id) => `/chat/${id}`),
   conversationOf: (path) => path.match(/^\/chat\/([\w-]+)$/)?.[1],
   load: (chat) => (onTimeline ? (chat.timeline = followTimeline(chat, chat.id)) : loadHistory(chat, history)),
   send,
@@ -123,22 +117,5 @@ start({
     if (!onTimeline || !file.type.startsWith("text/")) return wire.upload(`/api/${ORGANIZATION}/upload`, file);
     if (settings.fails_uploads) throw new Error("refused");
     return { 1: file.name, 2: new Uint8Array(await file.arrayBuffer()) };
-  },
-  composer({ button, tray, review }) {
-    const host = h("div");
-    const marks = settings.renamed_controls ? { id: "renamed-composer" } : { "data-testid": "chat-input" };
-    const input = h("input", { type: "file", hidden: "", multiple: "", "data-testid": "file-upload" });
-    // A section, because the fallback selector for this site is any div.ProseMirror.
-    const place = settings.renamed_controls ? { mount: host.appendChild(h("section")) } : host;
-    return { editor: proseMirror(place, marks, review), root: h("fieldset", {}, tray, host, input, button) };
-  },
-  button: (state) => [BUTTONS[state], state],
-  disabled: { disabled: "" },
-  fileCard: (name, done) => (done ? h("div", { "data-testid": "file-thumbnail" }, name) : []),
-  message({ role, text, streaming }, action) {
-    const prompt = { "data-testid": "user-message", class: "prompt" };
-    if (role === "user") return h("div", {}, h("div", prompt, text), action);
-    const body = h("div", { class: "font-claude-response" }, ...markdown(text));
-    return h("div", {}, h("div", { "data-is-streaming": Boolean(streaming) }, body), action);
   },
 });

@@ -1,7 +1,11 @@
 import { dress, h, soon } from "./dom.js";
 
+/** Loses indentation and runs of spaces, as an editor does that treats text as HTML. */
+export const mangle = (text) => text.replace(/^[ \t]+/gm, "").replace(/ {2,}/g, " ");
+
 /** The editor, its files and the one button that cycles through voice, Send and Stop; and all their faults. */
 export function createComposer(site, settings, { busy, send, stop, alert }) {
+  const { markup } = site;
   const button = h("button");
   const tray = h("div");
   let files = [];
@@ -11,21 +15,31 @@ export function createComposer(site, settings, { busy, send, stop, alert }) {
   function review(text) {
     if (settings.ignores_all_input || (settings.ignores_dom_writes && !inputs)) return null;
     soon(render);
-    return text.slice(0, settings.cuts_input_at ?? undefined);
+    return (settings.mangles_input ? mangle(text) : text).slice(0, settings.cuts_input_at ?? undefined);
   }
 
-  const { root, editor } = site.composer({ button, tray, review, attach });
+  const { root, editor } = markup.composer({ button, tray, review, attach });
   const hasContent = () => editor.text().trim() !== "" || files.length > 0;
-  const ready = () => hasContent() && files.every((file) => file.reference);
+  const fits = () => editor.text().length <= (settings.disables_send_over ?? Infinity);
+  const ready = () => hasContent() && fits() && files.every((file) => file.reference);
 
   function render() {
     const state = busy() ? "stop" : hasContent() ? "send" : "voice";
     const [attributes, ...children] = settings.renamed_controls
       ? [{ id: `renamed-${state}`, type: "button" }, state]
-      : site.button(state);
-    dress(button, state === "send" && !ready() ? { ...attributes, ...site.disabled } : attributes);
+      : markup.button(state);
+    dress(button, state === "send" && !ready() ? { ...attributes, ...markup.disabled } : attributes);
     button.replaceChildren(...children);
-    tray.replaceChildren(...files.flatMap((file) => site.fileCard(file.name, Boolean(file.reference))));
+    tray.replaceChildren(...files.flatMap(cardOf));
+  }
+
+  function cardOf(file) {
+    const remove = h("button", { type: "button", "aria-label": "Remove file" });
+    remove.onclick = () => {
+      files = files.filter((other) => other !== file);
+      render();
+    };
+    return markup.fileCard(file.name, Boolean(file.reference), remove);
   }
 
   async function attach(list) {
@@ -52,7 +66,7 @@ export function createComposer(site, settings, { busy, send, stop, alert }) {
 
   function submit() {
     if (busy() || !ready()) return;
-    const turn = { text: editor.text(), files };
+    const turn = { text: (editor.serialize ?? editor.text)(), files };
     clear();
     send(turn);
   }

@@ -11,8 +11,13 @@ export function h(tag, attributes = {}, ...children) {
   return element;
 }
 
-/** Paragraphs and fenced code. As on the real sites, a fence that never closes is still shown as a block. */
-export function markdown(text) {
+export const iconButton = (label) => h("button", { type: "button", "aria-label": label }, h("svg"));
+
+/**
+ * Paragraphs and fenced code, drawn by a site's `paragraph(line, position)` and `codeBlock(language, lines)`.
+ * As on the real sites, a fence that never closes is still shown as a block.
+ */
+export function markdown(text, { paragraph, codeBlock }) {
   const nodes = [];
   const lines = text.split("\n");
   while (lines.length) {
@@ -22,8 +27,8 @@ export function markdown(text) {
       const end = lines.findIndex((candidate) => /^`+$/.test(candidate) && candidate.length >= fence.length);
       const code = lines.splice(0, end < 0 ? lines.length : end);
       lines.shift();
-      nodes.push(h("pre", {}, h("code", { class: `language-${language}` }, `${code.join("\n")}\n`)));
-    } else if (line) nodes.push(h("p", {}, line));
+      nodes.push(codeBlock(language, code));
+    } else if (line) nodes.push(paragraph(line, nodes.length));
   }
   return nodes;
 }

@@ -1,12 +1,10 @@
-import { abortTurn, loadHistory, settings, start } from "./app.js";
-import { h, markdown } from "./dom.js";
-import { quill } from "./quill.js";
+import { abortTurn, directAddress, loadHistory, settings, start, turnUrl } from "./app.js";
+import { markup } from "./gemini-markup.js";
 import { events, fields, postJson, protobuf, readChangedFormat, SECRET, textAt, upload } from "./wire.js";
 
 const API = "https://geminiweb-pa.clients6.google.com/v1";
 const DATA = "/_/BardChatUi/data";
 const { transport } = settings;
-const old = settings.layout === "old";
 
 /** A POST of `form`, or a GET. It resolves at the end of the body, or sooner if `progress` returns true. */
 function xhr(url, { form, signal, progress } = {}) {
@@ -45,7 +43,8 @@ function showArray(response, answer) {
 }
 
 async function overChannel(prompt, answer, signal) {
-  const session = `${API}/processSession?VER=8&%24httpHeaders=${encodeURIComponent(`Authorization:${SECRET}`)}`;
+  const credentials = encodeURIComponent(`Authorization:${SECRET}`);
+  const session = turnUrl(`${API}/processSession?VER=8&%24httpHeaders=${credentials}`);
   const opened = await xhr(`${session}&RID=1&CVER=22`, { form: { count: 0 }, signal });
   const url = `${session}&SID=${JSON.parse(opened.split("\n")[1])[0][1][1]}`;
   const [[text, , , files], , [conversation, parent], ...options] = prompt;
@@ -68,19 +67,18 @@ async function overChannel(prompt, answer, signal) {
 }
 
 async function send({ chat, text, files, kind, parent, model }, answer, signal) {
-  const spaced = text.replace(/^(?=(?:[-*+]|\d+\.) )/gm, "\u200b");
   const references = files.map((file) => file.reference);
-  const prompt = [[spaced, 0, null, references], ["en"], [chat.id ?? "", parent ?? ""], model, kind === "regenerate"];
+  const prompt = [[text, 0, null, references], ["en"], [chat.id ?? "", parent ?? ""], model, kind === "regenerate"];
   if (transport === "webchannel") return overChannel(prompt, answer, signal);
   if (transport === "sse") {
-    const response = await postJson(`${API}/conversations:streamGenerate?alt=sse`, prompt, { signal });
+    const response = await postJson(turnUrl(`${API}/conversations:streamGenerate?alt=sse`), prompt, { signal });
     for await (const data of events(response)) showArray(data, answer);
     return;
   }
   const read = (line) =>
     transport === "changed" ? readChangedFormat(line, answer) : showArray(payloadOf(line), answer);
   const form = { "f.req": JSON.stringify([null, JSON.stringify(prompt)]), at: SECRET };
-  const url = `${DATA}/assistant.lamda.BardFrontendService/StreamGenerate?rt=c`;
+  const url = turnUrl(`${DATA}/assistant.lamda.BardFrontendService/StreamGenerate?rt=c`);
   const body = await xhr(url, { form, signal, progress: eachNew(completeLines, read) });
   if (body.includes("BardErrorInfo")) throw new Error("limit reached");
 }
@@ -90,52 +88,18 @@ async function history(id) {
   const [turns] = completeLines(await xhr(`${DATA}/batchexecute?rpcids=hNvQHb`, { form })).map(payloadOf).find(Boolean);
   return turns.reverse().flatMap(([[, response], , [[text]], reply]) => [
     { id: `prompt-${response}`, role: "user", text },
-    { id: response, role: "assistant", text: reply[0][0][1][0], streaming: !reply[9] },
+    { id: response, role: "assistant", text: reply[0][0][1][0], streaming: !reply[9], stopped: !reply[9] },
   ]);
 }
 
-const BUTTONS = {
-  voice: { label: "Microphone", log: "185044;", icon: "mic", name: "speech-button" },
-  send: { label: "Send message", log: "173899;", icon: "arrow_upward", name: "send-button" },
-  stop: { label: "Stop response", log: "188689;", icon: "stop", name: "stop-button" },
-};
-
 start({
+  markup,
   newChatPath: "/app",
-  path: (id) => `/app/${id.slice(2)}`,
+  followAddress: directAddress((id) => `/app/${id.slice(2)}`),
+  outgoing: (text) => text.replace(/^(?=(?:[-*+]|\d+\.) )/gm, "\u200b"),
   conversationOf: (path) => path.match(/\/app\/(\w+)$/)?.[1].replace(/^/, "c_"),
   load: (chat) => loadHistory(chat, history),
   send,
   stop: abortTurn,
   upload: (file) => upload("https://push.clients6.google.com/upload/", file),
-  composer({ button, tray, review, attach }) {
-    const renamed = settings.renamed_controls;
-    const host = h(renamed ? "div" : "rich-textarea");
-    const menu = h("button", { jslog: "300142;track:generic_click", "aria-label": "Open upload file menu" }, "+");
-    menu.hidden = settings.lacks_upload_menu;
-    const uploader = h("images-files-uploader");
-    menu.onclick = () => uploader.replaceChildren(h("input", { type: "file", hidden: "", multiple: "" }));
-    const area = h(old || renamed ? "div" : "input-area-v2", {}, tray, host, menu, uploader, button);
-    const root = h("div", { xapfileselectordropzone: "" }, area);
-    root.addEventListener("drop", (event) => {
-      event.preventDefault();
-      attach(event.dataTransfer.files);
-    });
-    const editor = quill(host, review);
-    if (renamed) editor.element.id = "renamed-composer";
-    host.append(h("div", { class: "ql-clipboard", contenteditable: "true", tabindex: "-1" }));
-    return { root, editor };
-  },
-  button(state) {
-    const { label, log, icon, name } = BUTTONS[state];
-    if (old) return [{ class: name, "aria-label": label }, state];
-    return [{ jslog: `${log}track:generic_click` }, h("mat-icon", { fonticon: icon }, state)];
-  },
-  disabled: { "aria-disabled": "true" },
-  fileCard: (name, done) => h("uploader-file-preview", {}, name, ...(done ? [] : [h("mat-progress-spinner")])),
-  message({ role, text }, action) {
-    if (role === "user") return h("user-query", {}, h("div", { class: "prompt" }, text), action);
-    const body = h("div", { class: "markdown" }, ...markdown(text));
-    return h("model-response", {}, h("message-content", {}, body), action);
-  },
 });

@@ -5,25 +5,28 @@ import { Schema } from "prosemirror-model";
 import { EditorState } from "prosemirror-state";
 import { EditorView } from "prosemirror-view";
 
-const schema = new Schema({
-  nodes: {
-    doc: { content: "paragraph+" },
-    paragraph: { content: "inline*", parseDOM: [{ tag: "p" }], toDOM: () => ["p", 0] },
-    text: { group: "inline" },
-    hard_break: { group: "inline", inline: true, parseDOM: [{ tag: "br" }], toDOM: () => ["br"] },
-  },
-});
+export const nodes = {
+  doc: { content: "paragraph+" },
+  paragraph: { content: "inline*", parseDOM: [{ tag: "p" }], toDOM: () => ["p", 0] },
+  text: { group: "inline" },
+  hard_break: { group: "inline", inline: true, parseDOM: [{ tag: "br" }], toDOM: () => ["br"] },
+};
 const textOf = (doc) => doc.textBetween(0, doc.content.size, "\n", "\n");
+const PLAIN = { schema: new Schema({ nodes }), props: {}, serialize: textOf };
 
-function stateOf(text) {
-  const paragraphs = text.split("\n").map((line) => schema.node("paragraph", null, line ? schema.text(line) : null));
-  const plugins = [keymap({ "Shift-Enter": splitBlock }), keymap(baseKeymap)];
-  return EditorState.create({ doc: schema.node("doc", null, paragraphs), plugins });
-}
+/**
+ * `review(text)` gives the text that the page lets the editor hold, or null to refuse the change. A site with its own
+ * dialect gives its schema, the view's props, and how a document becomes the text that is sent.
+ */
+export function proseMirror(host, attributes, review, { schema, props, serialize } = PLAIN) {
+  function stateOf(text) {
+    const paragraphs = text.split("\n").map((line) => schema.node("paragraph", null, line ? schema.text(line) : null));
+    const plugins = [keymap({ "Shift-Enter": splitBlock }), keymap(baseKeymap)];
+    return EditorState.create({ doc: schema.node("doc", null, paragraphs), plugins });
+  }
 
-/** `review(text)` gives the text that the page lets the editor hold, or null to refuse the change. */
-export function proseMirror(host, attributes, review) {
   const view = new EditorView(host, {
+    ...props,
     state: stateOf(""),
     attributes,
     dispatchTransaction(transaction) {
@@ -32,5 +35,10 @@ export function proseMirror(host, attributes, review) {
       if (kept !== null) view.updateState(kept === text ? view.state.apply(transaction) : stateOf(kept));
     },
   });
-  return { element: view.dom, text: () => textOf(view.state.doc), set: (text) => view.updateState(stateOf(text)) };
+  return {
+    element: view.dom,
+    text: () => textOf(view.state.doc),
+    serialize: () => serialize(view.state.doc),
+    set: (text) => view.updateState(stateOf(text)),
+  };
 }

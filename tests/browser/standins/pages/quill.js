@@ -12,6 +12,7 @@ export function quill(host, review) {
   editor.on("text-change", (_change, before) => {
     const kept = review(text());
     if (kept === null) editor.setContents(before, "silent");
+    else if (!text().startsWith(kept)) set(kept);
     else if (kept !== text()) editor.deleteText(kept.length, text().length - kept.length, "silent");
   });
   return { element: editor.root, text, set };

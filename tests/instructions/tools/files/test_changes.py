@@ -3,9 +3,12 @@ import os
 import random
 
 import pytest
+from pydantic import ValidationError
 
 from instructions.tools.base import ToolError
 from tests.support.files import TOKEN
+
+pytestmark = pytest.mark.pure
 
 
 def block(search, replace, width=7):
@@ -21,20 +24,21 @@ def test_a_new_file_holds_exactly_the_content(disk, content):
 
 @pytest.mark.parametrize(
     ("codec", "ending", "said"),
-    [("utf-8-sig", "\r\n", "BOM and CRLF"), ("utf-16", "\n", "UTF-16"), ("cp1252", "\n", "cp1252")],
+    [("utf-8-sig", "\r\n", "BOM and CRLF"), ("utf-16", "\n", "UTF-16"), ("gbk", "\n", "GBK")],
 )
 def test_overwriting_keeps_the_conventions_and_the_mode(disk, codec, ending, said):
-    disk.put({"f": f"café{ending}".encode(codec)})
+    disk.put({"f": f"# 中文注释{ending}".encode(codec)})
     (disk.root / "f").chmod(0o750)
-    assert said in disk.run("write", path="f", content="thé\n").text
-    assert disk.state() == {"f": (0o100750, f"thé{ending}".encode(codec))}
+    assert said in disk.run("write", path="f", content="你好\n").text
+    assert disk.state() == {"f": (0o100750, f"你好{ending}".encode(codec))}
 
 
 @pytest.mark.parametrize(
     ("path", "content", "reason"),
     [
         ("f", "KEY=[masked:api-key]\n", "placeholder"),
-        ("f", "你好", "cp1252"),
+        ("f", "你好", "only a guess"),
+        ("gbk", "😀", "cannot be saved in GBK"),
         ("f/x", "", "not a folder"),
         ("new/", "", "names a folder"),
         (".", "", "is a folder"),
@@ -43,7 +47,7 @@ def test_overwriting_keeps_the_conventions_and_the_mode(disk, codec, ending, sai
     ],
 )
 def test_a_refused_write_changes_nothing_and_its_preview_agrees(disk, path, content, reason):
-    disk.put({"f": "café".encode("cp1252"), "locked": "x"})
+    disk.put({"f": "café".encode("cp1252"), "gbk": "# 中文注释".encode("gbk"), "locked": "x"})
     (disk.root / "locked").chmod(0o444)
     os.mkfifo(disk.root / "pipe")
     before = disk.state()
@@ -110,6 +114,52 @@ def test_a_failed_edit_says_why_and_changes_nothing(disk, edits, reason):
     with pytest.raises(ToolError, match=reason):
         disk.run("edit", path="f", edits=edits)
     assert disk.get("f") == content.encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("edit", {"edits": block("x\n", "à la crème\n")}), ("write", {"content": "čeština, děkuji\nà la crème\n"})],
+)
+def test_new_text_is_never_saved_in_a_guessed_encoding(disk, name, params):
+    before = "čeština, děkuji\nx\n".encode("cp1250")
+    disk.put({"f": before})
+    for attempt in (disk.run, disk.preview):
+        with pytest.raises(ToolError, match=r'only a guess.*"encoding"'):
+            attempt(name, path="f", **params)
+        with pytest.raises(ToolError, match="'à' cannot be saved in cp1250"):
+            attempt(name, path="f", encoding="windows-1250", **params)
+    assert disk.get("f") == before
+
+
+@pytest.mark.parametrize(
+    ("name", "params"), [("edit", {"edits": block("x\n", "thé\n")}), ("write", {"content": "crème\nthé\n"})]
+)
+def test_a_named_encoding_settles_the_guess_in_the_file_and_in_its_diff(disk, name, params):
+    disk.put({"f": "crème\nx\n".encode("cp1252")})
+    diff = disk.preview(name, path="f", encoding="cp1252", **params).diff
+    assert diff.endswith("[Saved as cp1252.]\n@@ -1,2 +1,2 @@\n crème\n-x\n+thé\n")
+    disk.run(name, path="f", encoding="cp1252", **params)
+    assert disk.get("f") == "crème\nthé\n".encode("cp1252")
+
+
+def test_words_that_a_file_already_has_need_no_encoding(disk):
+    disk.put({"f": "čeština, děkuji 1\n".encode("cp1250")})
+    disk.run("edit", path="f", edits=block("děkuji 1\n", "děkuji 2\n"))
+    assert disk.get("f") == "čeština, děkuji 2\n".encode("cp1250")
+
+
+@pytest.mark.parametrize("before", [{}, {"f": "\ufeff旧\n".encode("utf-32-be")}, {"f": "中文\n".encode("gbk")}])
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "shift_jis"])
+def test_a_write_saves_in_the_encoding_that_it_names(disk, before, codec):
+    disk.put(before)
+    disk.run("write", path="f", content="日本\n", encoding=codec)
+    assert disk.get("f") == "日本\n".encode(codec)
+
+
+@pytest.mark.parametrize("name", ["", "nonsense", "base64", "rot13", "idna", "punycode", "utf-7", "cp037", "a\0"])
+def test_only_a_text_encoding_can_be_named(disk, name):
+    with pytest.raises(ValidationError, match="must name a text encoding"):
+        disk.run("write", path="f", content="", encoding=name)
 
 
 def test_a_miss_does_not_quote_a_withheld_file(disk):

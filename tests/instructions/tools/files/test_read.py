@@ -6,14 +6,16 @@ import random
 import pytest
 
 from instructions.tools.base import ToolError
-from instructions.tools.files import read_text_if_present
+from instructions.tools.files.read import PAGES_AHEAD
 from tests.support.files import TOKEN
+
+pytestmark = pytest.mark.pure
 
 
 def pages(disk, size=1000, **params):
     """Follow each page's call for the next, and yield the text of each."""
     while True:
-        page = disk.run("read", {"page_characters": size}, **params).text
+        page = disk.run("read", {"page_characters": size // PAGES_AHEAD}, **params).text
         assert len(page) <= size
         text, _, footer = page.rpartition("\n[Line")
         _, more, call = footer.partition("@conductor::files/read::")
@@ -34,6 +36,27 @@ def test_a_small_file_is_exactly_its_text(disk, text, codec):
 def test_another_encoding_is_named(disk, codec, name):
     disk.put({"f": "# 中文注释\n".encode(codec)})
     assert disk.run("read", path="f").text.startswith(f"# 中文注释\n\n[Decoded from {name}")
+
+
+def test_a_few_comments_show_the_encoding_of_a_long_source_file(disk):
+    disk.put({"f": ("# 读取配置文件\n" + "value = load(the_settings)\n" * 200).encode("gbk")})
+    assert disk.run("read", path="f").text.startswith("# 读取配置文件\n")
+
+
+def test_a_guess_is_called_one_and_a_named_encoding_holds_for_every_page(disk):
+    disk.put({"short": "crème\n".encode("cp1252"), "long": "Größe\n".encode("cp850") * 500})
+    assert "which is a guess" in disk.run("read", path="short").text
+    page = disk.run("read", {"page_characters": 1000 // PAGES_AHEAD}, path="long", encoding="cp850").text
+    following = json.loads(page.partition("@conductor::files/read::")[2])
+    assert disk.run("read", **following).text.startswith("Größe\n")
+
+
+@pytest.mark.parametrize(("saved", "named"), [("utf-8", "utf-16"), ("utf-16", "cp1252"), ("utf-16-le", "utf-16-be")])
+def test_a_wrong_encoding_does_not_get_a_secret_past_masking(disk, saved, named):
+    disk.put({"f": f"see {TOKEN}\n".encode(saved)})
+    assert disk.run("read", path="f", encoding=saved).text.startswith("see [masked:")
+    with pytest.raises(ToolError, match=f"not in {named}"):
+        disk.run("read", path="f", encoding=named)
 
 
 def test_a_stray_byte_is_spelled_out(disk):
@@ -93,21 +116,12 @@ def test_what_is_not_a_text_file_gets_a_useful_answer(disk, make, answer):
     make(disk.root / "f")
     with pytest.raises(ToolError, match=answer):
         disk.run("read", path="f")
-    assert read_text_if_present(disk.folder, "f", 100) is None
 
 
 def test_a_huge_text_file_gives_its_first_page(disk):
     disk.put({"f": "a log line\n" * 100_000})
     os.truncate(disk.root / "f", 2**31)
     assert "of a 2.0 GiB file. For the next page" in disk.run("read", path="f").text
-
-
-def test_text_for_the_primer_is_masked_and_cut(disk):
-    disk.put({"AGENTS.md": f"Use {TOKEN}\n" + "rule\n" * 100})
-    text = read_text_if_present(disk.folder, "AGENTS.md", 200)
-    assert text.startswith("Use [masked:")
-    assert text.endswith("for the rest.]")
-    assert len(text) == 200
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""One chat asking others, through `@claude::ask` and its like."""

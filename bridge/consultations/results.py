@@ -1,0 +1,71 @@
+"""Finishing a step that asked other chats: their answers become its result."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from bridge.rounds import states
+from bridge.rounds.advancing import advance_rounds, kill_round
+from bridge.rounds.erasing import note_collected
+from bridge.rounds.models import ACTIVE, Round
+from bridge.rounds.status import is_substituted, status_of
+from conductor.db.shortcuts import atomic
+from conductor.journal import writer as journal
+from instructions.conversations.lookup import lock
+from instructions.pipeline.models import Instruction
+from instructions.pipeline.stages.finish import finish_step
+from instructions.tools.base import Result
+
+
+def follow_round(round: Round) -> None:
+    # After the commit: locking the asking chat while the consulted one is locked could deadlock.
+    if step_id := round.step_id:
+        transaction.on_commit(lambda: _conclude(step_id), robust=True)
+
+
+def cancel_rounds(step: Instruction) -> None:
+    for round in Round.objects.filter(step=step, state__in=ACTIVE).order_by("conversation__platform"):
+        kill_round(round, actor=journal.SYSTEM)
+    note_collected(Round.objects.filter(step=step))
+
+
+def sweep_consultations() -> None:
+    """Give up on chats that stay blocked, and finish any step that a dying process left with all its rounds ended."""
+    still_since = timezone.now() - timedelta(seconds=settings.CONSENT_SECONDS)
+    for round in Round.objects.filter(state__in=ACTIVE, changed_at__lte=still_since).exclude(step=None):
+        _give_up_if_blocked(round)
+    waiting = Instruction.objects.filter(state=Instruction.State.RUNNING, rounds__isnull=False)
+    for step_id in waiting.exclude(rounds__state__in=ACTIVE).values_list("pk", flat=True).distinct():
+        _conclude(step_id)
+
+
+@atomic
+def _give_up_if_blocked(round: Round) -> None:
+    """No host shows such a round to the person, and it holds up the asking chat and the other chats' answers."""
+    lock(round.conversation_id)
+    round.refresh_from_db()
+    status = status_of(round)
+    if status.waiting_for in ("person", "browser"):
+        states.fail(round, "unattended", status.error or "")
+        advance_rounds(round.conversation_id)
+
+
+@atomic
+def _conclude(step_id: int) -> None:
+    rounds = Round.objects.filter(step=step_id)
+    ended = list(rounds.select_related("conversation", "step").order_by("conversation__platform"))
+    if ended and ended[0].step and not any(round.state in ACTIVE for round in ended):
+        ok = any(round.state == Round.State.ANSWERED for round in ended)
+        text = "\n\n".join(map(_section, ended))
+        finish_step(ended[0].step, Result(text, ok=ok, error="" if ok else "no chat answered"))
+        note_collected(rounds)
+
+
+def _section(round: Round) -> str:
+    who = f"{round.conversation.platform} ({round.model})" if round.model else round.conversation.platform
+    if round.state != Round.State.ANSWERED:
+        return f"## {who} did not answer\n{round.error}"
+    note = f", in place of {round.requested_model}," if is_substituted(round.requested_model, round.model) else ""
+    return f"## {who}{note} answers\n{round.reply}"

@@ -1,0 +1,125 @@
+"""Other chats as targets: a step's question becomes one round for each chat that it asks."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from bridge.browsers.connections import connected
+from bridge.browsers.sites import PLATFORMS
+from bridge.rounds import asking
+from bridge.rounds.models import Thread
+from conductor.db.fields import Name, explain
+from conductor.db.shortcuts import atomic
+from conductor.errors import Refusal
+from conductor.journal import writer as journal
+from instructions.conversations.lookup import lock
+from instructions.conversations.models import Conversation
+from instructions.language import Call, Signature, UnknownName
+from instructions.pipeline.models import Instruction
+from instructions.policy.actions import Action
+from instructions.targets.base import Reach, Target
+from instructions.targets.registry import Targets
+from instructions.tools.base import Params, StepContext, ToolError
+from instructions.workspaces.folder import Folder
+
+ASK = "ask"
+SEVERAL = "chats"
+MOST_DEPTH = 2
+"""A chat may ask one that asks a third, and no further."""
+
+
+class AskParams(Params):
+    question: str = Field(pattern=r"\S")
+
+
+class AskOneParams(AskParams):
+    model: Name | None = None
+
+
+class AskSeveralParams(AskParams):
+    chats: list[Literal["chatgpt", "gemini", "claude"]] | None = Field(None, min_length=1)
+
+
+class ChatTarget(Target):
+    def __init__(self, name: str, reach: Reach) -> None:
+        self.name = name
+        self.workspace = reach.workspace
+        self._reach = reach
+        self._params = AskSeveralParams if name == SEVERAL else AskOneParams
+        whom = "several web chats at once" if name == SEVERAL else f"{name}, in a conversation of its own,"
+        self.summary = f"`ask` puts a question to {whom} and waits for the answer"
+        self._example = f"@{name}::{ASK}::What could go wrong with this plan? …"
+
+    def signature(self, tool: str) -> Signature:
+        if tool != ASK:
+            raise UnknownName("unknown_tool", f"There is no tool {tool[:80]}. @{self.name} has only {ASK}.")
+        if not connected().exists():
+            known = ", ".join(f"@{one.name}" for one in Targets(self._reach) if not isinstance(one, ChatTarget))
+            advice = f"Try later, or use one of: {known}."
+            raise UnknownName("target_offline", f"@{self.name} is offline: no browser is connected. {advice}")
+        schema = self._params.model_json_schema()
+        return Signature("question", None, None, (), schema, self._check, self._example)
+
+    def describe(self) -> str:
+        option = "`chats`, a list; the default is all but your own" if self.name == SEVERAL else "`model`"
+        return (
+            f"@{self.name}::{ASK} takes `question` (inline, or as the block's body) and, in JSON, {option}. A chat "
+            f"sees only your questions to it, and remembers the earlier ones.\nExample: {self._example}"
+        )
+
+    def action(self, call: Call, folder: Folder | None) -> Action:
+        # Text leaves for another vendor and cannot be taken back, so no mode allows it without a rule or a person.
+        return Action(call.target, call.tool, changes=True, external=True)
+
+    def run(self, call: Call, step: StepContext) -> None:
+        model = call.params.get("model") or ""
+        try:
+            ask = asking.prepare(asking.Ask(call.params["question"], journal.SYSTEM, model=model, host="chat"))
+            self._start(ask, call.params, step)
+        except Refusal as refusal:
+            raise ToolError(refusal.message) from None
+
+    @atomic
+    def _start(self, ask: asking.Ask, params: dict[str, Any], step: StepContext) -> None:
+        caller = lock(step.conversation_id)
+        platforms = self._platforms(params, caller)
+        # A step with no process waits without a worker, and is not interrupted when this process dies.
+        if not Instruction.objects.filter(pk=step.id, cancelled=False).update(process=None):
+            raise ToolError("The person stopped it before anything was asked.")
+        for platform in platforms:
+            known = Thread.objects.filter(caller=caller, conversation__platform=platform).first()
+            thread = asking.thread_for(known.name if known else f"chat/{platform}/{uuid.uuid4()}", platform, caller)
+            asking.add_round(ask, thread, step_id=step.id)
+
+    def _check(self, params: dict[str, Any]) -> list[str]:
+        try:
+            self._params.model_validate(params)
+            if binding := self._reach.binding:
+                self._platforms(params, binding.conversation)
+        except ValidationError as error:
+            return [explain(error.errors())]
+        except ToolError as error:
+            return [str(error)]
+        return []
+
+    def _platforms(self, params: dict[str, Any], asker: Conversation) -> list[str]:
+        callers = _platforms_above(asker)
+        if len(callers) >= MOST_DEPTH:
+            raise ToolError(f"Chats may ask one another only {MOST_DEPTH} deep. Answer with what you have.")
+        others = [platform for platform in PLATFORMS if platform not in (asker.platform, *callers)]
+        wanted = (params.get("chats") or others) if self.name == SEVERAL else [self.name]
+        if circular := sorted(set(wanted) & set(callers)):
+            raise ToolError(f"{circular[0]} is asking you, so you cannot ask it. Put your question in your answer.")
+        return sorted(set(wanted))
+
+
+def chat_targets(reach: Reach) -> Iterator[Target]:
+    return (ChatTarget(name, reach) for name in (*PLATFORMS, SEVERAL))
+
+
+def _platforms_above(conversation: Conversation) -> list[str]:
+    """The platforms of the chat that consults this one, of the chat that consults that, and so on."""
+    thread = Thread.objects.filter(conversation=conversation).select_related("caller").first()
+    return [thread.caller.platform, *_platforms_above(thread.caller)] if thread and thread.caller else []

@@ -1,0 +1,92 @@
+import { sites } from "../common/sites.js";
+
+const NOTICES_KEPT = 5;
+const CONSENT = "consent/";
+/** @type {Record<string, string>} */
+const WALL_TEXTS = {
+  login: "asks you to sign in",
+  challenge: "shows a security check",
+  usage_limit: "says that you have reached a usage limit",
+};
+
+/** The ways of alerting the person: the badge, notifications, and notices for the popup. */
+export class Alerts {
+  /** @type {string[]} */
+  notices = [];
+  /** @type {Set<string>} */
+  #notified = new Set();
+  #store;
+
+  /** @param {Store} store */
+  constructor(store) {
+    this.#store = store;
+  }
+
+  async load() {
+    this.notices = (await this.#store.get("notices")) ?? [];
+  }
+
+  /** @param {string} notice */
+  warn(notice) {
+    this.#keep([...this.notices.filter((other) => other !== notice), notice].slice(-NOTICES_KEPT));
+  }
+
+  dismiss() {
+    this.#keep([]);
+  }
+
+  /**
+   * @param {string} platform
+   * @param {string} wall
+   */
+  announceWall(platform, wall) {
+    notify(`wall/${platform}`, "A chat is paused", `${sites[platform].label} ${WALL_TEXTS[wall]}.`);
+  }
+
+  /**
+   * @param {LinkState} link
+   * @param {Overview | null} overview
+   * @param {boolean} stuck whether a chat has stopped, and needs a person
+   */
+  show(link, overview, stuck) {
+    const consents = overview?.consents ?? [];
+    const troubled = stuck || this.notices.length > 0 || Boolean(overview?.warnings.length);
+    let badge = { text: "", color: "#5b6472", title: "Conductor" };
+    if (consents.length)
+      badge = { text: String(consents.length), color: "#b45309", title: "Conductor: approval needed" };
+    else if (link !== "connected") badge = { ...badge, text: "off", title: "Conductor: not connected" };
+    else if (troubled) badge = { text: "!", color: "#b91c1c", title: "Conductor: something needs a look" };
+    else if (overview?.paused) badge = { ...badge, text: "II", title: "Conductor: paused" };
+    void chrome.action.setBadgeText({ text: badge.text });
+    void chrome.action.setBadgeBackgroundColor({ color: badge.color });
+    void chrome.action.setTitle({ title: badge.title });
+    if (overview) this.#notifyOf(consents);
+  }
+
+  /** @param {Consent[]} consents */
+  #notifyOf(consents) {
+    const pending = new Set(consents.map(({ id }) => CONSENT + id));
+    for (const id of this.#notified) if (!pending.has(id)) void chrome.notifications.clear(id);
+    for (const { id, title } of consents) {
+      if (!this.#notified.has(CONSENT + id)) notify(CONSENT + id, "Conductor needs your approval", title);
+    }
+    this.#notified = pending;
+  }
+
+  /** @param {string[]} notices */
+  #keep(notices) {
+    this.notices = notices;
+    this.#store.put("notices", notices).catch(() => {}); // The notice may itself be that storage is full.
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {string} title
+ * @param {string} message
+ */
+function notify(id, title, message) {
+  const iconUrl = chrome.runtime.getURL("icons/128.png");
+  // The system may have notifications switched off; the badge still shows.
+  chrome.notifications.create(id, { type: "basic", iconUrl, title, message }).catch(() => {});
+}

@@ -1,0 +1,135 @@
+"""The consent that a round needs to open a conversation, upload files or open a workspace, and host rules."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from django.template.defaultfilters import pluralize
+
+from bridge.rounds.models import HostRule, Round
+from conductor.consent import deciding
+from conductor.consent.deciding import ONCE, Choice, ConsentRequest
+from conductor.consent.models import Consent
+from conductor.db.shortcuts import atomic
+from conductor.journal import writer as journal
+from instructions.conversations.lookup import binding_of
+from instructions.policy.secret_files import is_likely_secret
+from instructions.workspaces.models import Workspace
+
+KIND = "round"
+ALWAYS = "always"
+SHOWN_CHARACTERS = 2000
+
+
+class Upload(NamedTuple):
+    name: str
+    size: int
+    path: str
+
+    @property
+    def is_secret(self) -> bool:
+        return any(map(is_likely_secret, [self.name, self.path, os.path.realpath(self.path or "/")]))
+
+    def describe(self) -> str:
+        source = f" from {self.path}" if self.path else ""
+        warning = ": it probably holds secrets" if self.is_secret else ""
+        return f"Upload {self.name} ({self.size:,} bytes){source}{warning}"
+
+
+class Needs(NamedTuple):
+    opening: bool
+    uploads: list[Upload]
+    workspace: Workspace | None
+
+
+def needs_of(round: Round) -> Needs:
+    binding = binding_of(round.conversation)
+    files = zip(round.attachments, round.paths, strict=True)
+    is_open = binding and binding.workspace_id == round.workspace_id
+    uploads = [Upload(file["name"], file["size"], path) for file, path in files]
+    return Needs(binding is None, uploads, None if is_open else round.workspace)
+
+
+def obtain(round: Round) -> bool:
+    """Return whether the round may start, using up its grant. If nobody has been asked yet, ask."""
+    needs = needs_of(round)
+    if round.consent and needs.workspace and round.consent.digest != _digest(round, needs):
+        # The chat has lost this workspace since the person was asked, so ask again and name it this time.
+        deciding.withdraw(KIND, [round.pk])
+        round.consent = None
+    if round.consent and deciding.use(round.consent):
+        return True
+    # A round that a step started needs no consent of its own, since policy has judged that step.
+    if not any(needs) or round.step_id or _is_covered(round, needs):
+        deciding.withdraw(KIND, [round.pk])
+        return True
+    if round.consent is None:
+        round.consent = deciding.ask(KIND, round.pk, _consent_request(round, needs), conversation=round.conversation_id)
+        round.save(update_fields=["consent"])
+    return False
+
+
+def save_rule(round: Round, *, actor: str) -> None:
+    fields = {"host": round.host, "folder": round.folder, "opens_workspace": _rule_opens_workspace(round)}
+    if not HostRule.objects.filter(**fields).exists():
+        journal.record("host_rule.saved", HostRule.objects.create(**fields), actor=actor, host=round.host)
+
+
+@atomic
+def remove_rule(rule: HostRule, *, actor: str) -> None:
+    journal.record("host_rule.removed", rule, actor=actor, host=rule.host)
+    rule.delete()
+
+
+def _is_covered(round: Round, needs: Needs) -> bool:
+    rules = HostRule.objects.filter(host=round.host, folder=round.folder)
+    if needs.workspace:
+        rules = rules.filter(opens_workspace=True) if _is_inside(needs.workspace.path, round.folder) else rules.none()
+    ordinary = all(_is_inside(file.path, round.folder) and not file.is_secret for file in needs.uploads)
+    return ordinary and rules.exists()
+
+
+def _rule_opens_workspace(round: Round) -> bool:
+    return bool(round.workspace and _is_inside(round.workspace.path, round.folder))
+
+
+def _is_inside(path: str, folder: str) -> bool:
+    return bool(path and folder) and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
+    platform, count = round.conversation.platform, len(needs.uploads)
+    acts = {
+        f"open a new {platform} conversation": needs.opening,
+        f"upload {count} file{pluralize(count)} to {platform}": count,
+        f"let the chat read the workspace {needs.workspace}": needs.workspace,
+    }
+    title = f"{round.host or 'A script'} wants to {' and '.join(act for act, wanted in acts.items() if wanted)}"
+    lines = [file.describe() for file in needs.uploads]
+    if needs.workspace:
+        lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
+    for label, text in (("Task", round.task), ("Context", round.context)):
+        if (more := len(text) - SHOWN_CHARACTERS) > 0:
+            lines.append(f"{label}: {text[:SHOWN_CHARACTERS]}… and {more:,} more characters")
+        elif text:
+            lines.append(f"{label}: {text}")
+    reason = f"This goes to {platform}, under your account."
+    if any(file.is_secret for file in needs.uploads):
+        reason += " A file that probably holds secrets always asks."
+    origin = f"{round.actor}, thread {round.thread}" + (f", in {round.folder}" if round.folder else "")
+    detail = "\n".join(lines)
+    return ConsentRequest(_digest(round, needs), title, detail, Consent.Format.TEXT, reason, origin, _choices(round))
+
+
+def _digest(round: Round, needs: Needs) -> str:
+    return hashlib.sha256(f"{round.key} {bool(needs.workspace)}".encode()).hexdigest()
+
+
+def _choices(round: Round) -> list[Choice]:
+    # A rule for the home folder, or one above it, would cover nearly everything.
+    if not (round.host and round.folder) or _is_inside(str(Path.home()), round.folder):
+        return [ONCE]
+    reading = ", and let chats read a workspace there" if _rule_opens_workspace(round) else ""
+    detail = f"{round.host} may open conversations and upload files from {round.folder}{reading}."
+    return [ONCE, Choice(ALWAYS, "Always for this host and folder", f"{detail} Likely secrets still ask.")]

@@ -1,0 +1,1 @@
+"""What is done to a thread as a whole: binding, unbinding and killing it, and settling its orphans."""

@@ -1,0 +1,1 @@
+"""Database helpers that every app shares, and what is particular to SQLite and PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Finding secrets in text, and hiding them in results, logs and the journal."""

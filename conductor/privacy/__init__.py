@@ -1,0 +1,1 @@
+"""Logs that hold no content, sensitive debug mode, and purging."""

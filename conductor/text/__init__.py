@@ -1,0 +1,1 @@
+"""Text from outside: decoding a file's bytes, and showing hidden characters."""

@@ -1,0 +1,1 @@
+"""The web server, its middleware, and what the REST routes share."""

@@ -1,0 +1,1 @@
+"""Asking a person about a step, and acting on the decision."""

@@ -1,0 +1,103 @@
+"""What a person is shown, and may answer, when a step waits for consent."""
+
+import hashlib
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conductor.consent import deciding
+from conductor.consent.deciding import ONCE, Choice, ConsentRequest
+from conductor.consent.models import Consent
+from conductor.db.fields import storable
+from instructions.conversations.models import Conversation
+from instructions.pipeline.assessing import Assessment
+from instructions.pipeline.models import Instruction
+from instructions.policy.rules import describe_rule
+from instructions.policy.suggested_rules import suggest_rules
+from instructions.targets.base import Reach
+from instructions.tools.base import Preview, ToolError, paths_in
+from instructions.workspaces.models import Mode
+
+KIND = "step"
+ALWAYS, ALL, AUTO = "always", "all", "auto"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A question made outside the transaction, since it reads files."""
+
+    question: ConsentRequest
+    fingerprint: str
+    foreseen: Preview | ToolError | None
+
+
+def digest_of(assessment: Assessment) -> str:
+    """A hash of the exact action, and of whether the person was warned that it cannot be undone."""
+    call = assessment.call
+    action = [call.target, call.tool, call.params, assessment.workspace.pk, bool(assessment.checkpoint_error)]
+    return hashlib.sha256(json.dumps(action, sort_keys=True).encode()).hexdigest()
+
+
+def fingerprint_of(assessment: Assessment) -> str:
+    """The present state of the files that the step would write, if it names any."""
+    writes = paths_in(assessment.call.params, assessment.target.uses(assessment.call.tool).writes)
+    return assessment.folder.fingerprint(*writes) if writes and assessment.folder else ""
+
+
+def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, bytes]) -> Draft:
+    """`pending` holds the files as earlier steps will leave them, and is brought up to date with this one."""
+    fingerprint = fingerprint_of(assessment)
+    foreseen = foresee(assessment, pending)
+    call, action = assessment.call, assessment.action
+    title = f"@{call.target}::{call.tool} {' '.join(action.paths[:1])}".strip()
+    if action.command is not None:
+        notes = {
+            f"in {action.cwd}": action.cwd != ".",
+            "with the network": action.network,
+            "outside the sandbox": action.unsandboxed,
+        }
+        title = ", ".join([title, *(note for note, applies in notes.items() if applies)])
+        detail, form = action.command, Consent.Format.COMMAND
+    elif isinstance(foreseen, Preview) and foreseen.diff:
+        detail, form = foreseen.diff, Consent.Format.DIFF
+    else:
+        detail, form = json.dumps(call.params, indent=2, ensure_ascii=False), Consent.Format.TEXT
+
+    choices = [ONCE]
+    if not assessment.cautious:
+        if rules := suggest_rules(action):
+            saved = "; ".join(map(describe_rule, rules))
+            choices.append(Choice(ALWAYS, "Always allow", f"Saves for {reach.workspace.name}: {saved}"))
+        # Switching the chat to auto is no help on a node whose own mode is stricter.
+        auto_helps = assessment.workspace == reach.workspace or assessment.workspace.mode == Mode.AUTO
+        if reach.binding and not reach.scripted and reach.mode == Mode.ASK and auto_helps and not action.external:
+            choices.append(Choice(AUTO, "Switch this chat to auto", "Its changes then run without asking."))
+    question = ConsentRequest(
+        digest_of(assessment), storable(title), storable(detail), form, assessment.decision.reason, "", choices
+    )
+    return Draft(question, fingerprint, foreseen)
+
+
+def foresee(assessment: Assessment, pending: dict[Path, bytes]) -> Preview | ToolError | None:
+    """Return what a write would do now, or why it would fail, and note its outcome in `pending`."""
+    try:
+        preview = assessment.folder and assessment.target.preview(assessment.call, assessment.folder, pending)
+    except ToolError as error:
+        return error
+    if preview:
+        pending[preview.path] = preview.after
+    return preview or None
+
+
+def put(draft: Draft, step: Instruction, conversation: Conversation, *, together: int = 1) -> None:
+    """Ask, and make the step wait. `together` counts the steps of its message that are asked about at once."""
+    choices = list(draft.question.choices)
+    if together > 1:
+        choices.insert(1, Choice(ALL, f"Approve all {together} steps", "Every step of this message that waits."))
+    origin = f"{conversation} in {step.workspace}"
+    question = replace(draft.question, origin=origin, choices=choices)
+    step.consent = deciding.ask(KIND, step.pk, question, conversation=conversation.pk)
+    step.state, step.fingerprint, step.decision = Instruction.State.WAITING, draft.fingerprint, question.reason
+    step.dispatched_at = step.started_at = step.process = None
+    fields = ["consent", "state", "fingerprint", "decision", "checkpoint_error"]
+    step.save(update_fields=[*fields, "dispatched_at", "started_at", "process"])

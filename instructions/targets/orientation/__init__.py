@@ -1,0 +1,1 @@
+"""What the primer says about the project, so that the model need not spend its first messages on finding out."""

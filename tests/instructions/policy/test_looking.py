@@ -1,0 +1,72 @@
+import pytest
+
+from instructions.policy.actions import Action
+from instructions.policy.looking import is_look
+
+pytestmark = pytest.mark.pure
+
+LOOKS = r"""
+pwd
+cd src && ls
+ls; echo ---; cat a
+sed -n 1p f
+sed -n '/^class Order/,/^class /p' shop/models.py
+sed -n -e '1,20p' -e '90,$p' a
+nl -ba a | sed -n '100,140p;200q'
+find . -type f | sed 's/.*\.//' | sort | uniq -c | sort -rn
+find src -name '*.ts' -exec grep -l useState {} +
+find . -name '*.py' -print0 | xargs -0 wc -l
+awk -F, '$3 > 100 {n++} END {print n}' orders.csv
+for f in src/*.py; do echo "== $f"; head -5 "$f"; done
+[ -d node_modules ] && echo installed
+echo $PATH
+diff <(sort a) <(sort b) 2>/dev/null
+git blame -L 10,30 a
+git -C api branch -a
+git stash list
+tar -tzf release.tar.gz
+python3 --version
+.venv/bin/python -m pip show requests
+"""
+OTHERS = r"""
+echo done
+true
+pytest
+./test
+cat a > b
+cat a | tee b
+ls && rm a
+ls $(touch a)
+$PAGER a
+sed -i s/a/b/ f
+sed -ni 1p f
+sed -n '1w out' f
+sed -n -e 1p -e 'w out' f
+sed s/a/b/e f
+sed -f script f
+awk '{print > "out"}' f
+awk 'BEGIN {system("rm a")}'
+awk -i inplace 1 f
+find . -delete
+find . -exec rm {} +
+ls | xargs rm
+sort -o a a
+uniq a b
+git branch new
+git branch -D old
+git stash
+git diff --output=a
+git config user.name x
+tar -xf test.tar
+pip install list
+"""
+
+
+@pytest.mark.parametrize(("commands", "expected"), [(LOOKS, True), (OTHERS, False)], ids=["looks", "others"])
+def test_only_a_command_that_shows_something_and_changes_nothing_is_a_look(commands, expected):
+    actions = [Action("conductor", "exec", True, command) for command in commands.strip().splitlines()]
+    assert [action.command for action in actions if is_look(action) != expected] == []
+
+
+def test_a_job_is_no_look():
+    assert not is_look(Action("conductor", "jobs/start", True, "tail -f log"))
