@@ -53,7 +53,7 @@ class WorkspaceAdmin(ConsoleAdmin):
     add_fieldsets = [(None, {"fields": ["path", "mode"]})]
     fieldsets = [
         (None, {"fields": ["name", "folder", "node", "mode"]}),
-        ("Sandbox", {"fields": ["readable_folders", "trust_unsandboxed"]}),
+        ("Sandbox", {"fields": ["readable_folders", "passed_variables", "trust_unsandboxed"]}),
     ]
     readonly_fields = ["folder", "node"]
     folder = column("folder", lambda path: markup.code(path, 400), "path")

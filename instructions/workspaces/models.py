@@ -32,6 +32,12 @@ class Workspace(models.Model):
     readable_folders = models.TextField(
         blank=True, help_text="Folders in your home folder that commands may also read: an absolute path a line."
     )
+    passed_variables = models.TextField(
+        blank=True,
+        default="",
+        help_text="Secrets in the server's environment that commands get all the same: a name a line, or a glob such "
+        "as AWS_*. Results still mask their values.",
+    )
     trust_unsandboxed = models.BooleanField(
         "trust commands without a sandbox",
         default=False,
