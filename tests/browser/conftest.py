@@ -2,8 +2,8 @@
 
 `browser` runs a test in Firefox and in Chromium; `firefox` and `chromium` are one of them. To choose for each case, use
 `@pytest.mark.parametrize("browser", [...], indirect=True)`. These browsers last the session and are emptied after each
-test. `start_browser(kind)` gives a further one, for this test alone. `site` runs a test on each of the three sites, and
-can be chosen in the same way.
+test. `start_browser(kind)` gives a further one, for this test alone. `site` runs a test on ChatGPT, Gemini and Claude,
+and can be chosen in the same way, from any of the stand-ins.
 """
 
 from pathlib import Path

@@ -182,6 +182,7 @@ class Chat(Tab):
             """const { element } = standin.composer.editor;
             if (document.activeElement === element) return;
             element.focus();
+            if (element.setSelectionRange) return element.setSelectionRange(element.textLength, element.textLength);
             getSelection().selectAllChildren(element.lastChild);
             getSelection().collapseToEnd();"""
         )

@@ -1,6 +1,7 @@
-"""Local stand-ins for chatgpt.com, gemini.google.com and claude.ai, written from the sites' wire formats.
+"""Local stand-ins for the chat sites, written from the sites' wire formats.
 
-The `standins` fixture gives every test three fresh sites, by platform name:
+The `standins` fixture gives every test fresh sites, by platform name. `SITES` are ChatGPT, Gemini and Claude, and
+`OPTIONAL_SITES` those that a person switches on:
 
     site = standins["chatgpt"]
     site.set(transport="handoff", layout="old")   # any field of `Settings`; open pages follow at once
@@ -15,6 +16,6 @@ text is what its request held, so what a person types on ChatGPT arrives as esca
 """
 
 from tests.browser.standins.model import SECRET, Attachment, Reply, Settings, Turn
-from tests.browser.standins.network import SITES, Standins
+from tests.browser.standins.network import OPTIONAL_SITES, SITES, Standins
 
-__all__ = ["SECRET", "SITES", "Attachment", "Reply", "Settings", "Standins", "Turn"]
+__all__ = ["OPTIONAL_SITES", "SECRET", "SITES", "Attachment", "Reply", "Settings", "Standins", "Turn"]

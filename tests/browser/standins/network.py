@@ -4,6 +4,8 @@ import asyncio
 import base64
 import contextlib
 import hashlib
+import importlib
+import pkgutil
 import socket
 import subprocess
 import threading
@@ -17,9 +19,15 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from tests.browser.standins.chatgpt import ChatGPT
 from tests.browser.standins.claude import Claude
 from tests.browser.standins.gemini import Gemini
+from tests.browser.standins.optional import OptionalSite
+
+for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    importlib.import_module(f"{__package__}.{module.name}")
 
 SITES = {site.platform: site for site in (ChatGPT, Gemini, Claude)}
-PLATFORMS = {host: site.platform for site in SITES.values() for host in site.hosts}
+OPTIONAL_SITES = {site.platform: site for site in OptionalSite.__subclasses__()}
+ALL_SITES = SITES | OPTIONAL_SITES
+PLATFORMS = {host: site.platform for site in ALL_SITES.values() for host in site.hosts}
 ESBUILD = Path(__file__).parents[2] / "node_modules/.bin/esbuild"
 
 
@@ -28,7 +36,7 @@ class Standins:
 
     def __init__(self, folder):
         self._folder, self._sites = folder, {}
-        pages = [Path(__file__).parent / f"pages/{name}.js" for name in (*SITES, "bare")]
+        pages = [Path(__file__).parent / f"pages/{name}.js" for name in (*ALL_SITES, "bare")]
         subprocess.run(
             [ESBUILD, *pages, "--bundle", "--minify", "--log-level=warning", f"--outdir={folder}"], check=True
         )
@@ -69,7 +77,7 @@ class Standins:
         """Replace the sites with fresh ones."""
         for site in self._sites.values():
             self._loop.call_soon_threadsafe(site.close)
-        self._sites = {platform: site(self._loop, self._folder) for platform, site in SITES.items()}
+        self._sites = {platform: site(self._loop, self._folder) for platform, site in ALL_SITES.items()}
 
     def close(self):
         self._server.should_exit = self._server.force_exit = True

@@ -1,4 +1,4 @@
-"""What the three sites have in common: conversations, the scripted model, faults and the page."""
+"""What the sites have in common: conversations, the scripted model, faults and the page."""
 
 import asyncio
 import base64

@@ -1,4 +1,4 @@
-/** The chat application that all three pages run. `window.standin` is the harness's view of it. */
+/** The chat application that every page runs. `window.standin` is the harness's view of it. */
 import "./page.css";
 import { createComposer, mangle } from "./composer.js";
 import { h } from "./dom.js";

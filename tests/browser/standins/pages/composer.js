@@ -6,7 +6,7 @@ export const mangle = (text) => text.replace(/^[ \t]+/gm, "").replace(/ {2,}/g, 
 /** The editor, its files and the one button that cycles through voice, Send and Stop; and all their faults. */
 export function createComposer(site, settings, { busy, send, stop, alert }) {
   const { markup } = site;
-  const button = h("button");
+  const button = h(markup.buttonTag ?? "button");
   const tray = h("div");
   let files = [];
   let swallowed = 0;
