@@ -10,6 +10,7 @@ from conductor.journal.retention import delete_in_batches, past_retention
 from conductor.privacy.purging import Holdings
 from instructions.artifacts.models import Artifact
 from instructions.conversations.models import Binding, Conversation, Hold
+from instructions.network.models import HostQuestion
 from instructions.nodes.models import Node
 from instructions.pipeline.models import DedupeKey, Instruction, Message, SeenFile
 from instructions.pipeline.news.models import NewsItem
@@ -44,6 +45,7 @@ def holdings() -> Holdings:
             Change,
             Checkpoint,
             Conversation,
+            HostQuestion,
             Instruction,
             Job,
             Message,

@@ -14,6 +14,7 @@ from conductor.runtime import processes
 from conductor.runtime.tasks import SERVER_NODE
 from conductor.runtime.transitions import record_change
 from instructions.workspaces.adding import add_workspace, check_folder
+from instructions.workspaces.destinations import parse_entry
 from instructions.workspaces.models import Workspace
 
 
@@ -28,6 +29,18 @@ class WorkspaceForm(forms.ModelForm[Workspace]):
         if known := Workspace.objects.filter(node=SERVER_NODE, path=folder).first():
             raise forms.ValidationError(f"That folder is already the workspace {known}.")
         return folder
+
+    def clean_allowed_hosts(self) -> str:
+        entries = []
+        for line in self.cleaned_data["allowed_hosts"].split():
+            try:
+                entries.append(str(parse_entry(line)))
+            except ValueError:
+                raise forms.ValidationError(
+                    f"{line} is not a host. Write it as example.com, *.example.com, example.com:8443 or [::1]:5432, "
+                    "in ASCII, with no https:// and no path."
+                ) from None
+        return "\n".join(dict.fromkeys(entries))
 
     def clean_readable_folders(self) -> str:
         lines = filter(None, map(str.strip, self.cleaned_data["readable_folders"].splitlines()))
@@ -53,7 +66,7 @@ class WorkspaceAdmin(ConsoleAdmin):
     add_fieldsets = [(None, {"fields": ["path", "mode"]})]
     fieldsets = [
         (None, {"fields": ["name", "folder", "node", "mode"]}),
-        ("Sandbox", {"fields": ["readable_folders", "passed_variables", "trust_unsandboxed"]}),
+        ("Sandbox", {"fields": ["readable_folders", "allowed_hosts", "passed_variables", "trust_unsandboxed"]}),
     ]
     readonly_fields = ["folder", "node"]
     folder = column("folder", lambda path: markup.code(path, 400), "path")

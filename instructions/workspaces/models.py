@@ -38,6 +38,11 @@ class Workspace(models.Model):
         help_text="Secrets in the server's environment that commands get all the same: a name a line, or a glob such "
         "as AWS_*. Results still mask their values.",
     )
+    allowed_hosts = models.TextField(
+        blank=True,
+        help_text="Hosts that sandboxed commands reach without asking, one a line: example.com, *.example.com or "
+        "example.com:8443. A loopback or private address is reached only if it is listed itself, as localhost:5432.",
+    )
     trust_unsandboxed = models.BooleanField(
         "trust commands without a sandbox",
         default=False,

@@ -17,6 +17,7 @@ class Job(models.Model):
     command = models.TextField()
     state = models.CharField(max_length=16, choices=State.choices, default=State.RUNNING, db_index=True)
     exit_code = models.IntegerField(null=True, blank=True)
+    ports = models.JSONField(default=list, blank=True, help_text="Those that it listens on.")
     started_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True, blank=True, help_text="When its last process was gone.")
     tail = models.BinaryField(default=bytes, help_text="The end of its output, as it was written.")

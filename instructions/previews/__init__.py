@@ -1,0 +1,1 @@
+"""Showing a job's server in the person's browser."""
