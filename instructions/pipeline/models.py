@@ -96,6 +96,7 @@ class Instruction(models.Model):
     decision = models.TextField(help_text="What policy said, and by which rule.")
     consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
     fingerprint = models.CharField(max_length=200, blank=True, help_text="The file as the person was shown it.")
+    allows_typing = models.BooleanField(default=False, help_text="Its approval also covers input to its job.")
     checkpoint_error = models.TextField(blank=True, help_text="Why it cannot be undone.")
     process = models.ForeignKey(Process, models.SET_NULL, null=True, blank=True, related_name="+")
     cancelled = models.BooleanField(default=False)

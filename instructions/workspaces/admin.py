@@ -67,6 +67,7 @@ class WorkspaceAdmin(ConsoleAdmin):
     fieldsets = [
         (None, {"fields": ["name", "folder", "node", "mode"]}),
         ("Sandbox", {"fields": ["readable_folders", "allowed_hosts", "passed_variables", "trust_unsandboxed"]}),
+        ("Limits", {"fields": ["memory_limit_mb", "process_limit", "temp_limit_mb"]}),
     ]
     readonly_fields = ["folder", "node"]
     folder = column("folder", lambda path: markup.code(path, 400), "path")

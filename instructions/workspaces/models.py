@@ -1,4 +1,4 @@
-from django.core.validators import RegexValidator
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
 from conductor.runtime.tasks import SERVER_NODE
@@ -47,6 +47,26 @@ class Workspace(models.Model):
         "trust commands without a sandbox",
         default=False,
         help_text="Where no sandbox works, let auto run commands anyway. They can then do all that you can.",
+    )
+    memory_limit_mb = models.PositiveIntegerField(
+        "memory limit (MB)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(32)],
+        help_text="For a command or job, with all its processes. Leave it empty for half of the machine's memory.",
+    )
+    process_limit = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(8)],
+        help_text="How many processes a command or job may have at once. Leave it empty for 1,024.",
+    )
+    temp_limit_mb = models.PositiveIntegerField(
+        "temp space limit (MB)",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1)],
+        help_text="For the sandbox's temp folder, which this workspace's commands share. Leave it empty for 10 GB.",
     )
 
     class Meta:
