@@ -36,7 +36,7 @@ ROOT_SECRETS = {"/etc": "g?shadow.*", "/etc/ssh": "ssh_host_.*_key", "/etc/ssl":
 
 
 def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
-    """Return the call that runs `argv` in the sandbox. It keeps whichever network it is started in.
+    """Return the call that runs `argv` in the sandbox. Unless `read_only`, it keeps the network that it starts in.
 
     Once the sandbox is built, it waits for a byte on GATE_FD.
     """
@@ -52,6 +52,8 @@ def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: b
     for path in _host_sockets():
         layout.restrict(path, Access.NONE)
     options, sources = _mounts(layout, links)
+    if read_only:
+        options.append("--unshare-net")
     return Launch(
         argv=[bwrap, *ISOLATION, *options, "--block-fd", str(GATE_FD), "--chdir", str(cwd), "--", *argv],
         env=environment.confined(HOME, TEMP, network=network) | toolchains.variables(),

@@ -6,11 +6,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from instructions.policy.hiding import Hiding
 from instructions.sandbox import bubblewrap, environment, loopback, processes, seatbelt
 from instructions.sandbox.output import Output
 from instructions.sandbox.probe import SEATBELT, probe, shell
@@ -31,6 +32,8 @@ class Command:
     network: bool = False
     sandbox: bool = True
     read_only: bool = False
+    """It only looks: nothing that it writes lasts, and it has no network, not even the workspace's own."""
+    hiding: Hiding = field(default_factory=Hiding)
 
     @property
     def confined(self) -> bool:
@@ -78,7 +81,7 @@ def _spawn(command: Command, output: Output, descriptors: dict[int, int]) -> Run
                 argv[-1] = f'eval "exec {SCRIPT_FD}<&-; $(cat <&{SCRIPT_FD})"'
                 descriptors = descriptors | {SCRIPT_FD: file.fileno()}
             namespaces = []
-            if command.uses_bubblewrap and not command.network:
+            if command.uses_bubblewrap and not (command.network or command.read_only):
                 bwrap = str(environment.program("bwrap"))
                 namespaces = stack.enter_context(loopback.shared(bwrap, command.folder.root))
             plan = partial(_launch, command, argv)
