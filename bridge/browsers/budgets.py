@@ -6,7 +6,8 @@ from typing import Literal
 from django.conf import settings
 from django.db.models import Q
 
-from bridge.browsers.models import LEAST_BUDGET, Site
+from bridge.browsers.definitions import LEAST_BUDGET
+from bridge.browsers.models import Site
 from conductor.db.shortcuts import atomic
 from conductor.runtime.transitions import record_change
 

@@ -1,14 +1,16 @@
+from typing import Any
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
+from bridge.browsers import shipped
+from bridge.browsers.definitions import LEAST_BUDGET, MOST_BUDGET
 from conductor import __version__
 from conductor.access.models import Token
 from conductor.runtime.models import Process
 from instructions.conversations.models import Conversation
-
-LEAST_BUDGET = 2000
 
 
 class Browser(models.Model):
@@ -64,7 +66,10 @@ def validate_selectors(value: object) -> None:
 class Site(models.Model):
     """The operator's settings for one chat site, and its health. A site with no row has the defaults."""
 
-    platform = models.CharField(max_length=200, unique=True, help_text="chatgpt, gemini or claude.")
+    platform = models.CharField(max_length=200, unique=True)
+    definition = models.JSONField(
+        null=True, blank=True, help_text="An added site's, or a built-in site's in place of the one that is shipped."
+    )
     selectors = models.JSONField(
         default=dict,
         blank=True,
@@ -80,7 +85,7 @@ class Site(models.Model):
     typed_characters = models.PositiveIntegerField(
         null=True,
         blank=True,
-        validators=[MinValueValidator(LEAST_BUDGET), MaxValueValidator(100_000)],
+        validators=[MinValueValidator(LEAST_BUDGET), MaxValueValidator(MOST_BUDGET)],
         help_text="The longest turn that is typed. Leave it empty, and Conductor finds what the site takes.",
     )
     learned_characters = models.PositiveIntegerField(
@@ -91,6 +96,11 @@ class Site(models.Model):
 
     def __str__(self) -> str:
         return self.platform
+
+    @property
+    def defined(self) -> dict[str, Any]:
+        """The definition in force. It is empty for a site that only some other client knows how to read."""
+        return self.definition or shipped.definitions().get(self.platform, {})
 
     @property
     def warning(self) -> str:

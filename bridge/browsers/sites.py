@@ -45,7 +45,11 @@ def all_sites() -> list[Site]:
 
 
 def settings_for_browsers() -> dict[str, dict[str, Any]]:
-    return {site.platform: {"send_gap_ms": site.send_gap_ms, "selectors": site.selectors} for site in all_sites()}
+    return {
+        site.platform: {"send_gap_ms": site.send_gap_ms, "selectors": site.selectors}
+        | ({"definition": site.definition} if site.definition else {})
+        for site in all_sites()
+    }
 
 
 @atomic

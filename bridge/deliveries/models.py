@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
-from bridge.browsers.models import LEAST_BUDGET
+from bridge.browsers.definitions import LEAST_BUDGET
 from instructions.conversations.models import Conversation
 from instructions.pipeline.models import Message
 

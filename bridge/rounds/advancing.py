@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from bridge.browsers.connections import connected, wake_browser_of
-from bridge.browsers.models import LEAST_BUDGET
+from bridge.browsers.definitions import LEAST_BUDGET
 from bridge.deliveries import outbox
 from bridge.deliveries.models import IN_FLIGHT, TOO_LONG, UNKNOWN_SITE, UPLOAD_FAILED, Delivery
 from bridge.rounds import consents, envelopes, recovery, states, unknown_site

@@ -1,0 +1,126 @@
+"""A site's definition: data and never code, whether it is shipped, added by the person or repaired by an operator."""
+
+import json
+import re
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+
+from bridge.browsers.definition_parts import Part, Pattern, Word
+from bridge.browsers.readings import Reading
+from conductor.errors import Invalid
+
+MOST_CHARACTERS = 64_000
+LEAST_BUDGET, MOST_BUDGET = 2000, 100_000
+
+Control = Literal[
+    "composer",
+    "composer_area",
+    "send",
+    "stop",
+    "file_input",
+    "upload_menu",
+    "drop_zone",
+    "attachment",
+    "remove_attachment",
+    "uploading",
+    "upload_error",
+    "user_message",
+    "assistant_message",
+    "message_body",
+    "code_block",
+    "answer_error",
+    "login",
+    "challenge",
+]
+CONTROLS: tuple[Control, ...] = get_args(Control)
+
+_ORIGIN = re.compile(r"(https?)://(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::([1-9][0-9]{0,4}))?")
+
+
+def _origin(origin: str) -> str:
+    found = _ORIGIN.fullmatch(origin)
+    if not found or found.groups() in (("http", "80"), ("https", "443")) or int(found[2] or 0) > 65535:
+        raise ValueError(f"{origin!r} is not an origin as a browser writes it, such as https://chat.example.com")
+    return origin
+
+
+def _address(path: str) -> str:
+    if not re.fullmatch(r"/[^\s\\]{0,500}", path):
+        raise ValueError(f"{path!r} is not an address on the site. Start it with /")
+    return path
+
+
+Origin = Annotated[str, Field(max_length=200), AfterValidator(_origin)]
+Address = Annotated[str, AfterValidator(_address)]
+Attribute = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,99}$")]
+Selector = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class Evidence(Part):
+    level: Literal["recorded", "described", "added"] = "added"
+    note: str = Field("", max_length=500)
+
+
+class Addresses(Part):
+    new_chat: Address = "/"
+    new_chat_with_model: Address | None = None
+    chat: Address | None = None
+    chat_pattern: Pattern | None = None
+    id_prefix: str = Field("", max_length=20)
+    start_pattern: Pattern | None = None
+    login_pattern: Pattern | None = None
+
+    @model_validator(mode="after")
+    def _hold_their_values(self) -> Self:
+        if self.chat and "{id}" not in self.chat:
+            raise ValueError("`chat` needs {id} where the chat's id goes")
+        if self.new_chat_with_model and "{model}" not in self.new_chat_with_model:
+            raise ValueError("`new_chat_with_model` needs {model} where the model's name goes")
+        if self.chat_pattern and re.compile(self.chat_pattern).groups != 1:
+            raise ValueError("`chat_pattern` needs exactly one group, around the chat's id")
+        return self
+
+
+class LiteralText(Part):
+    editor: Selector
+    attribute: Attribute
+
+
+class Definition(Part):
+    format: Literal[1]
+    platform: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")
+    label: str = Field(pattern=r"^[^\p{C}\s][^\p{C}]{0,59}$")
+    origins: list[Origin] = Field(min_length=1, max_length=5)
+    evidence: Evidence = Evidence()
+    budget_characters: int | None = Field(None, ge=LEAST_BUDGET, le=MOST_BUDGET)
+    addresses: Addresses = Addresses()
+    selectors: dict[Control, Annotated[list[Selector], Field(max_length=20)]] = Field(default_factory=dict)
+    message_id_attributes: list[Attribute] = Field([], max_length=5)
+    literal_text: LiteralText | None = None
+    reading: Reading = Reading()
+    # These three count only in a site's folder.
+    on_at_install: bool = False
+    position: int | None = None
+    coded_transports: list[Word] = Field([], max_length=10)
+
+    def as_data(self) -> dict[str, Any]:
+        """As it is stored, exported and sent to browsers: with what was written, and no default filled in."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+def parse(data: Any) -> Definition:
+    """Check a definition that has been read from JSON."""
+    if not isinstance(data, dict):
+        raise Invalid("invalid_definition", "A site's definition is a JSON object.")
+    if len(json.dumps(data)) > MOST_CHARACTERS:
+        raise Invalid("invalid_definition", f"A site's definition holds at most {MOST_CHARACTERS:,} characters.")
+    try:
+        return Definition.model_validate(data)
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(str(step) for step in one['loc'] if step != '[key]')}: "
+            f"{one['msg'].removeprefix('Value error, ')}."
+            for one in error.errors()[:5]
+        )
+        raise Invalid("invalid_definition", " ".join(problems)) from None

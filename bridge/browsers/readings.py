@@ -1,0 +1,116 @@
+"""The part of a site's definition that says how to read its traffic. The extension's observe/defined/ runs it."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from bridge.browsers.definition_parts import Match, Part, Pattern, Pick, Word
+
+Reason = Literal[
+    "stopped",
+    "cut",
+    "max_tokens",
+    "refused",
+    "ambiguous",
+    "error",
+    "login",
+    "challenge",
+    "usage_limit",
+    "too_long",
+    "unreadable",
+]
+
+
+class Request(Part):
+    """With no `path`, it is a message that the page sends on the stream's socket."""
+
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
+    path: Pattern | None = None
+    where: Match = None
+    conversation_id: Pick = None
+
+
+class TurnRequest(Request):
+    kind: Literal["send", "regenerate", "edit", "resume"] = "send"
+    prompt: Pick = None
+    parent_id: Pick = None
+    message_id: Pick = None
+    model: Pick = None
+    account_id: Pick = None
+
+
+class Rule(Part):
+    when: Match = None
+    append: Pick = None
+    replace: Pick = None
+    conversation_id: Pick = None
+    message_id: Pick = None
+    model: Pick = None
+    account_id: Pick = None
+    end: Literal["final", "final_at_close"] | Reason | None = None
+    rejected: bool = False
+
+    @model_validator(mode="after")
+    def _ends_on_a_signal(self) -> Self:
+        if self.end and not self.when:
+            raise ValueError("a rule with `end` needs `when`: only a positive signal ends a turn")
+        return self
+
+
+class Patches(Part):
+    when: Match = None
+    each: Pick = None
+    path: str = "path"
+    op: str = "op"
+    value: str = "value"
+    repeats: bool = False
+    document: Pick = None
+
+
+class Socket(Part):
+    path: Pattern
+    channel: Pick = None
+
+
+class Stream(Part):
+    transport: Word
+    framing: Literal["sse", "lines", "prefixed_lines", "connect", "json", "websocket"]
+    socket: Socket | None = None
+    requests: list[TurnRequest] = Field(min_length=1, max_length=20)
+    patches: Patches | None = None
+    rules: list[Rule] = Field(min_length=1, max_length=100)
+
+    @model_validator(mode="after")
+    def _can_be_read(self) -> Self:
+        if (self.framing == "websocket") != bool(self.socket):
+            raise ValueError("the framing `websocket` and the field `socket` go together")
+        if any(bool(request.path) == bool(self.socket) for request in self.requests):
+            raise ValueError("each request needs a `path`, except on a socket, where it has none")
+        if not any(rule.end in ("final", "final_at_close") for rule in self.rules):
+            raise ValueError("no rule has the `end` final or final_at_close, so no answer could be read")
+        if all(rule.append is None and rule.replace is None for rule in self.rules):
+            raise ValueError("no rule has `append` or `replace`, so every answer would be empty")
+        return self
+
+
+class Stop(Part):
+    requests: list[Request] = Field([], max_length=20)
+    click: bool = False
+
+    @model_validator(mode="after")
+    def _names_its_requests(self) -> Self:
+        if not all(request.path or request.where for request in self.requests):
+            raise ValueError("each request needs `path` or `where`")
+        return self
+
+
+class Account(Part):
+    method: Literal["GET", "POST"] = "GET"
+    path: Pattern
+    account_id: Pick
+
+
+class Reading(Part):
+    streams: list[Stream] = Field([], max_length=10)
+    stop: Stop = Stop()
+    accounts: list[Account] = Field([], max_length=10)

@@ -1,0 +1,111 @@
+/** A site's definition, as docs/reference/site-definitions.md describes it. The server checks it before it gets here. */
+interface SiteDefinition {
+  format: 1;
+  platform: string;
+  label: string;
+  origins: string[];
+  evidence?: { level?: "recorded" | "described" | "added"; note?: string };
+  budget_characters?: number | null;
+  addresses?: {
+    new_chat?: string;
+    new_chat_with_model?: string | null;
+    chat?: string | null;
+    chat_pattern?: string | null;
+    id_prefix?: string;
+    start_pattern?: string | null;
+    login_pattern?: string | null;
+  };
+  selectors?: Selectors;
+  message_id_attributes?: string[];
+  literal_text?: { editor: string; attribute: string } | null;
+  reading?: Defined.Reading;
+  on_at_install?: boolean;
+  position?: number | null;
+  coded_transports?: string[];
+}
+
+declare namespace Defined {
+  /** Where a value is: a path, the first of several picks that finds something, or strings joined together. */
+  type Pick =
+    | string
+    | Pick[]
+    | { each: string; where?: Match; take: Pick; join?: string; last?: boolean }
+    | { all: Pick[]; join?: string };
+
+  type Value = string | number | boolean | null;
+  type Expected = Value | Value[] | { matches: string };
+  /** By path. All must hold. */
+  type Match = Record<string, Expected | { not: Expected }>;
+
+  interface Reading {
+    streams?: Stream[];
+    stop?: { requests?: Request[]; click?: boolean };
+    accounts?: { method?: "GET" | "POST"; path: string; account_id: Pick }[];
+  }
+
+  interface Request {
+    method?: string;
+    path?: string | null;
+    where?: Match;
+    conversation_id?: Pick;
+  }
+
+  /** What a request or a frame may tell of its turn. */
+  interface Facts {
+    conversation_id?: Pick;
+    message_id?: Pick;
+    model?: Pick;
+    account_id?: Pick;
+  }
+
+  interface TurnRequest extends Request, Facts {
+    kind?: "send" | "regenerate" | "edit" | "resume";
+    prompt?: Pick;
+    parent_id?: Pick;
+  }
+
+  interface Rule extends Facts {
+    when?: Match;
+    append?: Pick;
+    replace?: Pick;
+    end?: "final" | "final_at_close" | Observe.Reason | null;
+    rejected?: boolean;
+  }
+
+  interface Patches {
+    when?: Match;
+    each?: Pick;
+    path?: string;
+    op?: string;
+    value?: string;
+    repeats?: boolean;
+    document?: Pick;
+  }
+
+  interface Stream {
+    transport: string;
+    framing: "sse" | "lines" | "prefixed_lines" | "connect" | "json" | "websocket";
+    socket?: { path: string; channel?: Pick } | null;
+    requests: TurnRequest[];
+    patches?: Patches | null;
+    rules: Rule[];
+  }
+
+  /** What a request's picks and matches look into. */
+  interface Sent {
+    body: Observe.Json;
+    query: Record<string, string>;
+    groups: string[];
+  }
+
+  /** What a rule's picks and matches look into. A site's decoder may add fields. */
+  interface Frame {
+    event: string | null;
+    data: Observe.Json;
+    document?: Observe.Json;
+    [added: string]: Observe.Json;
+  }
+
+  /** Made once for each turn. It gives the frames that the rules see in place of one, and throws if it cannot. */
+  type Decoder = (sent: Sent) => (frame: Frame) => Frame[];
+}
