@@ -1,12 +1,10 @@
 """What a check says to the model, and what it looks for in the answers."""
 
-from django.template.loader import render_to_string
-
 from bridge.checks.models import SiteCheck
 from bridge.checks.stages import Stage
 from bridge.deliveries.alterations import NOTE_ROOM
 from instructions.language import parse_message
-from instructions.pipeline.stages.reply import MARKER_ROOM
+from instructions.pipeline.stages.reply import MARKER_ROOM, for_model
 from instructions.targets.base import Reach
 from instructions.targets.registry import Targets
 from instructions.workspaces.models import Workspace
@@ -30,9 +28,9 @@ def compose(check: SiteCheck, stages: list[Stage], budget: int) -> str:
     """The message that tries these stages."""
     context = {stage.value: word_for(check, stage) for stage in stages} | {"sample": SAMPLE, "file": FILE_NAME}
     if Stage.LONG in stages:
-        room = budget - MARKER_ROOM - NOTE_ROOM - len(_render(context))
+        room = budget - MARKER_ROOM - NOTE_ROOM - len(for_model("check", word=context))
         context["filler"] = FILLER * (room // len(FILLER))
-    return _render(context)
+    return for_model("check", word=context)
 
 
 def file_content(check: SiteCheck) -> bytes:
@@ -45,7 +43,3 @@ def is_proved(check: SiteCheck, stage: Stage, answer: str) -> bool:
         return word in answer
     calls = parse_message(answer, Targets(Reach(Workspace()))).calls
     return any(call.params == {"command": f"echo {word}"} for call in calls)
-
-
-def _render(context: dict[str, str]) -> str:
-    return render_to_string("model/check.txt", {"word": context}).strip()

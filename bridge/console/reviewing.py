@@ -15,12 +15,12 @@ from bridge.console.layout import show
 from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
 from conductor.errors import Conflict, Refusal
 from conductor.masking.results import mask
+from conductor.text.counting import counted
 from instructions.conversations.admin import timeline_url
 from instructions.conversations.models import Conversation
 from instructions.pipeline.models import Message
 from instructions.pipeline.reviewing import Diff, conversation_diff, message_diff
 from instructions.pipeline.undoing import Undone, redo_message, undo_message
-from instructions.tools.files.wording import counted
 from instructions.undo.models import Change
 
 VIEW = "instructions.view_conversation"

@@ -1,7 +1,5 @@
 """Replies that a site did not take whole: a shorter version of a refused one, and the rest of a cut one."""
 
-from django.template.loader import render_to_string
-
 from bridge.browsers import budgets, sites
 from bridge.deliveries.alterations import NOTE_ROOM
 from bridge.deliveries.models import TOO_LONG, UPLOAD_FAILED, Alteration, Delivery
@@ -10,7 +8,7 @@ from instructions.artifacts.storing import TEXT
 from instructions.language import fence
 from instructions.pipeline.models import Message
 from instructions.pipeline.news.telling import compose_reply
-from instructions.pipeline.stages.reply import MARKER_ROOM, Reply
+from instructions.pipeline.stages.reply import MARKER_ROOM, Reply, for_model
 from instructions.pipeline.stored_output import keep
 
 FAILURES_LIKE_LENGTH = (TOO_LONG, "not_inserted", "not_accepted")
@@ -59,14 +57,14 @@ def rest_of(delivery: Delivery, cut: Alteration) -> str:
     room = budget - NOTE_ROOM - MARKER_ROOM - REST_FRAME_ROOM - (len(fence(rest)) - len(rest))
     shown = rest if typed_length(rest) <= room else _whole_lines(head_within(rest, max(room, 0)))
     call = paging_call(cut.rest_key, len(shown)) if shown != rest else ""
-    return render_to_string("model/rest.txt", {"text": fence(shown), "call": call}).strip()
+    return for_model("rest", text=fence(shown), call=call)
 
 
 def _cut_off(delivery: Delivery, cut: Alteration) -> str:
     """From the start of the line that was cut. The reminder is left out, since it is not worth a message."""
     if cut.taken_characters is None:
         return ""
-    text = delivery.text.removesuffix(render_to_string("model/reminder.txt").strip()).rstrip()
+    text = delivery.text.removesuffix(for_model("reminder")).rstrip()
     taken = head_within(text, cut.taken_characters)
     return text[len(_whole_lines(taken)) :] if taken != text else ""
 

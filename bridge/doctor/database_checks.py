@@ -20,9 +20,9 @@ from conductor.installation.install import read_only_database_files
 from conductor.journal.facts import vetted
 from conductor.runtime import processes
 from conductor.runtime.tasks import SERVER_NODE
+from conductor.text.counting import describe_size
 from instructions.nodes.models import Node
 from instructions.pipeline import stored_output
-from instructions.tools.files.wording import describe_size
 from instructions.undo import pruning
 from instructions.workspaces.guarded import folder_of
 from instructions.workspaces.models import Workspace

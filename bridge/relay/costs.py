@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Sum
 from django.db.models.functions import Length
-from django.template.defaultfilters import pluralize
 
 from bridge.deliveries.models import Delivery
+from conductor.text.counting import counted
 from instructions.pipeline.models import Message
 
 LONG_MESSAGES = 100
@@ -30,8 +30,7 @@ class Cost:
     @property
     def text(self) -> str:
         more = "at least " if self.messages >= MOST_COUNTED else ""
-        messages = f"{self.messages:,} message{pluralize(self.messages)}"
-        return f"Spent so far: {more}{messages} and {self.characters:,} character{pluralize(self.characters)}."
+        return f"Spent so far: {more}{counted(self.messages, 'message')} and {counted(self.characters, 'character')}."
 
     @property
     def warning(self) -> str:

@@ -5,14 +5,13 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from django.template.defaultfilters import pluralize
-
 from bridge.rounds.models import HostRule, Round
 from conductor.consent import deciding
 from conductor.consent.deciding import ONCE, Choice, ConsentRequest
 from conductor.consent.models import Consent
 from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
+from conductor.text.counting import counted
 from instructions.conversations.lookup import binding_of
 from instructions.policy.secret_files import is_likely_secret
 from instructions.workspaces.models import Workspace
@@ -102,7 +101,7 @@ def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
     platform, count = round.conversation.platform, len(needs.uploads)
     acts = {
         f"open a new {platform} conversation": needs.opening,
-        f"upload {count} file{pluralize(count)} to {platform}": count,
+        f"upload {counted(count, 'file')} to {platform}": count,
         f"let the chat read the workspace {needs.workspace}": needs.workspace,
     }
     title = f"{round.host or 'A script'} wants to {' and '.join(act for act, wanted in acts.items() if wanted)}"

@@ -1,15 +1,12 @@
 """A round's envelope: the text that is typed into the chat to put its task."""
 
-from typing import Any
-
-from django.template.loader import render_to_string
-
 from bridge.browsers.budgets import budget_of
 from bridge.browsers.sites import site_of
 from bridge.deliveries.alterations import note_for_the_model, untold
 from bridge.rounds.models import Round
 from instructions.artifacts import storing
-from instructions.pipeline.stages.reply import MARKER_ROOM
+from instructions.artifacts.paging import typed_length
+from instructions.pipeline.stages.reply import MARKER_ROOM, for_model
 
 DONE = "CONDUCTOR_DONE"
 """The last line of the answer that ends a cycle."""
@@ -21,14 +18,14 @@ def compose(round: Round, primer: str) -> str:
     budget = budget_of(site_of(round.conversation.platform), long_turns=False)
     # A file costs no more messages than typed text does, so a task is never typed at a length that may be cut.
     room = min(budget.characters, budget.learned_characters or budget.characters) - MARKER_ROOM - len(note)
-    request = _render("request", round=round, cycle=round.cycle, done=DONE)
-    whole = _render("envelope", round=round, primer=primer, request=request)
-    if _fits(whole, room):
+    request = for_model("request", round=round, cycle=round.cycle, done=DONE)
+    whole = for_model("envelope", round=round, primer=primer, request=request)
+    if typed_length(whole) <= room:
         return whole
     name = f"task-{round.key.hex[:8]}.txt"
-    typed = _render("envelope", round=round, primer=primer, file=name)
-    if not _fits(typed, room):
-        typed, request = _render("envelope", round=round, file=name), whole
+    typed = for_model("envelope", round=round, primer=primer, file=name)
+    if typed_length(typed) > room:
+        typed, request = for_model("envelope", round=round, file=name), whole
     _attach(round, name, request)
     return typed
 
@@ -37,17 +34,9 @@ def as_file(round: Round, envelope: str) -> str:
     """Attach an envelope that the site did not take whole, and return the few words to type in its place."""
     name = f"request-{round.key.hex[:8]}.txt"
     _attach(round, name, envelope)
-    return _render("envelope", round=round, file=name)
+    return for_model("envelope", round=round, file=name)
 
 
 def _attach(round: Round, name: str, text: str) -> None:
     file = storing.store(name, storing.TEXT, text.encode(), conversation_id=round.conversation_id)
     round.attachments = [*round.attachments, file]
-
-
-def _fits(text: str, room: int) -> bool:
-    return len(text.encode("utf-16-le")) <= 2 * room
-
-
-def _render(name: str, **context: Any) -> str:
-    return render_to_string(f"model/{name}.txt", context).strip()

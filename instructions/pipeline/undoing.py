@@ -10,6 +10,7 @@ from django.template.defaultfilters import pluralize
 from conductor.db.fields import storable
 from conductor.errors import Conflict
 from conductor.runtime.transitions import record_change
+from conductor.text.counting import counted
 from instructions.pipeline.models import Instruction, Message
 from instructions.pipeline.news.recording import note_undo
 from instructions.undo.forwarding import forward, one_checkpoint_per_store
@@ -127,7 +128,7 @@ def _summarize(message: Message, order: UndoOrder, plan: str, files: list[FileOu
     are = " would be,s would be" if order.dry_run else " is,s are"
     troubles = [
         f"{len(kept):,} file{pluralize(len(kept), are)} left alone" if kept else "",
-        f"{len(lost):,} file{pluralize(len(lost))} cannot come back" if lost else "",
+        f"{counted(len(lost), 'file')} cannot come back" if lost else "",
         "a step ran without a checkpoint, so its changes remain" if unrecorded else "",
     ]
     verdict = f"The {order.verb} {'would be' if order.dry_run else 'is'} incomplete"

@@ -11,6 +11,7 @@ from django.db.models import F
 from conductor.db.prepared import insert, update
 from conductor.db.shortcuts import release_connection, unsynced
 from conductor.runtime import processes
+from conductor.text.counting import first_few
 from conductor.text.visible import make_visible
 from instructions.errors import ToolError
 from instructions.undo.disk import NOT_THERE, Disk
@@ -189,5 +190,4 @@ def _gap(changes: list[Change]) -> str:
 
 
 def _names(changes: list[Change]) -> str:
-    more = f" and {len(changes) - NAMED:,} more" if changes[NAMED:] else ""
-    return ", ".join(make_visible(change.path[-200:]) for change in changes[:NAMED]) + more
+    return make_visible(first_few([change.path[-200:] for change in changes], NAMED))

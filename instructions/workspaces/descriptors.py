@@ -80,10 +80,10 @@ def replacing(parent: int, name: str) -> Iterator[str]:
         raise
 
 
-def replace_file(parent: int, name: str, data: bytes, *, mode: int | None, executable: bool = False) -> None:
+def replace_file(parent: int, name: str, data: bytes, *, mode: int | None) -> None:
     """Write a file atomically. With no `mode` it gets what the umask gives any new file."""
     old = stat_entry(parent, name)
-    first_mode = 0o600 if mode is not None else 0o777 if executable else 0o666
+    first_mode = 0o666 if mode is None else 0o600
     with replacing(parent, name) as spare:
         descriptor = os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode, dir_fd=parent)
         with os.fdopen(descriptor, "wb") as file:

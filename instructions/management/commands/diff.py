@@ -5,6 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from conductor.management import terminal
 from conductor.management.base import ClientCommand
+from conductor.text.counting import first_few
 from conductor.text.patches import classify
 from conductor.text.visible import make_visible
 
@@ -39,8 +40,7 @@ class Command(ClientCommand):
             terminal.show(([(line, STYLES[kind])] for kind, line in classify(diff["patch"])), paged=True)
         for key, words in NOTES.items():
             if paths := diff[key]:
-                more = f" and {len(paths) - NAMED:,} more" if paths[NAMED:] else ""
-                print(f"{words}: {make_visible(', '.join(paths[:NAMED]))}{more}.", file=sys.stderr)
+                print(f"{words}: {make_visible(first_few(paths, NAMED))}.", file=sys.stderr)
 
     def subject(self, message: int | None, chat: str | None) -> str | None:
         if message is not None:

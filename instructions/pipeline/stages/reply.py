@@ -48,20 +48,18 @@ def summarize(step: Instruction) -> str:
     return line if len(line) <= SUMMARY_CHARACTERS else f"{line[: SUMMARY_CHARACTERS - 1]}…"
 
 
-def compose_rejection(message: Message, *, budget: int | None = None, reserved: int = 0) -> str:
+def compose_rejection(message: Message, *, reserved: int = 0) -> str:
     taken = Instruction.objects.filter(message__in=message.same_answer().exclude(state=Message.State.REJECTED))
-    body = mask(_render("rejection", errors=message.errors, taken=taken.only("block_index")))
-    return _with_reminder(_paged(message, body, _room(budget or message.typed_characters, reserved)))
+    body = mask(for_model("rejection", errors=message.errors, taken=taken.only("block_index")))
+    return _with_reminder(_paged(message, body, _room(message.typed_characters, reserved)))
 
 
-def compose_results(
-    message: Message, steps: Sequence[Instruction], *, attach: bool, budget: int | None = None, reserved: int = 0
-) -> Reply:
-    """Fit the results into `budget`, by default the message's own, less what is `reserved` for text put in front.
+def compose_results(message: Message, steps: Sequence[Instruction], *, attach: bool, reserved: int = 0) -> Reply:
+    """Fit the results into the message's budget, less what is `reserved` for text put in front.
 
     One call reads on in all that is cut at its end. With `attach`, very long output also goes as files.
     """
-    budget = budget or message.typed_characters
+    budget = message.typed_characters
     reply = _results(message, steps, budget, _room(budget, reserved), attach=attach)
     return Reply(_with_reminder(reply.text), reply.attachments)
 
@@ -78,7 +76,7 @@ def _results(
 
     def render(parts: Sequence[Part], **more: Any) -> str:
         views = [{"part": part, "summary": summarize(part.step), "text": _fenced(part.shown)} for part in parts]
-        return _render("results", views=views, late=late, **more, **{"attached" if attach else "unsent": files})
+        return for_model("results", views=views, late=late, **more, **{"attached" if attach else "unsent": files})
 
     characters = sum(step.result_characters for step in steps)
     if characters <= room and not any(map(is_noisy, steps)):
@@ -147,8 +145,9 @@ def _room(budget: int, reserved: int) -> int:
 
 @functools.cache
 def _reminder() -> str:
-    return _render("reminder")
+    return for_model("reminder")
 
 
-def _render(name: str, **context: Any) -> str:
+def for_model(name: str, **context: Any) -> str:
+    """What a model is told, from the template of this name."""
     return render_to_string(f"model/{name}.txt", context).strip()

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
-from django.template.defaultfilters import pluralize
 
 from conductor.db.fields import storable
 from conductor.masking.results import mask
+from conductor.text.counting import counted
 from instructions.targets.mcp.endpoints import PREFIX, Endpoint
 
 NAME_LENGTH = 60
@@ -78,8 +78,7 @@ class McpServer(models.Model):
     def condition(self) -> str:
         """Its state in a sentence, for the operator."""
         if self.state == "ready":
-            count = len(self.tools or ())
-            return f"{self} has {count} tool{pluralize(count)}."
+            return f"{self} has {counted(len(self.tools or ()), 'tool')}."
         return f"{self} {self.problem or 'has not answered yet'}." if self.enabled else f"{self} is off."
 
     def clean(self) -> None:

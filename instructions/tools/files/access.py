@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from conductor.masking.results import holds_mask
+from conductor.text.counting import counted
 from instructions.tools.base import Pending, ToolError
 from instructions.tools.files.near_names import describe_nearest_names
-from instructions.tools.files.wording import counted
 from instructions.workspaces.descriptors import NotRegular, open_file, open_folder, replace_file, stat_entry
 from instructions.workspaces.folder import Folder
 

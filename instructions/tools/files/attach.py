@@ -6,11 +6,11 @@ import os
 from pydantic import Field
 
 from conductor.masking.results import mask
+from conductor.text.counting import describe_size
 from conductor.text.encodings import NotText, detect_encoding, printable
 from instructions.tools.base import Attachment, Params, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.files.access import MAX_BYTES, explained
 from instructions.tools.files.staleness import seen_whole
-from instructions.tools.files.wording import describe_size
 from instructions.workspaces.descriptors import open_file
 
 SIGNATURES = {

@@ -4,10 +4,10 @@ import io
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
+from conductor.text.counting import counted, describe_size
 from conductor.text.encodings import Encoding
 from conductor.text.line_matcher import LineMatcher
 from instructions.tools.files.access import MAX_BYTES
-from instructions.tools.files.wording import counted, describe_size
 
 CONTEXT_LINES = 3
 MAX_DIFF_CHARACTERS = 100_000
@@ -38,17 +38,16 @@ def _lines_of(data: bytes, encoding: Encoding) -> list[str]:
     return split_lines(encoding.show(data).replace("\0", "\\x00"))
 
 
-def _spare_lines(old: Iterable[str], new: Iterable[str]) -> int:
-    """How many leading lines are equal, and not needed as context."""
-    equal = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
-    return max(equal - CONTEXT_LINES, 0)
+def common_lines(old: Iterable[str], new: Iterable[str]) -> int:
+    """How many leading lines are equal."""
+    return sum(takewhile(bool, map(str.__eq__, old, new)))
 
 
 def _body(old: list[str], new: list[str]) -> str:
     """The hunks, as far as they fit. It trims the two lists in place, as they may have millions of lines."""
-    skipped = _spare_lines(old, new)
+    skipped = max(common_lines(old, new) - CONTEXT_LINES, 0)
     del old[:skipped], new[:skipped]
-    tail = _spare_lines(reversed(old), reversed(new))
+    tail = max(common_lines(reversed(old), reversed(new)) - CONTEXT_LINES, 0)
     del old[len(old) - tail :], new[len(new) - tail :]
     body, lines = io.StringIO(newline="\n"), 0
     for sign, part, start, end in _runs(old, new, skipped):

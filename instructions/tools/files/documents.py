@@ -1,11 +1,9 @@
 """PDF, Word, Excel and notebook files as text. A child process parses them, so that a bad one harms only itself."""
 
 import json
-import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import BinaryIO
@@ -13,6 +11,7 @@ from typing import BinaryIO
 from instructions.errors import GuardRefusal
 from instructions.tools.base import ToolError
 from instructions.tools.files import extracting
+from instructions.tools.files.child_process import run_until
 
 PARSING_SECONDS = 20
 MEMORY_BYTES = 2**30
@@ -90,9 +89,11 @@ def text_of(kind: Kind, file: BinaryIO, path: str, stop: threading.Event) -> str
     """None for a notebook that is not valid, whose own text shows best what is wrong with it."""
     if file.read(len(_OLE)) == _OLE:
         raise ToolError(f"{path} is encrypted, or in Office's old format. Ask the person for a copy with no password.")
-    status, output = _extract(kind, file, stop)
+    # -P keeps this folder's modules from hiding the standard library's.
+    command = [sys.executable, "-P", extracting.__file__, kind.name, str(MEMORY_BYTES), str(PARSING_SECONDS + 5)]
+    status, output = run_until(time.monotonic() + PARSING_SECONDS, stop, command, file)
     if status == 0:
-        return output
+        return output.decode()
     if status is None:
         ending = "was cancelled" if stop.is_set() else f"was stopped after {PARSING_SECONDS} s"
         raise ToolError(f"Reading {path} {ending}. Send it with files/attach, or take a part of it with exec.")
@@ -105,17 +106,3 @@ def text_of(kind: Kind, file: BinaryIO, path: str, stop: threading.Event) -> str
     if kind is NOTEBOOK:
         return None
     raise ToolError(f"{path} is damaged, or is not {kind.label}. Look into it with exec (file, unzip -l).")
-
-
-def _extract(kind: Kind, file: BinaryIO, stop: threading.Event) -> tuple[int | None, str]:
-    """The child's exit status, or None if it had to be stopped, and its output."""
-    # -P keeps this folder's modules from hiding the standard library's.
-    command = [sys.executable, "-P", extracting.__file__, kind.name, str(MEMORY_BYTES), str(PARSING_SECONDS + 5)]
-    deadline = time.monotonic() + PARSING_SECONDS
-    with subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/") as process:
-        while not stop.is_set() and time.monotonic() < deadline:
-            with suppress(subprocess.TimeoutExpired):
-                output = process.communicate(timeout=0.1)[0]
-                return process.returncode, output.decode()
-        process.kill()
-    return None, ""

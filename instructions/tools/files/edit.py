@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import Field
 
 from conductor.masking.results import holds_mask
+from conductor.text.counting import counted
 from conductor.text.encodings import Encoding, NotText
 from conductor.text.line_matcher import LineMatcher
 from instructions.tools.base import Params, Pending, Preview, Result, Risk, StepContext, ToolError, Uses, tool
@@ -23,7 +24,6 @@ from instructions.tools.files.near_names import describe_nearest_names
 from instructions.tools.files.nearest_match import describe_nearest
 from instructions.tools.files.placeholders import refuse_placeholder
 from instructions.tools.files.staleness import seen_after_edit
-from instructions.tools.files.wording import counted
 from instructions.workspaces.folder import Folder
 
 MAX_NAMED_MATCHES = 10

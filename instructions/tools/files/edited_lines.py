@@ -6,11 +6,11 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from conductor.masking.results import mask
+from conductor.text.counting import count_lines, counted
 from conductor.text.encodings import printable
 from instructions.tools.files.diffs import CONTEXT_LINES
 from instructions.tools.files.line_ranges import around
 from instructions.tools.files.pages import CONTEXT_CHARACTERS
-from instructions.tools.files.wording import count_lines, counted
 
 SHOWN_CHARACTERS = 3000
 LINE_CHARACTERS = 300

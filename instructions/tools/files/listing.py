@@ -4,11 +4,11 @@ import stat
 
 from pydantic import Field
 
+from conductor.text.counting import counted, describe_size
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.files.access import explained
 from instructions.tools.files.selecting import refuse_glob_as_path
 from instructions.tools.files.walking import Walk, WalkedPath, compile_glob, show_path
-from instructions.tools.files.wording import counted, describe_size
 
 NOTES_CHARACTERS = 400
 

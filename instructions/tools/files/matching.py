@@ -7,12 +7,11 @@ of the workspace.
 import functools
 import importlib.metadata
 import re
-import subprocess
 import tempfile
 import time
-from contextlib import suppress
 
 from instructions.tools.base import StepContext, ToolError
+from instructions.tools.files.child_process import run_until
 
 SEARCHING_SECONDS = 30
 MAX_HITS = 5000
@@ -50,27 +49,17 @@ class Matcher:
 
     def find(self, text: str) -> list[tuple[int, int]]:
         """Return the line index and byte column of each match, at most MAX_HITS, in text that ends with a newline."""
-        status, output = self._run(text.encode())
+        with tempfile.TemporaryFile() as source:
+            source.write(text.encode())
+            source.seek(0)
+            status, output = run_until(self.deadline, self.stop, self.command, source)
+        if status is None:
+            ending = "cancelled." if self.stop.is_set() else f"stopped after {SEARCHING_SECONDS} s. {SIMPLIFY}"
+            raise ToolError(f"The search was {ending}")
         if status not in (0, 1):
             raise ToolError(f"The search could not finish with this pattern. {SIMPLIFY}")
         hits = re.findall(rb"^(\d+):(?:(\d+):)?", output, re.MULTILINE)
         return [(int(line) - 1, int(column or 1) - 1) for line, column in hits]
-
-    def _run(self, data: bytes) -> tuple[int, bytes]:
-        with tempfile.TemporaryFile() as source:
-            source.write(data)
-            source.seek(0)
-            with subprocess.Popen(
-                self.command, stdin=source, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, cwd="/"
-            ) as process:
-                while not self.stop.is_set() and time.monotonic() < self.deadline:
-                    with suppress(subprocess.TimeoutExpired):
-                        output = process.communicate(timeout=0.1)[0]
-                        return process.returncode, output
-                process.kill()
-        if self.stop.is_set():
-            raise ToolError("The search was cancelled.")
-        raise ToolError(f"The search was stopped after {SEARCHING_SECONDS} s. {SIMPLIFY}")
 
 
 def _respell(token: re.Match[str]) -> str:

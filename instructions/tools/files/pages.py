@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields, replace
 from typing import TextIO
 
 from conductor.masking.results import mask
+from conductor.text.counting import count_lines, counted, describe_size
 from conductor.text.encodings import printable
 from instructions.tools.base import StepContext, ToolError
 from instructions.tools.files.access import MAX_BYTES
-from instructions.tools.files.wording import count_lines, counted, describe_size
 
 # Masked along with a page on both sides, so that no cut falls inside a secret. An 8192-bit RSA key takes 6,400.
 CONTEXT_CHARACTERS = 65_536

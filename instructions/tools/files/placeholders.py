@@ -13,6 +13,7 @@ from enum import IntEnum
 from itertools import accumulate, islice, pairwise
 
 from conductor.masking.results import mask
+from conductor.text.counting import counted
 from instructions.errors import GuardRefusal
 from instructions.tools.files.placeholder_words import (
     AND_SO_ON,
@@ -25,7 +26,6 @@ from instructions.tools.files.placeholder_words import (
     TO_BE_BRIEF,
     UNCHANGED,
 )
-from instructions.tools.files.wording import counted
 
 LONGEST_LINE = 400
 MOST_WORDS = 16

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from conductor.text.counting import describe_size
 from conductor.text.encodings import Encoding, NotText
 from instructions.tools.base import Params, Result, Risk, Seen, StepContext, ToolError, Uses, tool
 from instructions.tools.files import documents
@@ -19,7 +20,6 @@ from instructions.tools.files.pages import Page, Wanted, read_page
 from instructions.tools.files.selecting import MOST_FILES, is_glob, select_files
 from instructions.tools.files.staleness import digest_of, seen_in_part, seen_whole
 from instructions.tools.files.walking import show_path
-from instructions.tools.files.wording import describe_size
 from instructions.workspaces.descriptors import open_file
 
 PAGES_AHEAD = 16

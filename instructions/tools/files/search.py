@@ -9,6 +9,7 @@ from itertools import accumulate, chain
 from pydantic import Field
 
 from conductor.masking.results import mask
+from conductor.text.counting import counted
 from conductor.text.encodings import NotText, detect_encoding
 from instructions.tools.base import Params, Result, Risk, StepContext, Uses, tool
 from instructions.tools.files.access import MAX_BYTES, explained
@@ -17,7 +18,6 @@ from instructions.tools.files.line_ranges import around
 from instructions.tools.files.matching import MAX_HITS, Matcher
 from instructions.tools.files.selecting import DENIED, refuse_glob_as_path
 from instructions.tools.files.walking import Walk, WalkedPath, compile_glob, show_path
-from instructions.tools.files.wording import counted
 from instructions.workspaces.descriptors import open_file
 
 BATCH_CHARACTERS = 4 * 2**20

@@ -9,10 +9,10 @@ import stat
 from collections.abc import Iterator, Sequence
 from posixpath import join, normpath
 
+from conductor.text.counting import counted
 from instructions.tools.base import StepContext, ToolError
 from instructions.tools.files.access import explained
 from instructions.tools.files.walking import Walk, compile_glob, show_path
-from instructions.tools.files.wording import counted
 from instructions.workspaces.folder import Folder
 
 MOST_FILES = 200

@@ -4,16 +4,16 @@ import hashlib
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 from conductor.masking.results import mask
+from conductor.text.counting import first_few
 from conductor.text.encodings import Encoding, NotText, detect_encoding, printable
 from conductor.text.line_matcher import LineMatcher
 from instructions.errors import GuardRefusal
 from instructions.tools.base import Seen, StepContext
 from instructions.tools.files.access import MAX_BYTES
-from instructions.tools.files.diffs import split_lines, unified_diff
+from instructions.tools.files.diffs import common_lines, split_lines, unified_diff
 
 KEPT_BYTES = 1024**2
 """Of a larger file only the hash is kept, so a refusal cannot show what changed."""
@@ -86,8 +86,7 @@ def describe_changes(step: StepContext, versions: Sequence[tuple[Seen, Seen]]) -
         else:
             unshown.append(now.path)
     notes = ["[Files that you had read changed while this ran. Keep these changes if you rewrite them.]", *diffs]
-    more = f" and {len(unshown) - SHOWN_FILES:,} more" if unshown[SHOWN_FILES:] else ""
-    again = f"[Read again before you rewrite, as these changed while it ran: {', '.join(unshown[:SHOWN_FILES])}{more}.]"
+    again = f"[Read again before you rewrite, as these changed while it ran: {first_few(unshown, SHOWN_FILES)}.]"
     return "\n".join([*(notes if diffs else ()), *([again] if unshown else ())])
 
 
@@ -106,15 +105,11 @@ def _changed_lines(old: str, new: str) -> tuple[tuple[int, int], ...]:
     """Ranges of line numbers in `new`. A deletion counts as the line that follows it, or as the last."""
     before, after = split_lines(old), split_lines(new)
     # Without their common ends, even long files are short enough to compare.
-    head = _common_lines(before, after)
-    tail = _common_lines(before[head:][::-1], after[head:][::-1])
+    head = common_lines(before, after)
+    tail = common_lines(before[head:][::-1], after[head:][::-1])
     opcodes = LineMatcher(before[head : len(before) - tail], after[head : len(after) - tail]).get_opcodes()
     changes = ((head + start + 1, head + end + 1) for kind, _, _, start, end in opcodes if kind != "equal" and after)
     return tuple((min(start, len(after)), min(max(stop, start + 1), len(after) + 1)) for start, stop in changes)
-
-
-def _common_lines(one: list[str], other: list[str]) -> int:
-    return sum(takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _describe_change(path: str, old: str, new: str) -> str:

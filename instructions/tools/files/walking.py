@@ -11,9 +11,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from conductor.text.counting import counted
 from conductor.text.encodings import printable
 from instructions.tools.base import StepContext, ToolError
-from instructions.tools.files.wording import counted
 from instructions.workspaces.descriptors import open_folder
 from instructions.workspaces.ignoring import Rules, is_ignored, is_usable, read_rules
 

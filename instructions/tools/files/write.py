@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
+from conductor.text.counting import count_lines, counted
 from conductor.text.encodings import Encoding, NotText, detect_encoding, named_encoding
 from instructions.tools.base import Params, Pending, Preview, Result, Risk, StepContext, Uses, tool
 from instructions.tools.files.access import MAX_BYTES, changing, load_for_change, refuse_masks, save
@@ -14,7 +15,6 @@ from instructions.tools.files.encoding import EncodingName, encode_change
 from instructions.tools.files.near_names import describe_look_alikes
 from instructions.tools.files.placeholders import refuse_placeholder
 from instructions.tools.files.staleness import refuse_stale, seen_whole
-from instructions.tools.files.wording import count_lines, counted
 from instructions.workspaces.folder import Folder
 
 

@@ -1,4 +1,6 @@
-"""Counts and sizes, as a result gives them."""
+"""Counts, sizes and long lists, in words."""
+
+from collections.abc import Sequence
 
 
 def describe_size(size_bytes: int) -> str:
@@ -10,6 +12,10 @@ def describe_size(size_bytes: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def count_lines(text: str) -> int:
