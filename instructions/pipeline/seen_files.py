@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
@@ -25,14 +25,18 @@ from instructions.workspaces.folder import Folder
 
 CONTENT_BYTES = 16 * 1024**2
 """Past this, the files that were seen longest ago keep only their hash."""
+TIME_ROUNDING = timedelta(seconds=2)
+"""File systems round a file's time down, so one that was saved just after the chat saw it may seem older."""
 
 
 def remember(step: Instruction, files: Iterable[Seen]) -> None:
     chat, workspace = step.message.conversation_id, step.workspace_id
+    # A read may take seconds, and a save during it must count as later.
+    seen_at = step.started_at if step.started_at and not step.changes else timezone.now()
     for seen in files:
         assert workspace, "only a step in a workspace sees files"
         path = storable(seen.path)
-        fields = vars(seen) | {"path": path, "seen_at": timezone.now()}
+        fields = vars(seen) | {"path": path, "seen_at": seen_at}
         if rows := _row_of(chat, workspace, path):
             update(rows[0], fields)
         else:
@@ -66,7 +70,8 @@ class Watch:
         watch = cls(step, rewrites_of(command, cwd, str(step.folder.root)), timezone.now(), {}, [])
         for path, seen_at in _known_files(step.conversation_id, step.workspace_id):
             touched_at = _touched_at(step.folder, path)
-            if touched_at and touched_at > seen_at and (last := recall(step, path)) and (now := _look(step, path)):
+            may_have_changed = touched_at and touched_at > seen_at - TIME_ROUNDING
+            if may_have_changed and (last := recall(step, path)) and (now := _look(step, path)):
                 if last.digest != now.digest:
                     watch.noticed.append(replace(last, outdated=True))
                     continue

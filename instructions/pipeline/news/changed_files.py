@@ -32,8 +32,6 @@ logger = logging.getLogger(__name__)
 Kind = NewsItem.Kind
 FILES_WATCHED = 200
 """Those that the chat saw last. Each costs one `lstat` a step."""
-SETTLED_SECONDS = 2
-"""A file counts as seen only when its step ends, and some file systems round its time down."""
 
 
 class Watched(NamedTuple):
@@ -70,7 +68,7 @@ def _what_became_of(step: StepContext, file: Watched) -> str | None:
         return Kind.FILE_GONE
     except (OSError, ValueError):
         return None
-    if facts.st_ctime < file.seen_at.timestamp() - SETTLED_SECONDS and not file.outdated:
+    if facts.st_ctime < (file.seen_at - seen_files.TIME_ROUNDING).timestamp() and not file.outdated:
         return None
     now = _digest(step.folder.root, file.path, (facts.st_ino, facts.st_ctime_ns, facts.st_size))
     if now in (None, file.digest, file.newer_digest):

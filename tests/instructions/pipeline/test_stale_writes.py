@@ -90,6 +90,15 @@ def test_its_own_changes_pass_and_hide_nobody_elses(auto, file, change, theirs, 
     assert_written(auto, file) if theirs == "never" else assert_refused(auto, file)
 
 
+def test_a_save_whose_time_is_rounded_to_before_the_read_is_not_its_own(shared, auto, file):
+    append(file)
+    just_after_the_save = f"datetime.fromtimestamp({file.stat().st_ctime + 1}, UTC)"
+    code = f"from datetime import *; SeenFile.objects.filter(path='f.txt').update(seen_at={just_after_the_save})"
+    assert shared.cli("shell", "-c", code).returncode == 0
+    auto.exchange(block(OWN["command"]))
+    assert_refused(auto, file)
+
+
 @pytest.mark.parametrize("writes", [False, True])
 def test_a_running_job_accounts_only_for_a_file_that_it_is_told_to_write(auto, file, writes):
     reply = auto.exchange(block(f"jobs/start::{'sleep 1; echo job >> f.txt' if writes else 'cat f.txt'}; sleep 60"))
