@@ -25,9 +25,10 @@ def check_pattern(pattern: str) -> str:
     return pattern
 
 
-def check_path(path: Any) -> None:
+def check_path(path: Any) -> str:
     if not isinstance(path, str) or not re.fullmatch(r"(?:[^/]+(?:/[^/]+)*)?", path) or len(path) > 200:
         raise ValueError(f"{path!r} is not a path, such as data/choices/0/text")
+    return path
 
 
 def check_pick(pick: Any, depth: int = 0) -> Any:
@@ -74,6 +75,7 @@ def _check_expected(expected: Any) -> None:
 
 
 Pattern = Annotated[str, Field(min_length=1, max_length=500), AfterValidator(check_pattern)]
+Path = Annotated[str, AfterValidator(check_path)]
 Pick = Annotated[Any, AfterValidator(check_pick)]
 Match = Annotated[Any, AfterValidator(check_match)]
 Word = Annotated[str, Field(pattern=r"^[a-z][a-z_]{0,31}$")]

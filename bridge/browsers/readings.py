@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from bridge.browsers.definition_parts import Match, Part, Pattern, Pick, Word
+from bridge.browsers.definition_parts import Match, Part, Path, Pattern, Pick, Word
 
 Reason = Literal[
     "stopped",
@@ -110,7 +110,35 @@ class Account(Part):
     account_id: Pick
 
 
+class PastText(Part):
+    when: Match = None
+    text: Pick
+
+
+class History(Part):
+    method: Literal["GET", "POST"] = "GET"
+    path: Pattern
+    conversation_id: Pick
+    messages: Path | None = None
+    leaf: Pick = None
+    newest_first: bool = False
+    message_id: Pick = "id"
+    parent_id: Pick = None
+    prompt: PastText | None = None
+    answer: PastText | None = None
+    complete: Match = None
+
+    @model_validator(mode="after")
+    def _can_be_read(self) -> Self:
+        if (self.messages is None) != (self.prompt is None):
+            raise ValueError("`messages` and `prompt` go together")
+        if self.leaf and not self.parent_id:
+            raise ValueError("`leaf` needs `parent_id`, by which its branch is found")
+        return self
+
+
 class Reading(Part):
     streams: list[Stream] = Field([], max_length=10)
     stop: Stop = Stop()
     accounts: list[Account] = Field([], max_length=10)
+    histories: list[History] = Field([], max_length=10)

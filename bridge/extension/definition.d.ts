@@ -41,6 +41,21 @@ declare namespace Defined {
     streams?: Stream[];
     stop?: { requests?: Request[]; click?: boolean };
     accounts?: { method?: "GET" | "POST"; path: string; account_id: Pick }[];
+    histories?: History[];
+  }
+
+  interface History {
+    method?: "GET" | "POST";
+    path: string;
+    conversation_id: Pick;
+    messages?: string | null;
+    leaf?: Pick;
+    newest_first?: boolean;
+    message_id?: Pick;
+    parent_id?: Pick;
+    prompt?: { when?: Match; text: Pick } | null;
+    answer?: { when?: Match; text: Pick } | null;
+    complete?: Match;
   }
 
   interface Request {
