@@ -9,9 +9,14 @@ from conductor.masking.spans import Span
 # Telling a secret from code takes microseconds. Past this many candidates in one text, the rest are all masked.
 MAX_WEIGHED = 50_000
 
+# The type in a declaration, as TypeScript, Python, Rust, Kotlin, Swift and Go write it.
+_TYPED = (
+    r"(?::[ ]?(?:(?:optional|final|classvar)\[)?(?:&(?:'static[ ])?)?(?:string|(?:secret)?str|bytes|final)[\]?]?"
+    r"(?:[ ]\|[ ](?:none|null|undefined))?|(?<=[ ])string)[ ]?=(?![=>])"
+)
 _ASSIGNED = (
     r"(?P<suffix>(?>[_-][a-z0-9]{1,16}+){0,3}+\d?)"
-    r"""(?:\\?["']\]?)?(?P<operator>[ \t]{0,40}+(?::[ ]str[ ]=|:=|=>|=|:)[ \t]{0,40}+)"""
+    rf"""(?:\\?["']\]?)?(?P<operator>[ \t]{{0,40}}+(?:{_TYPED}|:=|=>|=|:)[ \t]{{0,40}}+)"""
     r"""(?:b?"(?P<double>(?>[^"\\\r\n]|\\[^\r\n])*+)|b?'(?P<single>[^'\r\n]*+)|\\"(?P<escaped>[^"\\\r\n]*+)"""
     r"""|(?P<bare>(?![=:])[^\s\0"'`&;,]++))"""
 )
@@ -48,7 +53,7 @@ _PLACEHOLDER = re.compile(
 _PATH = re.compile(r"(?:~|\.{0,2})/[a-z_.][a-z\d_.-]*(?:/[\w.-]+)*$|https?://|[\w/-]+\.(?:pem|key|json|txt)\b")
 _CALL = re.compile(r"[A-Za-z_][\w.]*[(\[](?:.*[)\],(\[:'\"])?$|[(\[{]|[\w.]+[,)]+$")
 _EXPRESSION = re.compile(r"[(\[{<>*&!|+-]|[A-Za-z_$][\w$.?]*[(\[<]|[A-Za-z_$][\w$]*(?:\??\.[A-Za-z_#$][\w$]*)+\W*$")
-_WORDS = re.compile(r"[_$@.]{0,2}(?>(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:\d{1,3}+(?![a-z]))?[_./:-]{0,2})++\W?")
+WORDS = re.compile(r"[_$@.]{0,2}(?>(?:[A-Z]?[a-z]{2,15}+|[A-Z]{2,15}+)(?:\d{1,3}+(?![a-z]))?[_./:-]{0,2})++\W?")
 _TYPE = re.compile(
     r"(?:str|string|bytes|int|bool|boolean|number|any|unknown|object|text|[A-Z][A-Za-z]+|[A-Z]\w+Key)\W*$"
 )
@@ -110,6 +115,17 @@ def _secret_end(text: str, found: re.Match[str], kind: str) -> int:
     return end if is_secret else 0
 
 
+def is_secret_beside_name(name: str, value: str, kind: str) -> bool:
+    """For a value that is known to be text, and not code."""
+    lower = name.lower().replace("-", "_")
+    if _NOT_SECRET_NAME.search(lower) or _ABOUT_A_SECRET.search(lower) or is_placeholder(value) or _PATH.match(value):
+        return False
+    if not _SECRET_NAME.search(lower) and not (name.isupper() and _SECRET_VARIABLE.search(lower)):
+        return name.isupper() and len(value) >= 16 and _is_random(value)
+    # In capitals it is an environment variable, which no lexer's token is.
+    return _is_quoted_secret(name, value, "secret" if name.isupper() and kind == "token" else kind)
+
+
 def _word_at(text: str, start: int, limit: int) -> str:
     found = _REST_OF_WORD.match(text, start, limit)
     return found[0] if found else ""
@@ -122,7 +138,7 @@ def _is_random(value: str) -> bool:
     if re.search(r"[a-z]{24}|[A-Z]{24}", value):
         return True
     if any(map(str.isdigit, value)):
-        return not _WORDS.fullmatch(value) and not _CLASS_NAME.fullmatch(value)
+        return not WORDS.fullmatch(value) and not _CLASS_NAME.fullmatch(value)
     return len(value) >= 16 and 0.3 < sum(map(str.isupper, value)) / len(value) < 0.7 and "." not in value
 
 

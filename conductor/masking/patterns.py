@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from conductor.masking.named_values import MAX_WEIGHED, find_named_values, is_placeholder
+from conductor.masking.placed_values import find_placed_values
 from conductor.masking.private_keys import find_private_keys
 from conductor.masking.spans import Span
 
@@ -71,7 +72,8 @@ def find_secrets(text: str) -> list[Span]:
     """Secrets known by their shape or their name. Code and placeholders are left out: a model needs to read those."""
     # Lower case with one character for each of the text's, so that offsets agree.
     lower = text.encode("ascii", "replace").lower().decode("ascii")
-    return [*find_private_keys(text), *_keys(text), *_credentials(text, lower), *find_named_values(text, lower)]
+    by_shape = [*find_private_keys(text), *_keys(text), *_credentials(text, lower)]
+    return [*by_shape, *find_named_values(text, lower), *find_placed_values(text, lower)]
 
 
 def find_suspects(text: str) -> Iterator[Span]:

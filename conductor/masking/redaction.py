@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
+from conductor.masking.known_values import find_known_values
 from conductor.masking.patterns import find_secrets, find_suspects
 from conductor.masking.spans import replace_spans
 
@@ -37,7 +38,7 @@ def redact(text: str) -> str:
 
 
 def redact_secrets(text: str) -> str:
-    return replace_spans(text, [*find_secrets(text), *find_suspects(text)], "[redacted]")
+    return replace_spans(text, [*find_secrets(text), *find_known_values(text), *find_suspects(text)], "[redacted]")
 
 
 def shorten_paths(text: str) -> str:

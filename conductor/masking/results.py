@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from conductor.masking.known_values import find_known_values
 from conductor.masking.patterns import find_secrets
 from conductor.masking.spans import replace_spans
 from conductor.text.encodings import WIDE_CODECS
@@ -14,7 +15,7 @@ _CONTROL_BYTES = bytes([*range(1, 7), *range(14, 27), *range(28, 32)])
 
 def mask(text: str) -> str:
     """Replace each secret with a mask such as `[masked:api-key]`. The number of lines stays the same."""
-    return replace_spans(text, find_secrets(text), "[masked:{kind}]")
+    return replace_spans(text, [*find_secrets(text), *find_known_values(text)], "[masked:{kind}]")
 
 
 def holds_mask(text: str) -> bool:
