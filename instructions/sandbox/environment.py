@@ -3,13 +3,17 @@
 import os
 import shutil
 import sys
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-OURS = ("CONDUCTOR_", "DJANGO_", "CELERY_")
-WITHHELD = {"DATABASE_URL", "REDIS_URL", "PWD", "OLDPWD", "GPG_TTY", "FORCE_COLOR", "CLICOLOR_FORCE"}
+from conductor.masking.variables import is_secret
+from instructions.workspaces.variables import is_conductors
+
+MISLEADING = {"PWD", "OLDPWD", "GPG_TTY", "FORCE_COLOR", "CLICOLOR_FORCE"}
 # Set when the server is started from a git hook or alias, and they would point git at another repository.
-WITHHELD |= {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
+MISLEADING |= {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
 
 UNATTENDED = {
     "TERM": "dumb",
@@ -44,11 +48,18 @@ def program(name: str) -> str | None:
     return found and os.path.realpath(found)
 
 
-def inherited() -> dict[str, str]:
-    """Return the server's environment, less our settings and our own virtual environment."""
-    env = {name: value for name, value in os.environ.items() if name not in WITHHELD and not name.startswith(OURS)}
-    if os.environ.get("DATABASE_URL"):  # libpq completes that address from these: PGPASSWORD, PGSSLKEY and others
-        env = {name: value for name, value in env.items() if not name.startswith("PG")}
+def withheld_secrets(passed: Sequence[str]) -> list[str]:
+    """The names of the secrets that commands do not get, and would if the workspace listed them."""
+    secrets = (name for name, value in os.environ.items() if is_secret(name, value) and not is_conductors(name))
+    return [name for name in secrets if not any(fnmatchcase(name, glob) for glob in passed)]
+
+
+def inherited(passed: Sequence[str] = ()) -> dict[str, str]:
+    """Return the server's environment, less our settings, our own virtual environment, and secrets not `passed`."""
+    withheld = MISLEADING.union(withheld_secrets(passed))
+    if any(name.startswith("GIT_CONFIG_VALUE_") for name in withheld):
+        withheld.add("GIT_CONFIG_COUNT")  # git refuses to start when one of the settings that this counts is missing
+    env = {name: value for name, value in os.environ.items() if name not in withheld and not is_conductors(name)}
     if "VIRTUAL_ENV" in env and _is_ours(env["VIRTUAL_ENV"]):
         del env["VIRTUAL_ENV"]
         env.pop("VIRTUAL_ENV_PROMPT", None)

@@ -16,6 +16,7 @@ from conductor.runtime.transitions import record_change
 from instructions.workspaces.adding import add_workspace, check_folder
 from instructions.workspaces.destinations import parse_entry
 from instructions.workspaces.models import Workspace
+from instructions.workspaces.variables import read_names
 
 
 class WorkspaceForm(forms.ModelForm[Workspace]):
@@ -41,6 +42,12 @@ class WorkspaceForm(forms.ModelForm[Workspace]):
                     "in ASCII, with no https:// and no path."
                 ) from None
         return "\n".join(dict.fromkeys(entries))
+
+    def clean_passed_variables(self) -> str:
+        try:
+            return "\n".join(read_names(self.cleaned_data["passed_variables"]))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
 
     def clean_readable_folders(self) -> str:
         lines = filter(None, map(str.strip, self.cleaned_data["readable_folders"].splitlines()))
