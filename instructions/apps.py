@@ -18,16 +18,19 @@ class InstructionsConfig(AppConfig):
         from instructions.purging import prune_messages
         from instructions.targets.mcp import connections
         from instructions.targets.tools import check_rule_can_match
+        from instructions.tools.jobs.read_only import stop_jobs_of_read_only_chats
         from instructions.tools.jobs.running import end_unwanted_jobs
         from instructions.undo.cut_off import sweep_checkpoints
         from instructions.undo.forwarding import prune_requests
         from instructions.undo.pruning import prune_stores
         from instructions.workspaces.guarded import remove_abandoned_state
+        from instructions.workspaces.models import mode_set
 
         deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
         rule_checks.add(check_rule_can_match)
         holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
+        mode_set.add(stop_jobs_of_read_only_chats)
         processes.died.add(recovery.close_dead_processes)
         heartbeat.given_up.add(slots.stop_all)
         upkeep.sweep.add(recovery.sweep_steps)

@@ -22,6 +22,7 @@ from instructions.pipeline.models import Message
 from instructions.pipeline.reviewing import Diff, conversation_diff, message_diff
 from instructions.pipeline.undoing import Undone, redo_message, undo_message
 from instructions.undo.models import Change
+from instructions.workspaces.env_files import learn_secrets
 
 VIEW = "instructions.view_conversation"
 FILES_A_PAGE = 1000
@@ -97,6 +98,8 @@ def _shown_diff(request: HttpRequest, message: Message, most_characters: int) ->
         diff = message_diff(message)
     except Refusal as refusal:
         return {"problem": refusal.message}
+    if message.workspace:
+        learn_secrets(message.workspace)
     # Who may only look sees secrets masked, as in results.
     patch = diff.patch if request.user.has_perm(STEER) else mask(diff.patch)
     cut = len(patch) > most_characters

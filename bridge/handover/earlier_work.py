@@ -18,6 +18,7 @@ from instructions.tools.files.walking import show_path
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.tools import headline
 from instructions.undo.models import Change
+from instructions.workspaces.env_files import learn_secrets
 
 OPENING = (
     "You are taking over from an earlier chat, which cannot go on. What follows is from Conductor's records of it. "
@@ -31,6 +32,8 @@ ENDED_JOBS = 3
 
 def earlier_work(binding: Binding, room: int) -> list[Section]:
     """Sections that take at most `room` characters. There are none if the chat has done and said nothing."""
+    if binding.workspace:
+        learn_secrets(binding.workspace)
     history = history_of(binding)
     sections = [Section(OPENING, "")]
     # Each takes at most its share of what the ones before it have left.

@@ -21,6 +21,7 @@ from instructions.artifacts import storing
 from instructions.conversations.lookup import assert_in_transaction, binding_of, lock
 from instructions.conversations.models import Conversation
 from instructions.workspaces.adding import find_workspace
+from instructions.workspaces.env_files import learn_every_workspaces_secrets
 
 MOST_ACTIVE = 1000
 MOST_FILES = 20
@@ -66,6 +67,7 @@ def prepare(ask: Ask) -> Ask:
         raise TooLarge("too_large", "A task and its context may be 4 MiB at most.")
     if len(ask.files) > MOST_FILES or sum(len(file.data) for file in ask.files) > FILE_BYTES:
         raise TooLarge("too_large", f"A round carries at most {MOST_FILES} files, of 20 MiB in all.")
+    learn_every_workspaces_secrets()
     files = tuple(replace(file, data=mask_bytes(file.data)) for file in ask.files)
     return replace(ask, task=storable(mask(ask.task)), context=storable(mask(ask.context)), files=files)
 

@@ -9,7 +9,7 @@ from conductor.runtime.transitions import record_change
 from instructions.conversations import holds, identity
 from instructions.conversations.lookup import Chat, binding_of, locate_or_create, lock
 from instructions.conversations.models import AccountMatch, Binding, Hold
-from instructions.workspaces.models import Workspace
+from instructions.workspaces.models import Mode, Workspace, mode_set
 
 left_workspace: Hook[[int, str], None] = Hook()
 """The conversation may no longer use the workspace that it had. Handlers get its id and the actor."""
@@ -33,9 +33,9 @@ def bind(
     conversation = locate_or_create(chat)
     binding = binding_of(conversation) or Binding.objects.create(conversation=conversation, workspace=workspace)
     account = {"principal": principal, "identity": AccountMatch.MATCH} if principal else {}
-    mode = mode or binding.mode
+    chosen = {"mode": mode} if mode else {}
     nodes = binding.nodes if nodes is None else nodes
-    return change_binding(binding, actor=actor, workspace=workspace, mode=mode, nodes=nodes, **account)
+    return change_binding(binding, actor=actor, workspace=workspace, nodes=nodes, **chosen, **account)
 
 
 @atomic
@@ -45,6 +45,10 @@ def change_binding(binding: Binding, *, actor: str, **changes: Any) -> Binding:
     workspace_before = binding.workspace_id
     for name, value in changes.items():
         setattr(binding, name, value)
+    # A mode that was chosen for another workspace does not lift this one's read-only.
+    moved_to = binding.workspace if binding.workspace_id != workspace_before else None
+    if moved_to and moved_to.mode == Mode.READ_ONLY and binding.mode and "mode" not in changes:
+        binding.mode = Mode.READ_ONLY
     binding.save()
     record_change(
         "binding.set",
@@ -57,6 +61,7 @@ def change_binding(binding: Binding, *, actor: str, **changes: Any) -> Binding:
     )
     if binding.workspace_id != workspace_before:
         left_workspace(binding.conversation_id, actor)
+    mode_set()
     identity.enforce(binding)
     return binding
 

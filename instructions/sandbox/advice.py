@@ -9,6 +9,7 @@ from pathlib import Path
 
 from instructions.sandbox import bubblewrap
 from instructions.sandbox.commands import Command
+from instructions.sandbox.withheld_advice import withheld_advice
 
 NO_NETWORK = re.compile(
     r"network is unreachable|(?:could not|couldn't|unable to) resolve (?:host|proxy|address)|failure resolving"
@@ -29,6 +30,13 @@ QUOTED = re.compile(r"^[^\s:]+\.\w+:\d+:(?!\d+:)|\bassert|\braise |\bexpect\(|si
 
 
 def advice(command: Command, output: str) -> str:
+    """What may have made a command fail, of all that Conductor keeps from it."""
+    has_network = command.network or not command.confined
+    withheld = withheld_advice(command.text, output, command.folder.passed_variables, network=has_network)
+    return " ".join(filter(None, [_sandbox_advice(command, output), withheld]))
+
+
+def _sandbox_advice(command: Command, output: str) -> str:
     """Name the option to use, if a failed command's output looks like the sandbox's doing."""
     if not command.confined:
         return ""

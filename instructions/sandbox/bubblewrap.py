@@ -56,7 +56,7 @@ def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: b
         options.append("--unshare-net")
     return Launch(
         argv=[bwrap, *ISOLATION, *options, "--block-fd", str(GATE_FD), "--chdir", str(cwd), "--", *argv],
-        env=environment.confined(HOME, TEMP, network=network) | toolchains.variables(),
+        env=environment.confined(HOME, TEMP, network=network, passed=folder.passed_variables) | toolchains.variables(),
         confined=True,
         sources=sources,
         guards={str(path): target for path, target in layout.guards.items()},

@@ -92,7 +92,7 @@ def _spawn(command: Command, output: Output, descriptors: dict[int, int]) -> Run
 
 def _launch(command: Command, argv: list[str]) -> Launch:
     if not command.confined:
-        return Launch(argv, environment.inherited(), str(command.cwd))
+        return Launch(argv, environment.inherited(command.folder.passed_variables), str(command.cwd))
     options = {"network": command.network, "read_only": command.read_only}
     if not command.uses_bubblewrap:
         return seatbelt.launch(argv, command.folder, command.cwd, **options)

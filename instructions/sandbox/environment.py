@@ -81,8 +81,9 @@ def _is_ours(path: str, part: str = "") -> bool:
     return sys.prefix != sys.base_prefix and _same_place(path, f"{sys.prefix}/{part}")
 
 
-def confined(home: Path, temp: Path, *, network: bool) -> dict[str, str]:
+def confined(home: Path, temp: Path, *, network: bool, passed: Sequence[str] = ()) -> dict[str, str]:
     # With no network a proxy is out of reach, and curl would still try it for the workspace's own dev server.
     useless = () if network else PROXIES
-    kept = {name: value for name, value in inherited().items() if name not in HOST_ONLY and name.lower() not in useless}
+    env = inherited(passed)
+    kept = {name: value for name, value in env.items() if name not in HOST_ONLY and name.lower() not in useless}
     return kept | {"HOME": str(home), "TMPDIR": str(temp)}

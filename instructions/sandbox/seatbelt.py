@@ -35,7 +35,8 @@ RULES = {
 
 def launch(argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
     layout = plan(folder, SYSTEM, read_only=read_only)
-    env = environment.confined(layout.home, layout.temp, network=network) | toolchains.variables()
+    env = environment.confined(layout.home, layout.temp, network=network, passed=folder.passed_variables)
+    env |= toolchains.variables()
     return Launch([PROGRAM, "-p", profile(layout, network=network), *argv], env, str(cwd))
 
 

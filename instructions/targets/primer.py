@@ -16,6 +16,7 @@ from instructions.targets.orientation.access import Access
 from instructions.targets.orientation.sections import Section, orient, project_instructions
 from instructions.tools.describe import brief_tools
 from instructions.tools.status import system_name
+from instructions.workspaces.env_files import learn_secrets
 from instructions.workspaces.guarded import folder_of
 
 PROJECT_SHARE = 1 / 2
@@ -56,6 +57,7 @@ def spare_room(reach: Reach, budget: int, earlier_work: Sequence[Section] = ()) 
 
 
 def _access(reach: Reach) -> Access:
+    learn_secrets(reach.workspace)
     return Access(folder_of(reach.workspace), rules_for(reach.workspace, reach.binding))
 
 

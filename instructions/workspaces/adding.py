@@ -10,7 +10,7 @@ from conductor.errors import Invalid
 from conductor.runtime.tasks import SERVER_NODE
 from conductor.runtime.transitions import record_change
 from instructions.workspaces.guarded import OWN_CODE
-from instructions.workspaces.models import Workspace
+from instructions.workspaces.models import Workspace, mode_set
 
 FALLBACK = "conductor-workspace"
 
@@ -56,6 +56,7 @@ def add_workspace(
         workspace.is_default = True
     workspace.save()
     record_change("workspace.set", workspace, actor=actor, mode=workspace.mode)
+    mode_set()
     return workspace
 
 

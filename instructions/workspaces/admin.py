@@ -15,7 +15,7 @@ from conductor.runtime.tasks import SERVER_NODE
 from conductor.runtime.transitions import record_change
 from instructions.workspaces.adding import add_workspace, check_folder
 from instructions.workspaces.destinations import parse_entry
-from instructions.workspaces.models import Workspace
+from instructions.workspaces.models import Workspace, mode_set
 from instructions.workspaces.variables import read_names
 
 
@@ -91,6 +91,7 @@ class WorkspaceAdmin(ConsoleAdmin):
         obj.save(update_fields=form.changed_data)
         changed = ",".join(form.changed_data)
         record_change("workspace.set", obj, actor=actor_of(request), mode=obj.mode, changed=changed)
+        mode_set()
 
     def delete_model(self, request: HttpRequest, obj: Workspace) -> None:
         lock_name("workspaces")

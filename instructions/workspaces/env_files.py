@@ -30,7 +30,7 @@ SETTLING_SECONDS = 2
 
 _ENV_FILE = re.compile(r"\.env(?:[._-].*)?|.+\.env|\.envrc|\.flaskenv|\.dev\.vars", re.IGNORECASE)
 _SAMPLE = re.compile(r"(?:^|[._-])(?:example|sample|template|tmpl|dist|defaults|schema)(?:\.|$)", re.IGNORECASE)
-_NOT_THE_PROJECT = re.compile(r"\.(?!devcontainer$|config$).*|node_modules|venv|site-packages|vendor|target|__pycache__")
+_NOT_THE_PROJECT = re.compile(r"\.(?!devcontainer$|config$).*|node_modules|venv|vendor|target|__pycache__")
 
 
 def learn_secrets(workspace: Workspace) -> None:

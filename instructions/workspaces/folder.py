@@ -40,6 +40,8 @@ class Folder:
     """Never written, even inside `root`: Conductor's own code and its Python environment."""
     readable: tuple[Path, ...] = ()
     """Folders outside `root` that the operator lets commands read."""
+    passed_variables: tuple[str, ...] = ()
+    """Names, or globs for names, of the secret variables that the operator lets commands have."""
 
     def resolve(self, path: str, *, writing: bool = False) -> Path:
         """Return the real location of `path`, or raise PathRefused. Open it through `descriptors`."""

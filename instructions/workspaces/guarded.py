@@ -40,7 +40,8 @@ def remove_abandoned_state() -> None:
 def folder_of(workspace: Workspace) -> Folder:
     exports = home.read_json(settings.DATA_FOLDER / home.EXPORTS)
     # A new one each time, since a Folder remembers what it has found on the disk.
-    return replace(_layout(settings.DATA_FOLDER, workspace.path, workspace.readable_folders, *exports))
+    layout = _layout(settings.DATA_FOLDER, workspace.path, workspace.readable_folders, *exports)
+    return replace(layout, passed_variables=tuple(workspace.passed_variables.split()))
 
 
 @functools.lru_cache(maxsize=64)

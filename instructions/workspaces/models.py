@@ -1,6 +1,7 @@
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 
+from conductor.hooks import Hook
 from conductor.runtime.tasks import SERVER_NODE
 
 
@@ -10,6 +11,10 @@ class Mode(models.TextChoices):
     READ_ONLY = "read-only", "read-only: changes are denied"
     ASK = "ask", "ask: changes wait for you"
     AUTO = "auto", "auto: changes run, in the sandbox"
+
+
+mode_set: Hook[[], None] = Hook()
+"""A workspace or a chat may have been given another mode. Handlers run in the transaction that did it."""
 
 
 def stricter(one: str, other: str) -> str:

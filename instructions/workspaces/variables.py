@@ -18,7 +18,7 @@ def read_names(text: str) -> list[str]:
     """The names and globs in a list as a person types it. Raises ValueError, with a message for that person."""
     names = [name.removeprefix("$") for name in text.replace(",", " ").split()]
     if "=" in text:
-        raise ValueError("Give names only, with no values. A value comes from the environment that Conductor starts in.")
+        raise ValueError("Give names only. The values come from the environment that Conductor starts in.")
     for name in names:
         if not _NAME_OR_GLOB.fullmatch(name):
             raise ValueError(f"{name} is not a variable's name. Write it as GH_TOKEN, or as a glob: AWS_*.")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from conductor.masking.named_values import MAX_WEIGHED
 from conductor.masking.results import holds_mask, mask, mask_bytes
+from tests.support.planted_secrets import FORMS
 
 pytestmark = pytest.mark.pure
 
@@ -55,6 +56,7 @@ KEY = ["-----BEGIN RSA PRIVATE KEY-----", *KEY_LINES, "-----END RSA PRIVATE KEY-
         ("redis://:%s@db", "hunter2"),
         ("-H 'Authorization: Bearer %s'", RANDOM[:30]),
         ("Authorization: Basic %s", "YW5uOmh1bnRlcjI="),
+        *((form, secret) for form in FORMS for secret in (RANDOM[:24], "hunter2", "swordfish")),
     ],
 )
 def test_a_secret_is_masked_and_nothing_around_it(template, secret):
@@ -85,6 +87,16 @@ def test_a_secret_is_masked_and_nothing_around_it(template, secret):
         *("sk-ecdsa-sha2-nistp256@openssh.com", "task-1234567890abcdefghij", "Bearer authentication scheme"),
         *(f"commit {HASH}", f'"dedupe_key": "{HASH}"', f"id={UUID}", f'"integrity": "sha512-{NOISE[:88]}"'),
         *("postgres://ann:${PASSWORD}@db", "http://localhost:8000/a@b", "ssh://git@example.test:22/a"),
+        *("const apiKey: string = readKey();", "let token: string = other.token;", "(password: string) => login()"),
+        *('os.environ.get("SECRET_KEY", "")', 'os.getenv("TOKEN_URL", "localhost")', 'row.get("key", "name")'),
+        *('fields = ("password", "email")', 'getattr(user, "password", "none")', "${DB_PASSWORD:-$OTHER}"),
+        *("<password>${env.PASSWORD}</password>", "<key>CFBundleName</key>", "<Password>{value}</Password>"),
+        *('<string name="password">Enter your password</string>', '<input name="password" value="">'),
+        *("- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef: db", "- name: SORT_KEY\n  value: created_at"),
+        *("Use the --password option.", "  --password PASSWORD  the password", "  --password string   Password"),
+        *("login --password --verbose", "login --password-stdin registry", 'login --password "$PASSWORD"'),
+        *("pg_dump --no-password shop", "ssh --key id_rsa", 'add_argument("--password", "--pass")'),
+        *("ENV TOKEN_URL localhost", "ENV API_TOKEN $API_TOKEN", "the env token expires soon"),
         f'BEGIN = "{KEY[0]}"\nEND = "{KEY[-1]}"\n',
         f'if line == "{KEY[0]}":\n    return parse\nelse:\n    pass\n',
         "\n".join(["-----BEGIN CERTIFICATE-----", *KEY_LINES, "-----END CERTIFICATE-----"]),
@@ -125,7 +137,9 @@ def test_any_text_keeps_its_lines(pieces):
     assert mask(text).count("\n") == text.count("\n")
 
 
-@pytest.mark.parametrize("unit", ["token=", "eyJ-", "sk-", "://a:", "key_a_", "bearer ", KEY[0], " ", "A"])
+@pytest.mark.parametrize(
+    "unit", ["token=", "eyJ-", "sk-", "://a:", "key_a_", "bearer ", KEY[0], " ", "A", "--key ", "<key>a", "name:key\n"]
+)
 def test_a_secret_is_found_after_a_mebibyte_of_near_misses(unit):
     assert mask(unit * (2**20 // len(unit)) + "\nA_TOKEN=swordfish").endswith("\nA_TOKEN=[masked:token]")
 

@@ -28,6 +28,7 @@ from instructions.policy.judging import denies_reading, withholds
 from instructions.targets.registry import describe_target
 from instructions.tools.base import Result, StepContext, ToolError
 from instructions.undo.store import CheckpointError
+from instructions.workspaces.env_files import learn_secrets
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ def run_step(step_id: int) -> None:
     try:
         assessor = assessor_of(step)
         assessment = assessor.assess(step.call, step.workspace, step.checkpoint_error)
+        learn_secrets(assessment.workspace)
         slow = assessment.changes or assessment.target.is_slow(step.tool)
         with slots.occupy(step.pk, slow=slow, send_again=partial(tasks.send, run_step, node=step.node)) as stop:
             if stop and claim(step, assessment, assessor):
@@ -95,6 +97,8 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         Instruction.objects.filter(pk=step.pk).update(process=None)
         return
     result = checkpointing.finish(result)
+    if assessment.changes:
+        learn_secrets(assessment.workspace)  # it may have made a .env file, and printed from it
     note_changed_files(context, result.seen)
     if stop.is_set() and not result.ok:
         result, error = replace(result, error=""), StepError.SHUT_DOWN if slots.closing.is_set() else StepError.STOPPED

@@ -1,11 +1,13 @@
 """An MCP server as the target `@mcp.NAME`."""
 
+import json
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from django.db import connection
 from django.utils import timezone
 
+from conductor.masking.results import holds_mask
 from instructions.language import Call, Signature, UnknownName
 from instructions.policy.actions import Action
 from instructions.targets.base import Reach, Target
@@ -47,6 +49,11 @@ class McpTarget(Target):
         return Action(call.target, call.tool, changes=not (offer and offer["read_only"]), external=True)
 
     def run(self, call: Call, step: StepContext) -> Result:
+        if self.action(call, None).changes and holds_mask(json.dumps(call.params)):
+            raise ToolError(
+                "Nothing was sent: the call holds a mask, which stands for a secret that you were not shown and could "
+                "overwrite it. Leave that value alone, or ask the person to put it in."
+            )
         server = self._server
         try:
             return connections.call(server.endpoint, call.tool, call.params, server.timeout_seconds, step.stop)

@@ -15,6 +15,7 @@ from instructions.sandbox import commands
 from instructions.sandbox.output import Output
 from instructions.sandbox.processes import CannotRun, Running
 from instructions.tools.jobs.models import Job
+from instructions.tools.jobs.read_only import stop_jobs_of_read_only_chats
 from instructions.tools.jobs.stopping import stop_topic
 
 logger = logging.getLogger(__name__)
@@ -122,6 +123,7 @@ def latest_output(job: Job) -> tuple[bytes, int]:
 def end_unwanted_jobs() -> None:
     """End the jobs whose rows are stopped, lost or deleted, in case no wake-up said so."""
     if watchers := _watchers.copy():
+        stop_jobs_of_read_only_chats()  # one that started as its chat's mode changed was not yet there to be stopped
         wanted = set(Job.objects.filter(pk__in=watchers, state=Job.State.RUNNING).values_list("pk", flat=True))
         for job_id in watchers.keys() - wanted:
             watchers[job_id].running.end()

@@ -15,6 +15,7 @@ from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.paging import page
 from instructions.tools.jobs.running import latest_output, start_job
 from instructions.tools.jobs.stopping import stop_job
+from instructions.workspaces.models import Mode
 
 FIRST_OUTPUT_SECONDS = 1.5
 EARLY_EXIT_SECONDS = 0.3
@@ -83,7 +84,10 @@ def list_jobs(params: Params, step: StepContext) -> Result:
 @tool("jobs/stop", risk=Risk.READ, example="@conductor::jobs/stop::1", main="id")
 def stop(params: JobParams, step: StepContext) -> Result:
     """End a job and everything that it started, and show its last output."""
-    stop_job(_find(params.id, step))
+    job = _find(params.id, step)
+    if step.mode == Mode.READ_ONLY and job.conversation_id != step.conversation_id and job.state == Job.State.RUNNING:
+        raise ToolError(f"Job {job.pk} belongs to another chat, and the mode is read-only. Ask the person to stop it.")
+    stop_job(job)
     job = _find(params.id, step)
     _wait(job, step, STOP_SECONDS)
     return Result(_report(job, step))
