@@ -11,6 +11,7 @@ class InstructionsConfig(AppConfig):
         from conductor.consent import deciding
         from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
+        from instructions.network import asking as host_questions
         from instructions.pipeline import advancing, cancelling, recovery, seen_files, slots, stored_output
         from instructions.pipeline.consent import asking, decisions
         from instructions.pipeline.status import section
@@ -27,6 +28,7 @@ class InstructionsConfig(AppConfig):
         from instructions.workspaces.models import mode_set
 
         deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
+        deciding.kinds[host_questions.KIND] = host_questions.HOST_CONSENT
         rule_checks.add(check_rule_can_match)
         holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
@@ -35,6 +37,7 @@ class InstructionsConfig(AppConfig):
         heartbeat.given_up.add(slots.stop_all)
         upkeep.sweep.add(recovery.sweep_steps)
         upkeep.sweep.add(sweep_checkpoints)
+        upkeep.sweep.add(host_questions.withdraw_abandoned)
         upkeep.sweep.add(end_unwanted_jobs)
         upkeep.sweep.add(connections.close_unwanted)
         if settings.DATABASE_URL:

@@ -14,6 +14,7 @@ from bridge.rounds.models import TEXT_FIELDS, Orphan, Round
 from conductor.consent.models import Consent
 from conductor.console.actions import require
 from instructions.conversations.models import Hold
+from instructions.network.models import HostQuestion
 from instructions.pipeline.models import Instruction
 
 MOST_SHOWN = 20
@@ -70,7 +71,8 @@ def approval(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _consents() -> QuerySet[Any]:
-    """Each with the `conversation_id` of the round or step that asked for it."""
+    """Each with the `conversation_id` of the round, step or command that asked for it."""
     of_round = Round.objects.filter(consent=OuterRef("pk")).values("conversation")[:1]
     of_step = Instruction.objects.filter(consent=OuterRef("pk")).values("message__conversation")[:1]
-    return Consent.objects.annotate(conversation_id=Coalesce(of_round, of_step))
+    of_host = HostQuestion.objects.filter(consent=OuterRef("pk")).values("conversation")[:1]
+    return Consent.objects.annotate(conversation_id=Coalesce(of_round, of_step, of_host))

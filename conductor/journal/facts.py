@@ -15,6 +15,7 @@ vocabulary: dict[str, frozenset[str]] = {}
 """The known values of facts that a client can set freely. Any other value is stored as a short hash."""
 
 _WORD = re.compile(r"[\w.,:@*/-]{0,80}", re.ASCII)
+_HOST = re.compile(r"[\w.:-]{1,253}", re.ASCII)
 # These facts are stored as they are: Conductor or the operator chose the value, or it names a tool that exists.
 _WORDS = "changed choice effect error kind mode name reason scope state target tool verdict via"
 
@@ -45,5 +46,6 @@ def _short_hash(text: str) -> str:
 _RULES: dict[str, Callable[[str], str]] = dict.fromkeys(_WORDS.split(), _word) | {
     "conversation_id": lambda text: _word(short_id(text)),
     "account": lambda text: text if text in VERDICTS else _short_hash(text),
+    "destination": lambda text: without_secrets(text) if _HOST.fullmatch(text) else length_of(text),
     "path": lambda text: _word(base_name(text)),
 }

@@ -44,6 +44,13 @@ def _sandbox_advice(command: Command, output: str) -> str:
     own_denial = re.compile(rf"^(?=.*{re.escape(str(command.folder.root))}/).*(?:permission denied|EACCES)", re.I)
     lines = output[-20_000:].splitlines()
     ending = "\n".join(line for line in lines if not QUOTED.search(line) and not own_denial.search(line))
+    if command.proxy and (command.proxy.has_refused or command.proxy.advice()):
+        return command.proxy.advice()
+    if command.proxy and NO_NETWORK.search(ending):
+        return (
+            "The sandbox reaches other hosts only through the proxy in $HTTPS_PROXY, and its localhost only this "
+            'workspace\'s jobs. If the command needs more, send it in the JSON form with "network": true.'
+        )
     if not command.network and NO_NETWORK.search(ending):
         return (
             "The sandbox has no network, and its localhost reaches only this workspace's jobs. "

@@ -6,10 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from instructions.policy.hiding import Hiding
 from instructions.sandbox import bubblewrap, environment, loopback, processes, seatbelt
@@ -24,6 +24,26 @@ ARGUMENT_BYTES = 100_000
 STOP_CHECK_SECONDS = 0.05
 
 
+class Outlet(Protocol):
+    """One command's way from the private network to the hosts that it may reach."""
+
+    has_refused: bool
+    """It has written into the command's output why a connection was not made."""
+
+    def prepare(self, env: dict[str, str]) -> dict[str, str]:
+        """Called while the sandbox is planned. Returns the command's environment."""
+
+    def open(self, running: Running) -> None:
+        """Called just before the command begins. The outlet closes when the command ends."""
+
+    @property
+    def waited_seconds(self) -> float:
+        """How long the command has waited for a person."""
+
+    def advice(self) -> str:
+        """What may explain the command's failure."""
+
+
 @dataclass(frozen=True)
 class Command:
     text: str
@@ -34,6 +54,7 @@ class Command:
     read_only: bool = False
     """It only looks: nothing that it writes lasts, and it has no network, not even the workspace's own."""
     hiding: Hiding = field(default_factory=Hiding)
+    outlet: Outlet | None = None
 
     @property
     def confined(self) -> bool:
@@ -42,6 +63,15 @@ class Command:
     @property
     def uses_bubblewrap(self) -> bool:
         return self.confined and probe().name != SEATBELT
+
+    @property
+    def shares_localhost(self) -> bool:
+        return self.uses_bubblewrap and not (self.network or self.read_only)
+
+    @property
+    def proxy(self) -> Outlet | None:
+        """The outlet, if this command has a use for one."""
+        return self.outlet if self.shares_localhost else None
 
 
 def start(command: Command, output: Output, first: Callable[[], object] = lambda: None) -> Running:
@@ -54,6 +84,8 @@ def start(command: Command, output: Output, first: Callable[[], object] = lambda
     with _gate() as gate:
         running = _spawn(command, output, {GATE_FD: gate.fileno()})
         try:
+            if command.proxy:
+                command.proxy.open(running)
             first()
             gate.write(b"!")
         except BaseException:
@@ -81,13 +113,18 @@ def _spawn(command: Command, output: Output, descriptors: dict[int, int]) -> Run
                 argv[-1] = f'eval "exec {SCRIPT_FD}<&-; $(cat <&{SCRIPT_FD})"'
                 descriptors = descriptors | {SCRIPT_FD: file.fileno()}
             namespaces = []
-            if command.uses_bubblewrap and not (command.network or command.read_only):
+            if command.shares_localhost:
                 bwrap = str(environment.program("bwrap"))
                 namespaces = stack.enter_context(loopback.shared(bwrap, command.folder.root))
-            plan = partial(_launch, command, argv)
+            plan = partial(_launch_with_proxy, command, argv)
             return processes.spawn(plan, output, descriptors=descriptors, namespaces=namespaces)
     except OSError as error:
         raise CannotRun(f"The command did not start: {error}") from error
+
+
+def _launch_with_proxy(command: Command, argv: list[str]) -> Launch:
+    launch = _launch(command, argv)
+    return replace(launch, env=command.proxy.prepare(launch.env)) if command.proxy else launch
 
 
 def _launch(command: Command, argv: list[str]) -> Launch:
@@ -108,12 +145,17 @@ def run(
     running = start(command, Output(), first)
     deadline = time.monotonic() + timeout_seconds
     try:
-        while not (running.finished.is_set() or stop.is_set()) and time.monotonic() < deadline:
+        while not (running.finished.is_set() or stop.is_set()) and time.monotonic() - _waited(command) < deadline:
             running.read(STOP_CHECK_SECONDS)
     finally:
         running.end()
         running.wait()
     return running
+
+
+def _waited(command: Command) -> float:
+    """The time that a person takes to allow a host is not the command's."""
+    return command.outlet.waited_seconds if command.outlet else 0
 
 
 def shutdown() -> None:

@@ -5,16 +5,18 @@ so no process has to hold them, and they go when the server goes.
 """
 
 import os
+import socket
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from instructions.sandbox.processes import CannotRun
+from instructions.sandbox.processes import CannotRun, socket_in
 
 _lock = threading.Lock()
 _namespaces: dict[Path, list[int]] = {}
+_closers: list[Callable[[], None]] = []
 
 
 def create(bwrap: str) -> list[int]:
@@ -34,6 +36,26 @@ def shared(bwrap: str, root: Path) -> Iterator[list[int]]:
     with _lock:
         if root not in _namespaces:
             _namespaces[root] = create(bwrap)
+    with _copies(root) as copies:
+        yield copies
+
+
+def new_socket(root: Path, family: socket.AddressFamily) -> socket.socket:
+    """Return a TCP socket with which the server can listen or connect on the workspace's private localhost."""
+    with _copies(root) as copies:
+        return socket_in(copies, family)
+
+
+def before_release(close: Callable[[], None]) -> None:
+    """A socket keeps its network alive, so whoever holds one says here how to close it."""
+    _closers.append(close)
+
+
+@contextmanager
+def _copies(root: Path) -> Iterator[list[int]]:
+    with _lock:
+        if root not in _namespaces:
+            raise OSError("the private network has been closed")
         copies = [os.dup(fd) for fd in _namespaces[root]]
     try:
         yield copies
@@ -43,6 +65,8 @@ def shared(bwrap: str, root: Path) -> Iterator[list[int]]:
 
 
 def release_all() -> None:
+    while _closers:
+        _closers.pop()()
     with _lock:
         while _namespaces:
             for fd in _namespaces.popitem()[1]:

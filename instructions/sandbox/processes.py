@@ -11,9 +11,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import psutil
+
 from instructions.errors import ToolError
 from instructions.sandbox import environment, supervisor
 from instructions.sandbox.output import Output
+from instructions.sandbox.sockets import socket_inodes
 
 CHUNK_BYTES = 65536
 
@@ -45,6 +48,10 @@ class Running:
         """Guarded paths that it changed, and that were put back."""
         self.was_ended = False
         self.finished = threading.Event()
+        self.at_end: list[Callable[[], None]] = []
+        """Called once its processes are gone, before it counts as finished."""
+        self.keeper_inode = 0
+        """Of the other end of `control`, by which its keeper is known."""
         self._control = control
         self._pipe = pipe
         self._lock = threading.Lock()
@@ -73,6 +80,14 @@ class Running:
                 self.was_ended = True
                 self._control.shutdown(socket.SHUT_WR)
 
+    def process_ids(self) -> list[int]:
+        """On Linux, its keeper and then all of its processes."""
+        with suppress(psutil.Error):
+            for keeper in psutil.Process(current.process.pid).children() if (current := _supervisor) else ():
+                if self.keeper_inode in socket_inodes(keeper.pid):
+                    return [process.pid for process in (keeper, *keeper.children(recursive=True))]
+        return []
+
     def _finish(self) -> None:
         with suppress(OSError, ValueError), self._control.makefile("rb") as stream:
             report = json.load(stream)
@@ -81,6 +96,8 @@ class Running:
         os.set_blocking(self._pipe, False)
         with suppress(BlockingIOError):
             self.output.add(os.read(self._pipe, 16 * CHUNK_BYTES))
+        for callback in self.at_end:
+            callback()
         with self._lock:
             os.close(self._pipe)
             self._control.close()
@@ -124,17 +141,13 @@ def spawn(
 
     `descriptors` are given to the program, each under the number that is its key.
     """
-    global _supervisor
     control, theirs = socket.socketpair()
     pipe, sink = os.pipe()
     running = Running(control, pipe, output)
     try:
         with theirs, os.fdopen(sink, "wb"), _lock:
-            if _supervisor and _supervisor.process.poll() is not None:
-                _supervisor.close()
-                _supervisor = None
-            _supervisor = _supervisor or Supervisor()
-            socket.send_fds(_supervisor.socket, [b"!"], [theirs.fileno(), sink, *descriptors.values(), *namespaces])
+            running.keeper_inode = os.fstat(theirs.fileno()).st_ino
+            _send(b"!", [theirs.fileno(), sink, *descriptors.values(), *namespaces])
             _running.add(running)
         control.sendall(json.dumps(vars(plan()) | {"descriptors": list(descriptors)}).encode() + b"\n")
     except BaseException:
@@ -142,6 +155,29 @@ def spawn(
         running.wait()
         raise
     return running
+
+
+def socket_in(namespaces: Sequence[int], family: socket.AddressFamily) -> socket.socket:
+    """Return a new TCP socket of the network that these descriptors stand for."""
+    message = next(message for message, known in supervisor.NEW_SOCKET.items() if known == family)
+    reply, theirs = socket.socketpair()
+    with reply:
+        with theirs, _lock:
+            _send(message, [theirs.fileno(), *namespaces])
+        if not (fds := socket.recv_fds(reply, 1, 1)[1]):
+            raise OSError("no socket could be made in the private network")
+    os.set_inheritable(fds[0], False)
+    return socket.socket(fileno=fds[0])
+
+
+def _send(message: bytes, fds: list[int]) -> None:
+    global _supervisor
+    assert _lock.locked()
+    if _supervisor and _supervisor.process.poll() is not None:
+        _supervisor.close()
+        _supervisor = None
+    _supervisor = _supervisor or Supervisor()
+    socket.send_fds(_supervisor.socket, [message], fds)
 
 
 def end_all() -> None:

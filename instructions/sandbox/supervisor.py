@@ -28,6 +28,8 @@ CANNOT_START = 126
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 5
 MARK = "BAA_COMMAND"
+NEW_SOCKET = {b"4": socket.AF_INET, b"6": socket.AF_INET6}
+"""Messages that ask for a socket. Any other starts a command."""
 
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
@@ -56,7 +58,8 @@ def main() -> None:
     server = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while fds := socket.recv_fds(server, 1, 8)[1]:
+    while (received := socket.recv_fds(server, 1, 8))[1]:
+        message, fds = received[:2]
         # If the fork fails, the descriptors are closed below, which the server sees as the command's end.
         with suppress(BlockingIOError):
             if os.fork() == 0:
@@ -64,11 +67,21 @@ def main() -> None:
                 try:
                     for fd in fds:
                         os.set_inheritable(fd, False)
-                    keep(socket.socket(fileno=fds[0]), fds[1], fds[2:])
+                    if message in NEW_SOCKET:
+                        send_socket(socket.socket(fileno=fds[0]), NEW_SOCKET[message], fds[1:])
+                    else:
+                        keep(socket.socket(fileno=fds[0]), fds[1], fds[2:])
                 finally:
                     os._exit(0)
         for fd in fds:
             os.close(fd)
+
+
+def send_socket(reply: socket.socket, family: socket.AddressFamily, namespaces: list[int]) -> None:
+    """A socket stays in the network where it was made. A process with threads, like the server, cannot go there."""
+    if not any(libc.setns(namespace, 0) for namespace in namespaces):
+        with socket.socket(family) as made:
+            socket.send_fds(reply, [b"!"], [made.fileno()])
 
 
 def keep(control: socket.socket, output: int, passed: list[int]) -> None:

@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 from conductor.runtime import processes
 from instructions.artifacts.paging import typed_length
 from instructions.policy.stored_rules import rules_for
-from instructions.sandbox.probe import probe, shell
+from instructions.sandbox.probe import BUBBLEWRAP, probe, shell
 from instructions.targets.base import Reach
 from instructions.targets.orientation.access import Access
 from instructions.targets.orientation.sections import Section, orient, project_instructions
@@ -78,6 +78,7 @@ def _render(reach: Reach, budget: int | None, project: Sequence[Section], earlie
         "nodes": reach.binding.nodes if reach.binding else [],
         "mode": reach.mode,
         "sandboxed": probe().available,
+        "has_proxy": probe().name == BUBBLEWRAP,
         "sections": [*project, *earlier_work],
         "carries_on": bool(earlier_work),
     }

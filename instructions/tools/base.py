@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_type_hints
 from pydantic import BaseModel, ConfigDict
 
 from instructions.errors import ToolError as ToolError
+from instructions.sandbox.commands import Outlet
 from instructions.workspaces.folder import Folder
 
 
@@ -94,6 +95,8 @@ class StepContext:
     """What the chat knows of this workspace-relative file."""
     describe_target: Callable[[str], str] = lambda name: ""
     """Describes the target of this name or, given no name, lists those that the conversation may reach."""
+    outlet: Callable[[str], Outlet | None] = lambda command: None
+    """Makes the way out to allowed hosts for a command with this text."""
     take_checkpoint: Callable[[], None] = lambda: None
     """Called once, before the step changes anything: by its target, or by a tool that has `takes_checkpoint`."""
 

@@ -15,7 +15,9 @@ from instructions.tools.files.near_names import describe_nearest_names
 class CommandParams(Params):
     command: str = Field(min_length=1, description="The shell command. It may run over several lines.")
     cwd: str = Field(".", description="The folder to run in, relative to the workspace.")
-    network: bool = Field(False, description="Let the command use the network. A person may have to approve.")
+    network: bool = Field(
+        False, description="Give the command the whole network, in place of the proxy. A person may have to approve."
+    )
     sandbox: bool = Field(True, description="Set to false to run outside the sandbox. A person may have to approve.")
 
     @field_validator("command")
@@ -36,7 +38,9 @@ class CommandParams(Params):
             nearest = "" if cwd.exists() else describe_nearest_names(step.folder, self.cwd)
             remedy = nearest or "Make it first, or leave cwd out."
             raise ToolError(f"cwd {self.cwd} is not a folder that can be entered. {remedy}")
-        return commands.Command(self.command, step.folder, cwd, self.network, self.sandbox, step.read_only)
+        return commands.Command(
+            self.command, step.folder, cwd, self.network, self.sandbox, step.read_only, outlet=step.outlet(self.command)
+        )
 
 
 class ExecParams(CommandParams):

@@ -5,8 +5,9 @@ from django.core.management.base import CommandParser
 from conductor.management.base import ClientCommand
 
 CHOICES = {
-    "always": "also save the rule that `conductor approvals` shows",
+    "always": "also save the rule or host that `conductor approvals` shows",
     "all": "approve all the waiting steps of its message",
+    "packages": "also allow package installs, as `conductor approvals` shows",
     "auto": "also switch its chat to auto",
 }
 

@@ -13,6 +13,7 @@ from conductor.db.shortcuts import release_connection
 from conductor.errors import storage_refusal
 from conductor.runtime import processes, tasks
 from instructions.language import UnknownName
+from instructions.network.outlets import Outlet
 from instructions.pipeline import seen_files, slots
 from instructions.pipeline.advancing import RUN_STEP
 from instructions.pipeline.assessing import Assessment, Assessor
@@ -79,6 +80,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         stop=stop,
         withheld=partial(withholds, rules=rules, target=step.target),
         denied=partial(denies_reading, rules=rules, target=step.target),
+        outlet=partial(Outlet, step.message.conversation_id, assessment.workspace, folder),
         describe_target=partial(describe_target, step.message.conversation_id, assessment.workspace),
     )
     context = replace(context, last_seen=partial(seen_files.recall, context))

@@ -1,0 +1,69 @@
+import ssl
+
+import pytest
+import trustme
+
+from tests.support.packages import GREETING, PACKAGE, PackageIndex
+
+pytestmark = pytest.mark.slow
+
+PIP = f"rm -rf libs; python3 -m pip install --no-cache-dir --target libs {PACKAGE}"
+NPM = f"rm -rf node_modules package-lock.json ~/.npm; echo {{}} > package.json; npm install {PACKAGE}"
+USE = f"PYTHONPATH=libs python3 -c 'import {PACKAGE} as p; print(p.hello())'; node -p 'require(\"{PACKAGE}\").hello()'"
+
+
+def test_real_pip_and_npm_use_the_persons_indexes_over_tls_for_one_question(desk):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("pip.test", "npm.test").configure_cert(tls)
+    authority.cert_pem.write_to_path(pem := desk.person.home / "company.pem")
+    with PackageIndex(tls=tls) as index:
+        desk.person.use(index, login="ada:s3cretpassw0rd")
+        for file, line in ((desk.person.pip_conf, f"cert = {pem}"), (desk.person.home / ".npmrc", f"cafile={pem}")):
+            file.write_text(f"{file.read_text()}{line}\n")
+        asked = desk.asked
+        desk.start(f"unset REQUESTS_CA_BUNDLE CURL_CA_BUNDLE; {PIP}")
+        [question] = desk.questions(1)
+        offer = question["choices"][0]
+        assert offer["label"] == "Allow package installs"
+        assert offer["detail"] == f"Saves for project: {index.pip_host} (pip); {index.npm_host} (npm)."
+        assert index.requests == []
+        desk.grant(question, offer["id"])
+        assert "Successfully installed" in (reply := desk.chat.reply()), reply
+        assert (reply := desk.run(f"{NPM} && {USE}")).count(GREETING) == 2, reply
+    assert (desk.asked, desk.allowed) == (asked + 1, [index.pip_host, index.npm_host])
+    assert not any(headers["Authorization"] for _, headers in index.requests)
+    # Backwards, so that it is not masking which hides the password.
+    everything = desk.run("(env; cat ~/.config/conductor/{pip.conf,npmrc}) | grep -a '\\.test' | rev")[::-1]
+    assert index.pip_url in everything
+    assert "s3cret" not in everything
+
+
+def test_an_index_on_the_hosts_localhost_asks_for_the_command_that_uses_it(desk):
+    with PackageIndex("127.0.0.1", "localhost") as index:
+        desk.person.use(index)
+        desk.run("sleep 600", tool="jobs/start")
+        desk.start(f"{NPM} && {PIP} && {USE}")
+        [question] = desk.questions(1)
+        assert (question["title"], index.requests) == (f"Connect to {index.npm_host}", [])
+        assert question["detail"].startswith(NPM)
+        assert desk.server.cli("approve", question["id"], "--packages").returncode == 0
+        assert (reply := desk.chat.reply()).count(GREETING) == 2, reply
+
+
+def test_a_failure_at_an_index_with_a_login_says_that_the_login_stayed_outside(desk):
+    with PackageIndex() as index:
+        desk.person.use(index, login="ada:s3cretpassw0rd")
+        desk.allow(index.pip_host)
+        assert f"sign in to {index.pip_host}" in desk.run(f"curl -sS --fail {index.pip_url}private/")
+
+
+@pytest.mark.exhaustive
+def test_pip_waits_longer_than_its_own_15_seconds(desk):
+    with PackageIndex() as index:
+        desk.person.use(index)
+        desk.start(PIP.replace("install", "install --retries 0"))
+        [question] = desk.questions(1)
+        with pytest.raises(TimeoutError):
+            desk.relay.expect("browser.deliver", timeout=17, **desk.chat.address)
+        desk.grant(question, "once")
+        assert "Successfully installed" in desk.chat.reply()
