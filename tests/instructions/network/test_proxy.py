@@ -209,9 +209,10 @@ def test_failures_name_their_cause(desk):
 
 
 def test_a_bad_request_to_the_proxy_is_refused_unasked(desk):
-    asked, heads = desk.asked, ["GET /", "CONNECT docs.test", "CONNECT a:99999", "GET ftp://docs.test/", "\\x16\\x03"]
+    asked, lines = desk.asked, ["GET /", "CONNECT docs.test", "CONNECT a:99999", "GET ftp://docs.test/"]
+    heads = [*(rf"{line} HTTP/1.1\r\nHost: x\r\n\r\n" for line in lines), r"\x16\x03"]
     connect = "a=${http_proxy#http://}; exec 3<>/dev/tcp/${a/://}"
-    sends = (f"{connect}; printf '{head} HTTP/1.1\\r\\nHost: x\\r\\n\\r\\n' >&3; head -1 <&3" for head in heads)
+    sends = (f"{connect}; printf '{head}' >&3; head -1 <&3" for head in heads)
     assert desk.run("\n".join(sends)).count("HTTP/1.1 400") == len(heads)
     assert desk.asked == asked
 
