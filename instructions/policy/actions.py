@@ -17,6 +17,8 @@ class Action:
     lists: tuple[str, ...] = ()
     network: bool = False
     unsandboxed: bool = False
+    read_only: bool | None = None
+    """What the step says of its command: that it only looks, or that it must write. None leaves that to policy."""
     external: bool = False
     """It runs beyond Conductor's sandbox, as an MCP server's tool does."""
 

@@ -1,10 +1,12 @@
 """Decides whether a step runs, waits for a person or is refused."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from instructions.policy import globs, prefixes
 from instructions.policy.actions import Action
+from instructions.policy.hiding import Hiding, Secrecy
+from instructions.policy.looking import is_look
 from instructions.policy.prefixes import Match
 from instructions.policy.rule_matching import Footprint, covering, examine, names_secret, restricts
 from instructions.policy.rules import EXEC, READ, Effect, Rule, describe_rule, is_for
@@ -31,6 +33,8 @@ class Decision:
     rule_id: int | None = None
     read_only: bool = False
     """Run the command with the workspace read-only; the step then counts as changing nothing."""
+    hiding: Hiding = field(default_factory=Hiding)
+    """What the sandbox keeps from the command, when it runs. For one that asks, that is after approval."""
 
 
 def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) -> Decision:
@@ -44,18 +48,54 @@ def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) 
         if rule.effect == Effect.DENY and match is Match.YES:
             return _by_rules(Effect.DENY, "Refused by", [rule])
 
-    looking = _looking_rules(footprint, allowing, circumstances)
+    looking = _as_a_look(footprint, allowing, circumstances)
+    if action.read_only and not looking:
+        return Decision(Effect.DENY, "With no working sandbox nothing keeps a command read-only. Leave read_only out.")
     if circumstances.mode == "read-only" and not looking and (refusal := _refusal_in_read_only(action, circumstances)):
         return Decision(Effect.DENY, f"The mode is read-only, and {refusal}.")
 
-    if held := _must_ask(footprint, restricting, allowing, circumstances):
-        return replace(held, read_only=bool(looking))
-    if looking:
-        return replace(_by_rules(Effect.ALLOW, "Allowed by", looking), read_only=True)
-    ordinary = [rule for rule in allowing if not rule.looking and _grants_enough(rule, action)]
-    if found := covering(ordinary, footprint):
-        return _by_rules(Effect.ALLOW, "Allowed by", found)
-    return _by_mode(action, circumstances)
+    judged = footprint
+    if action.read_only:  # it asks for no file: what it may not read is hidden from it
+        judged = replace(footprint, reads=(), writes=(), secrets=())
+        restricting = [(rule, match) for rule, _ in restricting if (match := restricts(rule, judged))]
+    elif action.command is not None:  # any command may read any file
+        restricting += [(rule, Match.YES) for rule in _about_reading(rules, action, Effect.ASK) if not rule.pattern]
+    held = _must_ask(judged, restricting, allowing, circumstances)
+    decision = held or looking or _by_allow_rules(footprint, allowing) or _by_mode(action, circumstances)
+    if action.command is None:
+        return decision
+    hiding = _hiding(footprint, rules, circumstances, asked=bool(held) and not action.read_only, looks=bool(looking))
+    return replace(decision, read_only=bool(looking), hiding=hiding)
+
+
+def _about_reading(rules: Sequence[Rule], action: Action, effect: Effect) -> list[Rule]:
+    return [rule for rule in rules if rule.effect == effect and is_for(rule, action.target, READ)]
+
+
+def _hiding(
+    footprint: Footprint, rules: Sequence[Rule], circumstances: Circumstances, *, asked: bool, looks: bool
+) -> Hiding:
+    """With `asked`, a person approves the command first, and so opens the paths that it names."""
+    action = footprint.action
+    denied, held = (_about_reading(rules, action, effect) for effect in (Effect.DENY, Effect.ASK))
+    hiding = Hiding(
+        denied=tuple(rule.pattern or "*" for rule in denied),
+        asked=tuple(rule.pattern or "*" for rule in held if rule.pattern or not asked),
+        likely_secrets=looks,
+    )
+    if asked:
+        under_rules = [path for path in footprint.reads if any(globs.resembles(one, path) for one in hiding.asked)]
+        approved = [*footprint.secrets, *("*" if path == circumstances.root else path for path in under_rules)]
+    else:
+        allowing = [rule for rule in rules if rule.effect == Effect.ALLOW]
+        approved = [
+            path
+            for path in footprint.secrets
+            if any(names_secret(rule, footprint, path, circumstances.root) for rule in allowing)
+            and hiding.secrecy(path, is_folder=False) < Secrecy.ASKED
+        ]
+    # `$PWD/.env` is read as `*/.env`.
+    return replace(hiding, approved=(*approved, *(path[2:] for path in approved if path.startswith("*/"))))
 
 
 def withholds(path: str, rules: Sequence[Rule], target: str = "conductor") -> bool:
@@ -81,14 +121,25 @@ def _grants_enough(rule: Rule, action: Action) -> bool:
     return (rule.network or not action.network) and (rule.unsandboxed or not action.unsandboxed)
 
 
-def _looking_rules(footprint: Footprint, allowing: list[Rule], circumstances: Circumstances) -> list[Rule]:
+def _by_allow_rules(footprint: Footprint, allowing: list[Rule]) -> Decision | None:
+    found = covering(
+        [rule for rule in allowing if not rule.looking and _grants_enough(rule, footprint.action)], footprint
+    )
+    return _by_rules(Effect.ALLOW, "Allowed by", found) if found else None
+
+
+def _as_a_look(footprint: Footprint, allowing: list[Rule], circumstances: Circumstances) -> Decision | None:
+    """Why the command may run in any mode, in a sandbox that lets it change nothing."""
     action, script = footprint.action, footprint.script
     confined = circumstances.sandboxed and not (action.network or action.unsandboxed or action.external)
-    if script is None or action.tool != EXEC or not confined or script.writes:
-        return []
-    if not all(map(prefixes.only_looks, script.commands)):
-        return []
-    return covering([rule for rule in allowing if rule.looking], footprint)
+    if script is None or action.tool != EXEC or not confined or action.read_only is False:
+        return None
+    harmless = not script.writes and all(map(prefixes.only_looks, script.commands))
+    if harmless and (found := covering([rule for rule in allowing if rule.looking], footprint)):
+        return _by_rules(Effect.ALLOW, "Allowed by", found)
+    if is_look(action):
+        return Decision(Effect.ALLOW, "It only looks, and the sandbox lets it change nothing.")
+    return None
 
 
 def _refusal_in_read_only(action: Action, circumstances: Circumstances) -> str:
@@ -100,7 +151,7 @@ def _refusal_in_read_only(action: Action, circumstances: Circumstances) -> str:
         return "this step changes something"
     if not circumstances.sandboxed:
         return "with no working sandbox any command could change something"
-    return "only commands that looking rules cover may run"
+    return 'this command may change something. If it only looks, send it in the JSON form with "read_only": true'
 
 
 def _must_ask(

@@ -4,11 +4,16 @@ Wrong advice costs a turn and a question, so a pattern here names a system's err
 share. Error codes are matched as whole words in capitals: "ModuleNotFoundError" holds ENOTFOUND.
 """
 
+import os
 import re
 from pathlib import Path
 
+from conductor.text.encodings import printable
+from instructions.policy.looking import may_pass_over_hidden
 from instructions.sandbox import bubblewrap
 from instructions.sandbox.commands import Command
+from instructions.sandbox.gitconfig import real
+from instructions.sandbox.layout import holds
 from instructions.sandbox.withheld_advice import withheld_advice
 
 NO_NETWORK = re.compile(
@@ -25,8 +30,14 @@ NO_ACCESS = re.compile(
     r"|[ ']/[^\s:]*'?: permission denied|permission denied: '/",
     re.IGNORECASE | re.MULTILINE,
 )
+NO_WRITING = re.compile(r"read-?only (?:file system|database)|(?-i:\bEROFS\b)|could not lock config", re.IGNORECASE)
 QUOTED = re.compile(r"^[^\s:]+\.\w+:\d+:(?!\d+:)|\bassert|\braise |\bexpect\(|side_effect", re.IGNORECASE)
 """A line that a search has found, or a test's source or assertion, holds an error's words without being that error."""
+WRITE_REFUSED = re.compile(r"^error: could not write config file|: Read-only file system$", re.MULTILINE)
+"""A command may succeed in spite of these."""
+READ_REFUSED = re.compile(r"permission denied|operation not permitted|\bEACCES\b", re.IGNORECASE)
+PATH_WORD = re.compile(r"[\w./-]+")
+MOST_NAMED = 3
 
 
 def advice(command: Command, output: str) -> str:
@@ -40,10 +51,15 @@ def _sandbox_advice(command: Command, output: str) -> str:
     """Name the option to use, if a failed command's output looks like the sandbox's doing."""
     if not command.confined:
         return ""
-    # Nothing in the workspace is denied by the sandbox: what is protected there is read-only.
+    # What is protected in the workspace is read-only, and `hiding_note` speaks of what is hidden there.
     own_denial = re.compile(rf"^(?=.*{re.escape(str(command.folder.root))}/).*(?:permission denied|EACCES)", re.I)
     lines = output[-20_000:].splitlines()
     ending = "\n".join(line for line in lines if not QUOTED.search(line) and not own_denial.search(line))
+    if command.read_only and (NO_NETWORK.search(ending) or NO_WRITING.search(ending)):
+        return (
+            "This command ran as one that only looks, with the workspace read-only and no network. If it needs more, "
+            'send it in the JSON form with "read_only": false. A person may have to approve.'
+        )
     if command.proxy and (command.proxy.has_refused or command.proxy.advice()):
         return command.proxy.advice()
     if command.proxy and NO_NETWORK.search(ending):
@@ -64,6 +80,26 @@ def _sandbox_advice(command: Command, output: str) -> str:
         "The sandbox hides the home folder and host sockets, and lets commands write only in the workspace (not git's "
         'hooks or config) and $TMPDIR. If the command needs more, send it in the JSON form with "sandbox": false.'
     )
+
+
+def hiding_note(command: Command, output: str) -> str:
+    """Say what was hidden from the command, unless that cannot have changed its output."""
+    if not (paths := command.hidden.paths):
+        return ""
+    reached = [real(command.cwd, word) for word in PATH_WORD.findall(command.text[:2000])]
+    named = [path for path in paths if path.name in command.text or any(holds(path, place) for place in reached)]
+    folders = any(path.is_dir() for path in paths)
+    if not (named or READ_REFUSED.search(output[-20_000:]) or may_pass_over_hidden(command.text, folders=folders)):
+        return ""
+    shown = list(dict.fromkeys([*named, *paths]))[:MOST_NAMED]
+    names = ", ".join(_name(path, command.folder.root) for path in shown)
+    more = f" and {len(paths) - MOST_NAMED} more" if paths[MOST_NAMED:] else ""
+    return f"Hidden from this command: {names}{more}. Each seems empty or unreadable. To ask for one, use files/read."
+
+
+def _name(path: Path, root: Path) -> str:
+    name = printable(os.path.relpath(path, root))
+    return f"{name}/" if path.is_dir() else name
 
 
 def _misses_hidden_path(command: Command, output: str) -> bool:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from instructions.sandbox import environment, toolchains
+from instructions.sandbox import environment, private_home, toolchains
 from instructions.sandbox.gitconfig import real
-from instructions.sandbox.layout import Access, Layout, holds, plan
+from instructions.sandbox.layout import PLAIN, Access, Layout, Particulars, holds, plan
 from instructions.sandbox.processes import Launch
 from instructions.sandbox.supervisor import FIRST_SOURCE_FD, GATE_FD
 from instructions.workspaces.folder import Folder
@@ -17,6 +17,9 @@ from instructions.workspaces.folder import Folder
 # The private home appears here, away from the data folder, so that all of that can stay hidden.
 HOME = Path("/run/conductor/home")
 TEMP = Path("/tmp")
+GIT_HELPER = Path("/run/conductor/git")
+# A looking command's home and temp folders are in memory, and each holds this much.
+THROWAWAY_BYTES = 512 * 2**20
 ISOLATION = [
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
     *("--cap-drop", "ALL", "--die-with-parent", "--new-session"),
@@ -35,7 +38,16 @@ SOFTWARE = [
 ROOT_SECRETS = {"/etc": "g?shadow.*", "/etc/ssh": "ssh_host_.*_key", "/etc/ssl": "private"}
 
 
-def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
+def launch(
+    bwrap: str,
+    argv: list[str],
+    folder: Folder,
+    cwd: Path,
+    *,
+    network: bool,
+    read_only: bool,
+    particulars: Particulars = PLAIN,
+) -> Launch:
     """Return the call that runs `argv` in the sandbox. Unless `read_only`, it keeps the network that it starts in.
 
     Once the sandbox is built, it waits for a byte on GATE_FD.
@@ -46,17 +58,19 @@ def launch(bwrap: str, argv: list[str], folder: Folder, cwd: Path, *, network: b
     system |= {real(Path(name)): Access.READ for name in SOFTWARE if os.access(name, os.F_OK)}
     if os.getuid() == 0:
         system |= dict.fromkeys(_root_secrets(), Access.NONE)
-    layout = plan(folder, system, read_only=read_only)
+    layout = plan(folder, system, read_only=read_only, hidden=particulars.hidden)
     if network:
         layout.show(Path("/etc/resolv.conf"))
     for path in _host_sockets():
         layout.restrict(path, Access.NONE)
-    options, sources = _mounts(layout, links)
+    options, sources = _mounts(layout, links, particulars, read_only=read_only)
     if read_only:
         options.append("--unshare-net")
     return Launch(
         argv=[bwrap, *ISOLATION, *options, "--block-fd", str(GATE_FD), "--chdir", str(cwd), "--", *argv],
-        env=environment.confined(HOME, TEMP, network=network, passed=folder.passed_variables) | toolchains.variables(),
+        env=environment.confined(HOME, TEMP, network=network, passed=folder.passed_variables)
+        | toolchains.variables()
+        | particulars.git_variables(GIT_HELPER),
         confined=True,
         sources=sources,
         guards={str(path): target for path, target in layout.guards.items()},
@@ -80,11 +94,29 @@ def _host_sockets() -> set[Path]:
     return found
 
 
-def _mounts(layout: Layout, links: dict[Path, Path]) -> tuple[list[str], list[str]]:
-    options = ["--proc", "/proc", "--dev", "/dev", "--bind", str(layout.home), str(HOME)]
-    options += ["--bind", str(layout.temp), str(TEMP)]
-    sources: list[str] = []
+def _own_folders(layout: Layout, particulars: Particulars, *, read_only: bool) -> tuple[list[str], list[str]]:
+    """A looking command gets empty ones, in which it can read what earlier commands have left."""
+    options, sources = [], list[str]()
+    if particulars.git_helper:
+        options += ["--ro-bind" if read_only else "--bind", str(particulars.git_helper), str(GIT_HELPER)]
+    for private, place in ((layout.home, HOME), (layout.temp, TEMP)):
+        if not read_only:
+            options += ["--bind", str(private), str(place)]
+            continue
+        options += ["--size", str(THROWAWAY_BYTES), "--tmpfs", str(place)]
+        if place == HOME or "tmp" in particulars.text.lower():
+            for entry in private_home.lent_entries(private, particulars.text):
+                options += ["--ro-bind-fd", str(FIRST_SOURCE_FD + len(sources)), str(place / entry.name)]
+                sources.append(str(entry))
+    return options, sources
+
+
+def _mounts(
+    layout: Layout, links: dict[Path, Path], particulars: Particulars, *, read_only: bool
+) -> tuple[list[str], list[str]]:
     covers = _scaffolds(layout)
+    options, sources = _own_folders(layout, particulars, read_only=read_only)
+    options = ["--proc", "/proc", "--dev", "/dev", *options]
     for path in covers:
         options += ["--tmpfs", str(path)]
     rules = dict.fromkeys(layout.pinned, Access.WRITE) | layout.rules
@@ -94,10 +126,14 @@ def _mounts(layout: Layout, links: dict[Path, Path]) -> tuple[list[str], list[st
             continue
         if access is Access.NONE and path.is_dir():
             passage = any(rules[inner] is not Access.NONE for inner in rules if holds(path, inner))
-            options += ["--perms", "0111" if passage else "0000", "--tmpfs", str(path)]
+            # A search passes over a folder that seems empty. Git would take its files for deleted if it could enter.
+            closed = "0444" if path in particulars.hidden else "0000"
+            options += ["--perms", "0111" if passage else closed, "--tmpfs", str(path)]
             covers.append(path)
         elif access is Access.NONE:
-            options += ["--ro-bind", os.devnull, str(path)]
+            # `grep -r` fails if a file cannot be opened. A command that can write must not take it for an empty one.
+            seems_empty = read_only and path in particulars.hidden
+            options += ["--dev-bind" if seems_empty else "--ro-bind", os.devnull, str(path)]
         elif Access.WRITE in (access, around):
             kind = "--bind-fd" if access is Access.WRITE else "--ro-bind-fd"
             options += [kind, str(FIRST_SOURCE_FD + len(sources)), str(path)]

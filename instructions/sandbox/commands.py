@@ -1,18 +1,22 @@
 """Running a shell command in a workspace, in the sandbox where there is one."""
 
 import os
+import re
 import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from instructions.policy.hiding import Hiding
-from instructions.sandbox import bubblewrap, environment, loopback, processes, seatbelt
+from instructions.sandbox import bubblewrap, environment, loopback, processes, repositories, seatbelt
+from instructions.sandbox.git_helper import GitHelper
+from instructions.sandbox.hidden_paths import Hidden, find_hidden
+from instructions.sandbox.layout import Particulars
 from instructions.sandbox.output import Output
 from instructions.sandbox.probe import SEATBELT, probe, shell
 from instructions.sandbox.processes import CannotRun, Launch, Running
@@ -22,6 +26,8 @@ from instructions.workspaces.folder import Folder
 # Linux refuses an argument of 128 KiB, so a longer command goes through a file.
 ARGUMENT_BYTES = 100_000
 STOP_CHECK_SECONDS = 0.05
+UNMARKING_SECONDS = 10
+RUNS_GIT = re.compile(r"(?<![\w./-])git\s")
 
 
 class Outlet(Protocol):
@@ -55,6 +61,12 @@ class Command:
     """It only looks: nothing that it writes lasts, and it has no network, not even the workspace's own."""
     hiding: Hiding = field(default_factory=Hiding)
     outlet: Outlet | None = None
+    git_helper: Path | None = None
+    """Set by `run`. A job has none."""
+
+    @cached_property
+    def hidden(self) -> Hidden:
+        return find_hidden(self.folder, self.hiding, read_only=self.read_only) if self.confined else Hidden()
 
     @property
     def confined(self) -> bool:
@@ -130,7 +142,8 @@ def _launch_with_proxy(command: Command, argv: list[str]) -> Launch:
 def _launch(command: Command, argv: list[str]) -> Launch:
     if not command.confined:
         return Launch(argv, environment.inherited(command.folder.passed_variables), str(command.cwd))
-    options = {"network": command.network, "read_only": command.read_only}
+    particulars = Particulars(command.text, command.hidden.paths + command.hidden.channels, command.git_helper)
+    options: dict[str, Any] = {"network": command.network, "read_only": command.read_only, "particulars": particulars}
     if not command.uses_bubblewrap:
         return seatbelt.launch(argv, command.folder, command.cwd, **options)
     return bubblewrap.launch(str(environment.program("bwrap")), argv, command.folder, command.cwd, **options)
@@ -142,11 +155,37 @@ def run(
     """Run a command until it exits, its time is up or `stop` is set. No process of it is left afterwards."""
     if stop.is_set():
         raise CannotRun("The step was stopped before its command started.")
+    if not (command.confined and RUNS_GIT.search(command.text)):
+        return _follow(command, first, timeout_seconds, stop)
+    with closing(_git_helper(command)) as helper:
+        helped = replace(command, git_helper=helper.place)
+        ran = _follow(helped, first, timeout_seconds, stop, helper.answer)
+        if not command.read_only and (text := helper.unmarking_command()):
+            tidying = replace(helped, text=text, cwd=command.folder.root, outlet=None)
+            _follow(tidying, lambda: None, UNMARKING_SECONDS, threading.Event())
+        return ran
+
+
+def _git_helper(command: Command) -> GitHelper:
+    try:
+        return GitHelper(command.folder, repositories.survey(command.folder.root, ""), command.hidden.paths)
+    except OSError as error:
+        raise CannotRun(f"The command did not start: {error}") from error
+
+
+def _follow(
+    command: Command,
+    first: Callable[[], object],
+    timeout_seconds: float,
+    stop: threading.Event,
+    meanwhile: Callable[[], None] = lambda: None,
+) -> Running:
     running = start(command, Output(), first)
     deadline = time.monotonic() + timeout_seconds
     try:
         while not (running.finished.is_set() or stop.is_set()) and time.monotonic() - _waited(command) < deadline:
             running.read(STOP_CHECK_SECONDS)
+            meanwhile()
     finally:
         running.end()
         running.wait()

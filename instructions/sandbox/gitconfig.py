@@ -40,7 +40,7 @@ def named(base: Path, value: str) -> Path:
 
 def of_file(path: Path) -> Settings:
     """Return one file's settings, without following its includes."""
-    return _parse(small_text(path))
+    return of_text(small_text(path))
 
 
 def personal(root: Path) -> dict[str, str]:
@@ -69,8 +69,14 @@ def _ask_for_personal(root: Path, files: tuple[tuple[Path, str], ...]) -> Settin
 
 
 @lru_cache(maxsize=256)
-def _parse(text: str) -> Settings:
+def of_text(text: str) -> Settings:
     return tuple(map(_setting, _list("--file", "-", "--no-includes", cwd=Path("/"), text=text))) if text else ()
+
+
+def edit(file: Path, *arguments: str) -> bool:
+    """Run `git config` on a file of our own, and return whether it succeeded."""
+    argv = [environment.program("git") or "git", "config", "--file", str(file), *arguments]
+    return subprocess.run(argv, capture_output=True, cwd="/", env=environment.inherited()).returncode == 0
 
 
 def _setting(entry: str) -> tuple[str, str]:

@@ -1,6 +1,8 @@
 """What a sandboxed command may do with each part of the file system, whichever system enforces it."""
 
 import os
+import shutil
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
@@ -16,6 +18,27 @@ class Access(IntEnum):
     NONE = auto()
     READ = auto()
     WRITE = auto()
+
+
+@dataclass(frozen=True)
+class Particulars:
+    """What one command's sandbox has beyond its workspace's."""
+
+    text: str = ""
+    hidden: tuple[Path, ...] = ()
+    """Real paths that policy keeps from it."""
+    git_helper: Path | None = None
+    """The folder that it shares with its GitHelper."""
+
+    def git_variables(self, seen_at: Path | None) -> dict[str, str]:
+        """`seen_at` is where the command finds the helper's folder."""
+        search_path = environment.search_path()
+        if not (self.git_helper and (git := shutil.which("git", path=search_path))):
+            return {}
+        return {"PATH": f"{seen_at}/bin{os.pathsep}{search_path}", "BAA_GIT": git}
+
+
+PLAIN = Particulars()
 
 
 @dataclass
@@ -62,7 +85,7 @@ def holds(folder: Path, path: Path) -> bool:
     return f"{path!s}/".startswith(str(folder).removesuffix("/") + "/")
 
 
-def plan(folder: Folder, system: dict[Path, Access], *, read_only: bool) -> Layout:
+def plan(folder: Folder, system: dict[Path, Access], *, read_only: bool, hidden: Iterable[Path] = ()) -> Layout:
     """Add a workspace, its git folders and the toolchains to the system's own rules."""
     settings = gitconfig.personal(folder.root)
     layout = Layout(*private_home.prepare(folder, settings), rules=dict(system))
@@ -80,6 +103,8 @@ def plan(folder: Folder, system: dict[Path, Access], *, read_only: bool) -> Layo
         layout.restrict(real(path), Access.READ)
     for path in (*folder.hidden, folder.state):
         layout.restrict(real(path), Access.NONE)
+    for path in hidden:
+        layout.restrict(path, Access.NONE)
     _protect(layout, git)
     writable = tuple(f"{path}/" for path, access in layout.rules.items() if access is Access.WRITE)
     for path in [*(path for path, access in layout.rules.items() if access is not Access.WRITE), *layout.guards]:

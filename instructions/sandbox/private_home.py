@@ -5,29 +5,67 @@ Commands own everything inside the two, so the server never opens a path there: 
 
 import os
 import tempfile
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from conductor.installation.removing import remove_tree
 from instructions.sandbox.gitconfig import named, real, small_text
 from instructions.workspaces.folder import Folder
 
+# What decides who commits, and what a commit or a pull does. The person's other settings may hold secrets.
+COPIED_SETTINGS = (
+    *("user.name", "user.email", "init.defaultbranch", "core.autocrlf", "core.eol", "pull.rebase", "pull.ff"),
+    *("branch.autosetupmerge", "branch.autosetuprebase", "push.default"),
+    *("filter.lfs.clean", "filter.lfs.smudge", "filter.lfs.process", "filter.lfs.required"),
+)
+# A program that finds one of these read-only fails, where it would gladly fill an empty one.
+CACHES = frozenset({".cache", ".npm"})
+MOST_LENT = 40
+# No command that has a scratch folder runs this long.
+SCRATCH_SECONDS = 24 * 3600
+
 
 def prepare(folder: Folder, settings: Mapping[str, str]) -> tuple[Path, Path]:
-    """Return the home and temp folders, with the person's git name, email and global ignores up to date."""
+    """Return the home and temp folders, with the person's git settings and global ignores up to date."""
     state = real(folder.state) / "sandbox"
     home, temp = state / "home", state / "tmp"
     for private in (state, home, temp):
         private.mkdir(parents=True, exist_ok=True)
         private.chmod(0o700)
     lines = ["[core]", "\texcludesFile = ~/.gitignore"]
-    for section, key in (("user", "name"), ("user", "email"), ("init", "defaultbranch")):
-        if value := settings.get(f"{section}.{key}"):
+    for name in COPIED_SETTINGS:
+        if value := settings.get(name):
+            section, _, key = name.rpartition(".")
             escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
             lines += [f"[{section}]", f'\t{key} = "{escaped}"']
     _install(state, ".gitconfig", "\n".join(lines) + "\n")
     _install(state, ".gitignore", _global_ignores(folder.root, settings))
     return home, temp
+
+
+def lent_entries(private: Path, command_text: str) -> list[Path]:
+    """What a looking command is shown of a private folder: first what it names, and then the newest."""
+    ranked = []
+    with os.scandir(private) as entries:
+        for entry in entries:
+            if entry.name not in CACHES and not entry.is_symlink() and (entry.is_file() or entry.is_dir()):
+                with suppress(OSError):
+                    wanted = entry.name in command_text or entry.name.startswith(".git")
+                    ranked.append((wanted, entry.stat(follow_symlinks=False).st_mtime_ns, entry.name))
+    return [private / name for *_, name in sorted(ranked, reverse=True)[:MOST_LENT]]
+
+
+def scratch(folder: Folder) -> Path:
+    """Make an empty folder for one command, and delete those that were left behind."""
+    parent = real(folder.state) / "sandbox" / "scratch"
+    parent.mkdir(parents=True, exist_ok=True)
+    for old in parent.iterdir():
+        with suppress(OSError):
+            if time.time() - old.lstat().st_ctime > SCRATCH_SECONDS:
+                remove_tree(old)
+    return Path(tempfile.mkdtemp(dir=parent))
 
 
 def _global_ignores(root: Path, settings: Mapping[str, str]) -> str:

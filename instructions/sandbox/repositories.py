@@ -21,22 +21,46 @@ class Repositories:
     files: set[Path] = field(default_factory=set)
     absent: set[Path] = field(default_factory=set)
     """Names that must not appear."""
+    git_folders: set[Path] = field(default_factory=set)
+    """Those whose settings are protected."""
+    checkouts: dict[Path, Path] = field(default_factory=dict)
+    """Each work tree, with the git folder that holds its index."""
 
 
 def survey(root: Path, hooks_path: str) -> Repositories:
     """Look at the repository that `root` is in, those directly inside it, and their submodules and worktrees."""
     walk = _Survey(root, hooks_path)
+    if top := _enclosing_checkout(root):
+        walk.enclosing(top)
+    for name in sorted(name for name in _folder_names(root) if os.path.lexists(f"{root}/{name}/.git"))[:MOST_INNER]:
+        walk.checkout(root / name)
+    return walk.found
+
+
+def shown_checkout(root: Path) -> Path | None:
+    """The work tree around `root` that commands can read, if `root` is a subfolder of one."""
+    top = _enclosing_checkout(root)
+    return top if top and top != root and _is_own(top, root) else None
+
+
+def _enclosing_checkout(root: Path) -> Path | None:
     home, temp = real(Path.home()), real(Path("/tmp"))
     for top in (root, *root.parents):
         # A repository of dotfiles would bring the whole home folder into view.
         if top != root and (home.is_relative_to(top) or top == temp):
             break
         if os.path.lexists(top / ".git"):
-            walk.enclosing(top)
-            break
-    for name in sorted(name for name in _folder_names(root) if os.path.lexists(f"{root}/{name}/.git"))[:MOST_INNER]:
-        walk.checkout(root / name)
-    return walk.found
+            return top
+    return None
+
+
+def _is_own(top: Path, root: Path) -> bool:
+    """Whether the checkout has a git folder outside `root` that is really its own.
+
+    A command can plant a `.git` that points anywhere, so a git folder elsewhere is trusted only if it points back.
+    """
+    git = _git_folder(top)
+    return not git.is_relative_to(root) and (git == top / ".git" or _linked_checkout(git) == top)
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -76,10 +100,8 @@ class _Survey:
         self.seen: set[Path] = set()
 
     def enclosing(self, top: Path) -> None:
-        git = _git_folder(top)
-        # A command can plant a `.git` that points anywhere, so trust a git folder elsewhere only if it points back.
-        if not git.is_relative_to(self.root) and (git == top / ".git" or _linked_checkout(git) == top):
-            self.found.writable.add(_common_folder(git))
+        if _is_own(top, self.root):
+            self.found.writable.add(_common_folder(_git_folder(top)))
             # With the rest of the work tree out of sight, `git commit -a` would record it as deleted.
             self.found.readable.add(top)
         self.checkout(top)
@@ -95,6 +117,7 @@ class _Survey:
         reachable = any(common.is_relative_to(area) for area in (self.root, *self.found.writable))
         if not reachable or not os.access(common / "config", os.F_OK):
             return
+        self.found.checkouts[top] = git
         self.git_folder(common)
         settings = self.settings(common / "config")
         if git != common:
@@ -110,6 +133,7 @@ class _Survey:
         if git in self.seen:
             return
         self.seen.add(git)
+        self.found.git_folders.add(git)
         self.found.files.add(git / "config")
         self.hooks(git / "hooks")
         # Git would take its hooks and settings from the folder that this file names.

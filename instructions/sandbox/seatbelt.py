@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from instructions.sandbox import environment, toolchains
-from instructions.sandbox.layout import Access, Layout, plan
+from instructions.sandbox import environment, private_home, toolchains
+from instructions.sandbox.layout import PLAIN, Access, Layout, Particulars, plan
 from instructions.sandbox.processes import Launch
 from instructions.workspaces.folder import Folder
 
@@ -33,11 +33,27 @@ RULES = {
 }
 
 
-def launch(argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool) -> Launch:
-    layout = plan(folder, SYSTEM, read_only=read_only)
+def launch(
+    argv: list[str], folder: Folder, cwd: Path, *, network: bool, read_only: bool, particulars: Particulars = PLAIN
+) -> Launch:
+    layout = plan(folder, SYSTEM, read_only=read_only, hidden=particulars.hidden)
+    if read_only:
+        _use_throwaway_folders(layout, private_home.scratch(folder))
+    if particulars.git_helper:
+        layout.rules[particulars.git_helper] = Access.READ if read_only else Access.WRITE
     env = environment.confined(layout.home, layout.temp, network=network, passed=folder.passed_variables)
-    env |= toolchains.variables()
+    env |= toolchains.variables() | particulars.git_variables(particulars.git_helper)
     return Launch([PROGRAM, "-p", profile(layout, network=network), *argv], env, str(cwd))
+
+
+def _use_throwaway_folders(layout: Layout, scratch: Path) -> None:
+    """What earlier commands have left stays readable."""
+    layout.rules |= {layout.home: Access.READ, layout.temp: Access.READ}
+    for name, private in (("home", layout.home), ("tmp", layout.temp)):
+        (scratch / name).mkdir()
+        for entry in private_home.lent_entries(private, ""):
+            (scratch / name / entry.name).symlink_to(entry)
+    layout.home, layout.temp = scratch / "home", scratch / "tmp"
 
 
 def profile(layout: Layout, *, network: bool) -> str:

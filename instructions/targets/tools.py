@@ -59,6 +59,7 @@ class ToolsTarget(Target):
             lists=spellings(uses.lists),
             network=params.get("network", False),
             unsandboxed=not params.get("sandbox", True),
+            read_only=params.get("read_only"),
         )
 
     def uses(self, tool: str) -> Uses:

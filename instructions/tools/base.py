@@ -11,6 +11,7 @@ from typing import Any, TypeVar, get_type_hints
 from pydantic import BaseModel, ConfigDict
 
 from instructions.errors import ToolError as ToolError
+from instructions.policy.hiding import Hiding
 from instructions.sandbox.commands import Outlet
 from instructions.workspaces.folder import Folder
 
@@ -83,6 +84,8 @@ class StepContext:
     mode: str = "ask"
     read_only: bool = False
     """Policy admitted a command on condition that the sandbox keeps the workspace read-only."""
+    hiding: Hiding = field(default_factory=Hiding)
+    """What the sandbox must keep from a command."""
     page_characters: int = 7000
     """How much text fits in one typed reply. A tool that pages stays within it unless it is asked for more."""
     stop: threading.Event = field(default_factory=threading.Event)

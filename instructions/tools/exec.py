@@ -2,12 +2,13 @@
 
 import os
 import time
+from typing import Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from conductor.masking.results import holds_mask
 from instructions.sandbox import commands
-from instructions.sandbox.advice import advice
+from instructions.sandbox.advice import WRITE_REFUSED, advice, hiding_note
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.files.near_names import describe_nearest_names
 
@@ -39,12 +40,30 @@ class CommandParams(Params):
             remedy = nearest or "Make it first, or leave cwd out."
             raise ToolError(f"cwd {self.cwd} is not a folder that can be entered. {remedy}")
         return commands.Command(
-            self.command, step.folder, cwd, self.network, self.sandbox, step.read_only, outlet=step.outlet(self.command)
+            self.command,
+            step.folder,
+            cwd,
+            self.network,
+            self.sandbox,
+            step.read_only,
+            hiding=step.hiding,
+            outlet=step.outlet(self.command),
         )
 
 
 class ExecParams(CommandParams):
     timeout_seconds: float = Field(120, gt=0, le=3600, description="The command is ended after this long.")
+    read_only: bool | None = Field(
+        None,
+        description="With true, it runs with no question, has no network and can change nothing. "
+        "Everyday reading commands run so by themselves, unless this is false.",
+    )
+
+    @model_validator(mode="after")
+    def looks_from_the_sandbox(self) -> Self:
+        if self.read_only and (self.network or not self.sandbox):
+            raise ValueError("a read_only command stays in the sandbox, with no network; leave one of the options out")
+        return self
 
 
 RUNS_COMMAND = Uses(runs="command", cwd="cwd")
@@ -78,7 +97,10 @@ def execute(params: ExecParams, step: StepContext) -> Result:
         failure = f"exit code {ran.exit_code}" if ran.exit_code else "changed a protected path"
         notes = [advice(command, output)]
     else:
+        failure, notes = "", [advice(command, output) if WRITE_REFUSED.search(output[-20_000:]) else ""]
+    notes.append(hiding_note(command, output))
+    if not (failure or any(notes)):
         return Result(output)
     notes += [f'{path} is protected and was put back. Changing it takes "sandbox": false.' for path in ran.restored]
     lines = [output.removesuffix("\n"), *(f"[{note}]" for note in (*notes, failure) if note)]
-    return Result("\n".join(filter(None, lines)), ok=False, error=failure)
+    return Result("\n".join(filter(None, lines)), ok=not failure, error=failure)

@@ -4,6 +4,9 @@ import subprocess
 
 import pytest
 
+from instructions.policy.actions import Action
+from instructions.policy.judging import Circumstances, decide
+from instructions.policy.rules import Effect
 from instructions.sandbox.probe import probe
 from instructions.tools.base import StepContext
 from instructions.tools.exec import ExecParams, execute
@@ -31,6 +34,14 @@ def run(folder, command, **params):
         require_sandbox()
     step = folder if isinstance(folder, StepContext) else StepContext(folder)
     return execute(ExecParams(command=command, **params), step)
+
+
+def judged(folder, command, *rules, mode="auto", read_only=None, approved=False):
+    """Run a command as policy decides. It must ask if it is `approved`, and otherwise must be allowed."""
+    action = Action("conductor", "exec", True, command, read_only=read_only)
+    decision = decide(action, rules, Circumstances(mode, str(folder.root)))
+    assert decision.effect == (Effect.ASK if approved else Effect.ALLOW), decision.reason
+    return run(StepContext(folder, read_only=decision.read_only, hiding=decision.hiding), command)
 
 
 def on_host(folder, script):

@@ -76,6 +76,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         target=step.target,
         mode=assessment.mode,
         read_only=assessment.decision.read_only,
+        hiding=assessment.decision.hiding,
         page_characters=step.message.typed_characters - FRAME_ROOM,
         stop=stop,
         withheld=partial(withholds, rules=rules, target=step.target),

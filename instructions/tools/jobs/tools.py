@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from pydantic import Field
 
 from conductor.db.shortcuts import release_connection
-from instructions.sandbox.advice import advice
+from instructions.sandbox.advice import advice, hiding_note
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
 from instructions.tools.exec import RUNS_COMMAND, CommandParams
 from instructions.tools.jobs.models import Job
@@ -58,6 +58,8 @@ def start(params: CommandParams, step: StepContext) -> Result:
         stop_job(job)
         job = _find(job.pk, step)
     text = _report(job, step)
+    if hidden := hiding_note(command, text):
+        text += f"\n[{hidden}]"
     if job.state == Job.State.RUNNING or job.exit_code == 0:
         return Result(text)
     if note := advice(command, text):

@@ -175,7 +175,7 @@ def test_a_deny_prefix_matches_generously(pattern, command, effect):
 )
 def test_an_allow_prefix_matches_strictly(command, effect):
     rules = [prefix(ALLOW, pattern) for pattern in ("ls", "git status", "sudo apt")]
-    assert judge(run(command), *rules, mode="ask").effect == effect
+    assert judge(run(command, read_only=False), *rules, mode="ask").effect == effect
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -212,7 +212,7 @@ def test_looking_rules_do_not_cover_writing_or_running(command):
         (Rule(DENY, "files/read", pattern="/vault/**"), run("cat /home/ann/app/vault/a"), DENY),
         (Rule(DENY, "files/read", pattern="/vault/**"), run("cat ../vault/a", cwd="src"), DENY),
         (Rule(DENY, "files/read", pattern="/vault/**"), run("cd vault && cat a"), DENY),
-        (Rule(DENY, "files/read", pattern="/vault/**"), run("cat src/a"), ASK),
+        (Rule(DENY, "files/read", pattern="/vault/**"), run("cat src/a"), ALLOW),
         (Rule(DENY, "files/write", pattern="*.lock"), run("echo > uv.lock"), DENY),
     ],
 )
