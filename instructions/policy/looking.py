@@ -108,6 +108,8 @@ def is_look(action: Action) -> bool:
         return action.read_only
     if not (script := _read(action.command)) or script.writes or _REDEFINES_PROGRAMS.search(action.command):
         return False
+    if "sleep" in action.command and "tmp" in action.command.lower():
+        return False  # it may wait for a job's file, which would never appear in a throwaway temp folder
     commands = _telling(script)
     shows = bool(commands or _TEST_OR_VARIABLE.search(action.command))
     return shows and all(_looks(command, script) for command in commands)

@@ -54,12 +54,12 @@ def test_after_a_failure_changes_are_skipped_and_reads_still_run(shared, auto):
     assert reply.splitlines()[-1].startswith("Reminder:")
 
 
-@pytest.mark.parametrize(("mode", "questions"), [("auto", 0), ("ask", 1)])
-def test_a_look_that_no_rule_covers_runs_after_a_failure(shared, relay, mode, questions):
+@pytest.mark.parametrize("mode", ["auto", "ask"])
+def test_a_look_that_no_rule_covers_runs_after_a_failure(shared, relay, mode):
     (shared.workspace / "f").write_text("first\nsecond\n")
     chat = ScriptedChat(relay.chat().bind(mode))
     found, look = chat.send("exec::grep -q x f", "exec::sed -n 1p f").results
-    assert (found.state, look.state, look.text, chat.cost.questions) == ("failed", "succeeded", "first\n", questions)
+    assert (found.state, look.state, look.text, chat.cost.questions) == ("failed", "succeeded", "first\n", 0)
 
 
 def test_a_conversations_messages_run_in_order_while_others_go_on(shared, relay, auto):

@@ -59,6 +59,22 @@ git diff --output=a
 git config user.name x
 tar -xf test.tar
 pip install list
+until [ -e /tmp/ready ]; do sleep 1; done
+PATH=. ls
+python3 -c "print(open('a', 'w').write('x'))"
+python3 -c "import shutil; print(shutil.rmtree('a'))"
+python3 -c "import requests; print(requests.get('http://localhost:8000'))"
+node -e "require('fs').writeFileSync('a', '')"
+node -e "require('./build.js')"
+git tag v1
+git branch -u origin/main
+git reflog expire --all
+git symbolic-ref HEAD refs/heads/a
+npm run build
+go env -w A=b
+gofmt -w .
+yq -i .a=1 a.yaml
+fd -e pyc -x rm
 """
 
 
