@@ -5,17 +5,19 @@ import json
 import os
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 from django.conf import settings
 
+from bridge.browsers import shipped
 from conductor import home
 from conductor.access.models import Scope
 from conductor.access.tokens import local_token
 from conductor.errors import Invalid
 from instructions.workspaces.guarded import hide
 
-SOURCE = Path(__file__).resolve().parent.parent / "extension"
+SOURCE = shipped.EXTENSION
 MANIFEST = "manifest.json"
 PAIRING = "pairing.json"
 
@@ -34,7 +36,7 @@ def export(folder: Path, url: str, browser: str = "") -> None:
     hide(folder)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     home.write_private(folder / PAIRING, json.dumps({"url": url, "token": local_token(Scope.BROWSER)}))
-    for name, content in _files(browser).items():
+    for name, content in files_for(browser).items():
         path = folder / name
         if not path.is_file() or path.read_bytes() != content:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -44,14 +46,20 @@ def export(folder: Path, url: str, browser: str = "") -> None:
 def write_zip(path: Path, browser: str) -> None:
     """The same files with no token, since a signing service gets to see them."""
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in _files(browser).items():
+        for name, content in files_for(browser).items():
             archive.writestr(name, content)
 
 
-def _files(browser: str) -> dict[str, bytes]:
+def files_for(browser: str) -> dict[str, bytes]:
+    """The source, and what is derived from the sites' folders: their index, and their part of the manifest."""
     paths = (path for path in sorted(SOURCE.rglob("*")) if path.is_file() and not path.name.endswith(".d.ts"))
     files = {path.relative_to(SOURCE).as_posix(): path.read_bytes() for path in paths}
-    manifest = json.loads(files[MANIFEST])
+    index = json.loads(files["scripts.json"]) | {
+        "definitions": list(shipped.definitions().values()),
+        "own": {platform: shipped.scripts_of(platform) for platform in shipped.platforms()},
+    }
+    files["sites/index.json"] = json.dumps(index).encode()
+    manifest = json.loads(files[MANIFEST]) | _granted_at_install(index)
     if browser == "firefox":
         del manifest["background"]["service_worker"]
     else:
@@ -62,3 +70,19 @@ def _files(browser: str) -> dict[str, bytes]:
     if browser == "chromium":
         del manifest["background"]["scripts"], manifest["browser_specific_settings"]
     return files | {MANIFEST: json.dumps(manifest, indent=2).encode()}
+
+
+def _granted_at_install(index: dict[str, Any]) -> dict[str, Any]:
+    """The extension registers the same scripts itself for any other site, once the person has switched it on."""
+    hosts = {
+        platform: [f"{origin}/*" for origin in shipped.definitions()[platform]["origins"]]
+        for platform in shipped.on_at_install()
+    }
+    every_host = [host for some in hosts.values() for host in some]
+    # Chromium keeps the order of files only within one entry, so each site has one with all its observers.
+    observers = [
+        {"matches": matches, "js": index["main"] + index["own"][platform] + index["last"], "world": "MAIN"}
+        for platform, matches in hosts.items()
+    ]
+    entries = [{"matches": every_host, "js": index["isolated"]}, *observers]
+    return {"host_permissions": every_host, "content_scripts": [one | {"run_at": "document_start"} for one in entries]}

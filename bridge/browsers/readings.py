@@ -59,7 +59,7 @@ class Rule(Part):
 
 class Patches(Part):
     when: Match = None
-    each: Pick = None
+    each: str | None = Field(None, min_length=1, max_length=200)
     path: str = "path"
     op: str = "op"
     value: str = "value"

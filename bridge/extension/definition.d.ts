@@ -24,6 +24,16 @@ interface SiteDefinition {
   coded_transports?: string[];
 }
 
+/** `sites/index.json`, which exists only in an extension that has been written out. */
+interface ShippedSites {
+  definitions: SiteDefinition[];
+  /** The content scripts. In the page's world, a site's `own` come between `main` and `last`. */
+  isolated: string[];
+  main: string[];
+  own: Record<string, string[]>;
+  last: string[];
+}
+
 declare namespace Defined {
   /** Where a value is: a path, the first of several picks that finds something, or strings joined together. */
   type Pick =
@@ -89,7 +99,7 @@ declare namespace Defined {
 
   interface Patches {
     when?: Match;
-    each?: Pick;
+    each?: string | null;
     path?: string;
     op?: string;
     value?: string;
@@ -117,8 +127,16 @@ declare namespace Defined {
   interface Frame {
     event: string | null;
     data: Observe.Json;
+    /** `data` is not JSON. */
+    is_text?: boolean;
     document?: Observe.Json;
     [added: string]: Observe.Json;
+  }
+
+  interface Framing {
+    text?(chunk: string): void;
+    bytes?(chunk: Observe.Bytes): void | Promise<void>;
+    close(): void;
   }
 
   /** Made once for each turn. It gives the frames that the rules see in place of one, and throws if it cannot. */

@@ -3,13 +3,15 @@
  *
  *     conductorScript(({ controls, until }, exports) => { exports.composer = { … }; });
  *
- * The first parameter names what the file needs of those before it in the manifest. The second must be called
+ * The first parameter names what the file needs of those before it in `scripts.json`. The second must be called
  * `exports`: TypeScript then reads the file as a CommonJS module, and infers the types of what it offers.
  */
 declare var conductorScript: <T>(run: (needs: Offered, exports: Record<string, unknown>) => T) => T;
 
-/** Every file that offers something. */
+/** Every shared file that offers something. */
 type Offered = typeof import("./content/scripts.js") &
+  typeof import("./content/definitions.js") &
+  typeof import("./content/site.js") &
   typeof import("./content/page.js") &
   typeof import("./content/events.js") &
   typeof import("./content/markdown.js") &
@@ -38,13 +40,13 @@ type Offered = typeof import("./content/scripts.js") &
   typeof import("./observe/report/redaction.js") &
   typeof import("./observe/report/structure.js") &
   typeof import("./observe/report/framing.js") &
-  typeof import("./sites/chatgpt/messages.js") &
-  typeof import("./sites/chatgpt/delta.js") &
-  typeof import("./sites/chatgpt/stream.js") &
-  typeof import("./sites/chatgpt/conversation.js") &
-  typeof import("./sites/gemini/account.js") &
-  typeof import("./sites/gemini/response.js") &
-  typeof import("./sites/gemini/prompts.js") &
-  typeof import("./sites/gemini/envelopes.js") &
-  typeof import("./sites/claude/messages.js") &
-  typeof import("./sites/claude/timeline-state.js");
+  typeof import("./observe/patches.js") &
+  typeof import("./observe/defined/picks.js") &
+  typeof import("./observe/defined/framings.js") &
+  typeof import("./observe/defined/documents.js") &
+  typeof import("./observe/defined/answers.js") &
+  typeof import("./observe/defined/requests.js") &
+  SiteOffers;
+
+/** What the sites' own files offer. Each folder's `offers.d.ts` adds to it. */
+interface SiteOffers {}

@@ -22,18 +22,22 @@ type Control =
 
 type Selectors = Partial<Record<Control, string[]>>;
 
+/** What `content/definitions.js` makes of a definition. */
 interface SiteControls {
   platform: string;
   label: string;
+  /** Where its chats are opened. */
   origin: string;
+  definition: SiteDefinition;
   loginPath: RegExp;
   /** Matches the addresses at which a new chat starts. */
   startPath: RegExp;
   conversationId(path: string): string | null;
-  chatPath(conversationId: string): string;
+  /** Null for a site whose chats have no address. */
+  chatPath(conversationId: string): string | null;
   newChatPath(model: string | null): string;
   /** The id of an answer in the page, where the site shows one. */
-  messageId?(message: Element): string | null;
+  messageId(message: Element): string | null;
   /** An editor that sends its text as escaped Markdown, and the attribute of a span whose text it sends as it is. */
   literalText?: { editor: string; attribute: string };
   selectors: Selectors;
@@ -42,7 +46,7 @@ interface SiteControls {
 /** A way of putting text in an editor. */
 type Way = "literal" | "paragraphs" | "typing" | "paste";
 
-type SiteSettings = Record<string, { send_gap_ms: number; selectors: Selectors }>;
+type SiteSettings = Record<string, { send_gap_ms: number; selectors: Selectors; definition?: SiteDefinition }>;
 
 interface Chat {
   platform: string;

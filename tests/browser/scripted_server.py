@@ -2,18 +2,16 @@
 
 import contextlib
 import json
-import shutil
 import threading
 import uuid
 from http import HTTPStatus
-from pathlib import Path
 
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
+from bridge.browsers import export
 from tests.support.waiting import wait_until
 
-SOURCE = Path(__file__).parents[2] / "bridge/extension"
 PLATFORMS = ("chatgpt", "gemini", "claude")
 
 
@@ -22,7 +20,10 @@ class ScriptedServer:
         self.frames, self.connections = [], []
         self._server = serve(self._talk, "127.0.0.1", 0, process_request=self._only_sockets, max_size=None)
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
-        self.extension = shutil.copytree(SOURCE, folder / "extension")
+        self.extension = folder / "extension"
+        for name, content in export.files_for("").items():
+            (self.extension / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.extension / name).write_bytes(content)
         url = f"http://127.0.0.1:{self._server.socket.getsockname()[1]}"
         (self.extension / "pairing.json").write_text(json.dumps({"url": url, "token": "scripted"}))
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bridge.browsers import shipped
 from bridge.browsers.export import SOURCE
 from tests.browser.steps import connected_chat, on, press, wait_for_delivery
 from tests.support.server import block
@@ -84,12 +85,12 @@ def test_code_that_cannot_be_read_from_the_page_is_warned_of(shared, browser, si
 @pytest.mark.parametrize("entry", SAVED_PAGES, ids=lambda entry: entry["file"])
 def test_each_control_matches_in_a_saved_page_as_its_index_says(chromium, entry):
     page = chromium.open("about:blank")
-    scripts = ["content/scripts.js", f"sites/{entry['platform']}/controls.js", "content/page.js"]
-    source = "".join((SOURCE / script).read_text() for script in scripts)
+    first, finder = ((SOURCE / "content" / script).read_text() for script in ("scripts.js", "page.js"))
+    source = f"{first} conductorScript((_, exports) => (exports.site = args[1])); {finder}"
     counts = "Object.fromEntries(args[2].map((name) => [name, controls.all(name).length]))"
     count = f"return conductorScript(({{ controls }}) => {counts})"
-    setup = "document.body.innerHTML = args[0]; const location = { origin: args[1] };"
-    origin = {"chatgpt": "https://chatgpt.com", "gemini": "https://gemini.google.com"}[entry["platform"]]
+    setup = "document.body.innerHTML = args[0];"
+    site = shipped.definitions()[entry["platform"]]
     expected = entry["expected"]["controls"]
 
-    assert page.run(f"{setup}\n{source}\n{count}", (MORE / entry["file"]).read_text(), origin, [*expected]) == expected
+    assert page.run(f"{setup}\n{source}\n{count}", (MORE / entry["file"]).read_text(), site, [*expected]) == expected

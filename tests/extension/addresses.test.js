@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fetchFrom } from "../../bridge/extension/common/api.js";
 import { serverOrigin } from "../../bridge/extension/common/pairing.js";
-import { siteAt, sites } from "../../bridge/extension/common/sites.js";
+import { siteAt } from "../../bridge/extension/common/sites.js";
+import { sites } from "./support.js";
 
 for (const [url, id] of [
   ["https://chatgpt.com/", null],
@@ -18,14 +19,14 @@ for (const [url, id] of [
   ["https://claude.ai/chat/6a-1b", "6a-1b"],
 ]) {
   test(`${url} is ${id ? `the chat ${id}, which can be opened again` : "no saved chat"}`, () => {
-    const site = siteAt(url);
+    const site = siteAt(url, sites);
     assert.equal(site.conversationId(new URL(url).pathname), id);
     if (id) assert.equal(site.conversationId(site.chatPath(id)), id);
   });
 }
 
 test("a host that only starts like a site's is no site", () => {
-  assert.equal(siteAt("https://claude.ai.example.test/new"), undefined);
+  assert.equal(siteAt("https://claude.ai.example.test/new", sites), undefined);
 });
 
 test("a model's name stays one value in a new chat's address", () => {

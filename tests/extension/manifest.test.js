@@ -1,14 +1,11 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { test } from "node:test";
-import { matchPattern, sites } from "../../bridge/extension/common/sites.js";
-import { EXTENSION, manifest, read, scriptsFor } from "./support.js";
+import { EXTENSION, manifest, read, scriptsFor, sites } from "./support.js";
 
-test("the extension asks for its sites and nothing broader", () => {
-  const patterns = new Set(Object.values(sites).map(matchPattern));
-  assert.deepEqual(new Set(manifest.host_permissions), patterns);
-  assert.deepEqual(new Set(manifest.content_scripts.flatMap(({ matches }) => matches)), patterns);
-  assert.deepEqual(manifest.permissions, ["alarms", "notifications", "storage", "unlimitedStorage"]);
+test("the manifest names no host itself, and asks for nothing broader", () => {
+  assert.deepEqual([manifest.host_permissions, manifest.content_scripts], [undefined, undefined]);
+  assert.deepEqual(manifest.permissions, ["alarms", "notifications", "scripting", "storage", "unlimitedStorage"]);
 });
 
 test("no page can read the extension's files or send it messages, and the source holds no token", () => {
@@ -21,7 +18,6 @@ const scriptsIn = (folder) =>
   readdirSync(new URL(folder, EXTENSION), { recursive: true })
     .filter((file) => file.endsWith(".js"))
     .map((file) => `${folder}/${file}`);
-const isControls = (file) => file.endsWith("/controls.js");
 
 /** What a file needs and offers. It may name `conductorScript` only at its top level, while that still exists. */
 function declaredBy(file) {
@@ -47,17 +43,16 @@ function assertNeedsComeFirst(files) {
   }
 }
 
-for (const { platform, origin } of Object.values(sites)) {
-  test(`every content script is loaded on ${platform}, after those that it needs`, () => {
-    const files = scriptsFor(origin, "ISOLATED");
-    assert.deepEqual(files.toSorted(), [...scriptsIn("content"), ...scriptsIn("sites").filter(isControls)].toSorted());
-    assertNeedsComeFirst(files);
-    assert.ok(files.findLastIndex(isControls) < files.indexOf("content/page.js"), "page.js picks its site as it loads");
-  });
+test("every content script is loaded, after those that it needs", () => {
+  const files = scriptsFor("claude", "ISOLATED");
+  assert.deepEqual(files.toSorted(), scriptsIn("content").toSorted());
+  assertNeedsComeFirst(files);
+});
 
+for (const platform of Object.keys(sites)) {
   test(`every observer is loaded on ${platform}, after those that it needs and before their global goes`, () => {
-    const files = scriptsFor(origin, "MAIN");
-    const own = scriptsIn(`sites/${platform}`).filter((file) => !isControls(file));
+    const files = scriptsFor(platform, "MAIN");
+    const own = scriptsIn(`sites/${platform}`);
     assert.deepEqual(files.toSorted(), [...scriptsIn("observe"), ...own].toSorted());
     assert.equal(files.pop(), "observe/hide.js");
     assertNeedsComeFirst(files);
@@ -65,6 +60,6 @@ for (const { platform, origin } of Object.values(sites)) {
 }
 
 test("a file that is listed before one that it needs is noticed", () => {
-  const [first, ...rest] = scriptsFor(sites.claude.origin, "ISOLATED");
+  const [first, ...rest] = scriptsFor("claude", "ISOLATED");
   assert.throws(() => assertNeedsComeFirst([first, "content/tab.js", ...rest]), /content\/tab\.js needs site/);
 });

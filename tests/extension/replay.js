@@ -1,6 +1,6 @@
 // Prints the events that the observers raise for a site report: node tests/extension/replay.js REPORT.json
 import { readFileSync } from "node:fs";
-import { sites } from "../../bridge/extension/common/sites.js";
+import { sites } from "./support.js";
 import { replay } from "./observe/replaying.js";
 
 async function main([path, ...rest]) {

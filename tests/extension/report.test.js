@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { sites } from "../../bridge/extension/common/sites.js";
+import { sites } from "./support.js";
 import { openPage } from "./observe/page.js";
 import { TRANSPORTS } from "./observe/wire.js";
 import { contentScript } from "./support.js";

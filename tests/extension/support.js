@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { compileFunction } from "node:vm";
 
 export const EXTENSION = new URL("../../bridge/extension/", import.meta.url);
@@ -6,13 +6,23 @@ export const EXTENSION = new URL("../../bridge/extension/", import.meta.url);
 export const read = (file) => readFileSync(new URL(file, EXTENSION), "utf8");
 export const manifest = JSON.parse(read("manifest.json"));
 
-/** The files that the manifest loads into one world of a site's pages, in order. */
-export function scriptsFor(origin, world) {
-  const entries = manifest.content_scripts.filter(
-    (entry) => entry.matches.includes(`${origin}/*`) && (entry.world ?? "ISOLATED") === world,
-  );
-  if (entries.length !== 1) throw new Error("Chromium keeps the order of files only within one entry");
-  return entries[0].js;
+const exists = (file) => existsSync(new URL(file, EXTENSION));
+const shared = JSON.parse(read("scripts.json"));
+
+/** Each folder's definition, by platform. */
+export const definitions = Object.fromEntries(
+  readdirSync(new URL("sites", EXTENSION))
+    .filter((folder) => exists(`sites/${folder}/site.json`))
+    .map((folder) => [folder, JSON.parse(read(`sites/${folder}/site.json`))]),
+);
+export const { siteFrom } = contentScript("definitions.js");
+export const sites = Object.fromEntries(Object.entries(definitions).map(([name, one]) => [name, siteFrom(one)]));
+
+/** The files that are loaded into one world of a site's pages, in order. */
+export function scriptsFor(platform, world) {
+  if (world === "ISOLATED") return [...shared.isolated];
+  const own = exists(`sites/${platform}/scripts.json`) ? JSON.parse(read(`sites/${platform}/scripts.json`)) : [];
+  return [...shared.main, ...own.map((file) => `sites/${platform}/${file}`), ...shared.last];
 }
 
 /** Runs one content script with stand-ins for what it needs, and returns what it offers. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { sites } from "../../bridge/extension/common/sites.js";
+import { sites } from "./support.js";
 import { contentScript } from "./support.js";
 
 const { ChatTracker } = contentScript("tracker.js");

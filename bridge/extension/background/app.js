@@ -1,6 +1,6 @@
 // The background's parts, joined together, and what they do when the server speaks.
 import { callApi, overviewOf } from "../common/api.js";
-import { sites } from "../common/sites.js";
+import { keepDefinitions, loadSites, sites } from "../common/sites.js";
 import { store } from "../common/store.js";
 import { Alerts } from "./alerts.js";
 import { sameChat } from "./chats.js";
@@ -11,6 +11,7 @@ import { Link } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { Receipts } from "./receipts.js";
 import { Recovery } from "./recovery.js";
+import { registerScripts } from "./registration.js";
 import { Relay } from "./relay.js";
 import { Tabs } from "./tabs.js";
 import { sleep } from "./time.js";
@@ -31,7 +32,11 @@ export const recovery = new Recovery(tabs, outbox);
 const handovers = new Handovers(tabs, announce, warn);
 export const upgrade = new Upgrade(store, tabs, () => courier.isSending);
 
-export const ready = Promise.all([alerts.load(), outbox.load(), ledger.load(), tabs.discover()]);
+export const sitesLoaded = loadSites();
+/** One change to the sites at a time. */
+let sitesFollowed = sitesLoaded.then(registerScripts).catch(cannotRegister);
+const discovered = sitesLoaded.then(() => tabs.discover());
+export const ready = Promise.all([alerts.load(), outbox.load(), ledger.load(), discovered, sitesFollowed]);
 
 let refreshDue = false;
 /** One fetch at a time, so that an old answer cannot overwrite a newer one. */
@@ -103,10 +108,31 @@ function warn(notice) {
 async function configure(settings) {
   if (JSON.stringify(settings) === JSON.stringify(courier.settings)) return;
   courier.settings = settings;
-  for (const { id, chat } of tabs.all()) {
-    void tabs.ask(id, { type: "configure", selectors: settings[chat.platform]?.selectors ?? {} });
-  }
+  await keepDefinitions(settings);
+  await followSites();
   void courier.dispatch();
+}
+
+/** Catches up with the server's definitions, and with the hosts that the person has granted. */
+export function followSites() {
+  sitesFollowed = sitesFollowed.then(async () => {
+    await loadSites();
+    await registerScripts().catch(cannotRegister);
+    for (const { id, chat } of tabs.all()) {
+      const selectors = courier.settings[chat.platform]?.selectors ?? {};
+      const definition = sites[chat.platform]?.definition;
+      if (definition) void tabs.ask(id, { type: "configure", selectors, definition });
+      else await tabs.forget(id);
+    }
+    link.followSites();
+    void refresh();
+  });
+  return (sitesFollowed = sitesFollowed.catch(cannotRegister));
+}
+
+/** @param {Error} error */
+function cannotRegister(error) {
+  warn(`The browser would not load Conductor on a site that is switched on: ${error.message}`);
 }
 
 function onState() {

@@ -29,6 +29,8 @@ export class Link {
   #retryMs = FIRST_RETRY_MS;
   #retryNow = () => {};
   #listener;
+  /** The sites that the last hello listed. */
+  #platforms = "";
 
   /** @param {{onFrame(frame: Frame): void, onState(): void}} listener */
   constructor(listener) {
@@ -52,6 +54,11 @@ export class Link {
   reconnect() {
     this.#retryNow();
     this.#socket?.close();
+  }
+
+  /** The server learns of a browser's sites only from its hello. */
+  followSites() {
+    if (this.#socket && this.#platforms !== Object.keys(sites).join()) this.reconnect();
   }
 
   /**
@@ -82,6 +89,7 @@ export class Link {
       return ["offline", await whyUnanswered(pairing.url, /** @type {Error} */ (error))];
     }
     const hello = await helloFrame(pairing);
+    this.#platforms = hello.platforms.join();
     const socket = (this.#socket = new WebSocket(`${pairing.url.replace(/^http/, "ws")}/ws/browser/`));
     let cause = `${pairing.url} answers, but refuses the WebSocket. Check any proxy, and CONDUCTOR_ALLOWED_HOSTS.`;
     const unanswered = setTimeout(() => {

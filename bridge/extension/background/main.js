@@ -1,6 +1,6 @@
 // Listeners are added at the top level, so that each of them wakes a stopped background.
 import { siteAt } from "../common/sites.js";
-import { courier, link, ready, receipts, refresh, stopCheckIn, tabs, upgrade } from "./app.js";
+import { courier, followSites, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
 import { pageRequests } from "./from-page.js";
 import { popupRequests } from "./from-popup.js";
 
@@ -12,6 +12,11 @@ const HEARTBEAT_MS = 20_000;
  * @param {chrome.runtime.MessageSender} sender
  */
 async function answer(message, { url, tab }) {
+  if (message.type === "definition") {
+    // Not `ready`, which waits for the open tabs to answer.
+    await sitesLoaded;
+    return { definition: siteAt(url)?.definition ?? null };
+  }
   await ready;
   if (url?.startsWith(chrome.runtime.getURL(""))) return popupRequests[message.type]?.(message);
   const site = siteAt(url);
@@ -51,6 +56,9 @@ chrome.tabs.onUpdated.addListener(async (id, change) => {
   await ready;
   if ((change.url || change.status === "complete") && tabs.all().some((tab) => tab.id === id)) await tabs.describe(id);
 });
+
+chrome.permissions.onAdded.addListener(followSites);
+chrome.permissions.onRemoved.addListener(followSites);
 
 chrome.notifications.onClicked.addListener(() =>
   chrome.tabs.create({ url: chrome.runtime.getURL("popup/popup.html") }),

@@ -1,4 +1,4 @@
-import { matchPattern, sites } from "../common/sites.js";
+import { matchPatterns, siteAt, sites } from "../common/sites.js";
 import { sameChat } from "./chats.js";
 import { sha256 } from "./digest.js";
 import { within } from "./time.js";
@@ -17,8 +17,9 @@ export class Tabs {
   }
 
   /** Every tab on one of the sites, with a content script or without. */
-  onSites() {
-    return chrome.tabs.query({ url: Object.values(sites).map(matchPattern) });
+  async onSites() {
+    const found = await chrome.tabs.query({ url: Object.values(sites).flatMap(matchPatterns) });
+    return found.filter(({ url }) => siteAt(url));
   }
 
   /** Finds the chats again after the background has been stopped. */
@@ -90,7 +91,8 @@ export class Tabs {
    */
   async open(chat, model) {
     const site = sites[chat.platform];
-    const path = chat.conversation_id ? site.chatPath(chat.conversation_id) : site.newChatPath(model);
+    const path = chat.conversation_id ? site?.chatPath(chat.conversation_id) : site?.newChatPath(model);
+    if (!path) return; // The delivery stays held until the person opens the chat.
     const opened = chrome.tabs
       .create({ url: site.origin + path, active: false })
       .then(({ id }) => chrome.storage.session.set({ [`tab/${id}`]: { chat } }));

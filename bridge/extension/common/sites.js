@@ -1,16 +1,82 @@
+// The sites that this browser knows: those that are shipped, and those that the server has added or repaired.
 import "../content/scripts.js";
-import "../sites/chatgpt/controls.js";
-import "../sites/claude/controls.js";
-import "../sites/gemini/controls.js";
+import "../content/definitions.js";
+import { store } from "./store.js";
 
-export const sites = conductorScript(({ sites }) => sites);
+const KEY = "definitions";
+const siteFrom = conductorScript(({ siteFrom }) => siteFrom);
 
-/** @param {string | undefined} url */
-export function siteAt(url) {
-  return Object.values(sites).find((site) => url?.startsWith(`${site.origin}/`));
+/** @type {Record<string, SiteControls>} every site, by platform */
+export const knownSites = Object.create(null);
+/** @type {Record<string, SiteControls>} those that are on: the person has granted their hosts, or need not */
+export const sites = Object.create(null);
+
+/** @type {Set<string>} the platforms that need no switching on */
+export const alwaysOn = new Set();
+
+/** @type {Promise<ShippedSites> | undefined} */
+let shipped;
+
+/** @returns {Promise<ShippedSites>} what the server gathered from the sites' folders when it wrote the extension out */
+export function shippedSites() {
+  return (shipped ??= fetch(chrome.runtime.getURL("sites/index.json")).then((response) => response.json()));
+}
+
+/** Brings `knownSites` and `sites` up to date. They are empty until it has been called. */
+export async function loadSites() {
+  const [{ definitions }, stored = []] = await Promise.all([shippedSites(), store.get(KEY)]);
+  const all = [...definitions, ...stored].flatMap((definition) => usable(definition) ?? []);
+  for (const { platform, on_at_install } of definitions) if (on_at_install) alwaysOn.add(platform);
+  const isOn = await Promise.all(all.map((site) => alwaysOn.has(site.platform) || isGranted(site)));
+  for (const table of [knownSites, sites]) for (const platform in table) delete table[platform];
+  for (const [index, site] of all.entries()) {
+    knownSites[site.platform] = site;
+    if (isOn[index]) sites[site.platform] = site;
+    else delete sites[site.platform];
+  }
+}
+
+/** @param {SiteDefinition} definition @returns {SiteControls | null} null if this browser refuses one of its patterns */
+export function usable(definition) {
+  try {
+    return siteFrom(definition);
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * Keeps the server's definitions, so that pages are read in the same way while it is away.
+ * @param {SiteSettings} settings
+ */
+export async function keepDefinitions(settings) {
+  await store.put(
+    KEY,
+    Object.values(settings).flatMap(({ definition }) => definition ?? []),
+  );
 }
 
 /** @param {SiteControls} site */
-export function matchPattern(site) {
-  return `${site.origin}/*`;
+async function isGranted(site) {
+  return (await grantedPatterns(site)).length > 0;
+}
+
+/** @param {SiteControls} site */
+export async function grantedPatterns(site) {
+  const patterns = matchPatterns(site);
+  const granted = await Promise.all(patterns.map((pattern) => chrome.permissions.contains({ origins: [pattern] })));
+  return patterns.filter((_, index) => granted[index]);
+}
+
+/** @param {string | undefined} url @param {Record<string, SiteControls>} among */
+export function siteAt(url, among = sites) {
+  return Object.values(among).find(({ definition }) => definition.origins.some((one) => url?.startsWith(`${one}/`)));
+}
+
+/**
+ * Firefox takes no port in a pattern, so one covers every port of its host. `siteAt` tells them apart.
+ * @param {SiteControls} site
+ */
+export function matchPatterns({ definition }) {
+  return [...new Set(definition.origins.map((origin) => `${origin.replace(/:\d+$/, "")}/*`))];
 }

@@ -1,5 +1,5 @@
 // Loaded last: starts the content scripts, and answers the background's requests.
-conductorScript(({ controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport }) => {
+conductorScript(({ define, controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport }) => {
   /** @type {Record<string, (message: any) => unknown>} what the background may ask of this tab */
   const requests = {
     describe() {
@@ -7,7 +7,8 @@ conductorScript(({ controls, recheck, parseObserved, composer, tab, inspection, 
       return tab.view();
     },
     describeIfNew: async () => ((await inspection.isNewAndReady()) ? tab.view() : null),
-    configure({ selectors }) {
+    configure({ selectors, definition }) {
+      define(definition);
       controls.overrides = selectors;
       recheck();
     },
@@ -20,38 +21,32 @@ conductorScript(({ controls, recheck, parseObserved, composer, tab, inspection, 
     prime: ({ chat, text }) => priming.prime(chat, text),
   };
 
-  function serveTab() {
-    document.addEventListener("conductor:observed", (event) => {
-      const observed = parseObserved(/** @type {CustomEvent} */ (event).detail);
-      if (observed) tab.observe(observed);
-    });
-    // The background has forgotten a page that comes back from the browser's back/forward cache.
-    addEventListener("pageshow", ({ persisted }) => {
-      if (persisted) tab.start();
-    });
-    for (const type of ["click", "keydown", "popstate"]) addEventListener(type, (event) => tab.noteMove(event), true);
-    PageWatch.install();
-    priming.install();
-    tab.start();
+  document.addEventListener("conductor:observed", (event) => {
+    const observed = parseObserved(/** @type {CustomEvent} */ (event).detail);
+    if (observed) tab.observe(observed);
+  });
+  // The background has forgotten a page that comes back from the browser's back/forward cache.
+  addEventListener("pageshow", ({ persisted }) => {
+    if (persisted) tab.start();
+  });
+  for (const type of ["click", "keydown", "popstate"]) addEventListener(type, (event) => tab.noteMove(event), true);
+  PageWatch.install();
+  priming.install();
+  tab.start();
 
-    // Requests wait until the tab has its page key back. Before that, it would describe itself as a new chat.
-    const started = tab.reports;
-    chrome.runtime.onMessage.addListener((message, _sender, respond) => {
-      started
-        .then(() => requests[message.type]?.(message))
-        .then(
-          (result) => respond(result ?? null),
-          (error) => {
-            // The error's message may quote content.
-            console.error(`Conductor could not handle "${message.type}": ${error.name}`);
-            respond(null);
-          },
-        );
-      return true;
-    });
-  }
-
-  // Firefox also injects into tabs that are already open, where the observers would miss streams or see each one twice.
-  // Such a tab stays silent, as it does in Chromium, and the popup asks for a reload.
-  if (document.readyState === "loading") serveTab();
+  // Requests wait until the tab has its page key back. Before that, it would describe itself as a new chat.
+  const started = tab.reports;
+  chrome.runtime.onMessage.addListener((message, _sender, respond) => {
+    started
+      .then(() => requests[message.type]?.(message))
+      .then(
+        (result) => respond(result ?? null),
+        (error) => {
+          // The error's message may quote content.
+          console.error(`Conductor could not handle "${message.type}": ${error.name}`);
+          respond(null);
+        },
+      );
+    return true;
+  });
 });

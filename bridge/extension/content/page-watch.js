@@ -45,6 +45,7 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
     }
 
     static #onStop() {
+      document.dispatchEvent(new CustomEvent("conductor:stop-clicked", { detail: tab.tracker.chat.conversation_id }));
       if (PageWatch.#current) PageWatch.#current.#stopped = true;
     }
 
@@ -172,7 +173,7 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
   }
 
   /** @param {Element} message */
-  const messageId = (message) => site.messageId?.(message) ?? null;
+  const messageId = (message) => site.messageId(message);
 
   function answerErrors() {
     return controls.all(

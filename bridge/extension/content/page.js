@@ -1,7 +1,5 @@
 // Finding the site's controls, and waiting for the page to change.
-conductorScript(({ sites }, exports) => {
-  const site = /** @type {SiteControls} */ (Object.values(sites).find(({ origin }) => origin === location.origin));
-
+conductorScript(({ site }, exports) => {
   exports.controls = {
     /** @type {Selectors} those set in the console, which are tried before the site's own */
     overrides: {},
@@ -127,7 +125,6 @@ conductorScript(({ sites }, exports) => {
     return replies;
   }
 
-  exports.site = site;
   exports.recheck = recheck;
   exports.until = until;
   exports.nextTask = nextTask;

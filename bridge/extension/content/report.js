@@ -1,5 +1,5 @@
 // The site report: what this script can see of the controls, and the traffic as the page's own world has redacted it.
-conductorScript(({ sites, site, controls, until, askObservers }, exports) => {
+conductorScript(({ site, controls, until, askObservers }, exports) => {
   const REPORT_WAIT_MS = 20_000;
   const MAX_REPORT_LENGTH = 16 * 1024 * 1024;
 
@@ -85,9 +85,8 @@ conductorScript(({ sites, site, controls, until, askObservers }, exports) => {
       }
       const names = /** @type {Control[]} */ (Object.keys({ ...site.selectors, ...controls.overrides }));
       return names.flatMap((name) => {
-        // A control's name can be misspelt in the console, and is then free text too.
-        const isKnown = Object.values(sites).some(({ selectors }) => Object.hasOwn(selectors, name));
-        const control = isKnown ? name : "unknown";
+        // A server before 0.2.0 takes any name for a control, which is then free text too.
+        const control = Object.hasOwn(site.selectors, name) ? name : "unknown";
         return [
           ...(controls.overrides[name] ?? []).map((selector) => ({
             ...{ control, selector: redactSelector(selector, site.selectors), operators: true },

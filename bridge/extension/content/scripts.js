@@ -1,10 +1,20 @@
 // Loaded first: defines `conductorScript`, which ../scripts.d.ts describes, in the world that the page cannot see.
 {
   const offered = /** @type {any} */ ({});
-  globalThis.conductorScript = (run) => run(offered, offered);
+  globalThis.conductorScript = (run) => (offered.held ? offered.held.push(run) : run(offered, offered));
 }
 
 conductorScript(({}, exports) => {
-  /** @type {Record<string, SiteControls>} Each site's `controls.js` adds its own. */
-  exports.sites = {};
+  /**
+   * Keeps the later files from running until `condition` resolves, and for good if its value is false.
+   * @param {Promise<unknown>} condition
+   */
+  exports.holdUntil = async (condition) => {
+    /** @type {Function[]} */
+    const held = [];
+    Object.assign(exports, { held });
+    if (!(await condition)) return;
+    Object.assign(exports, { held: null });
+    for (const run of held) run(exports, exports);
+  };
 });

@@ -53,7 +53,7 @@ conductorScript(({}, exports) => {
       const byForm = this.#site.conversationId(path);
       if (byForm && path !== this.#provisionalPath) return byForm;
       /** @param {string} id */
-      const isInAddress = (id) => address.includes(words(this.#site.chatPath(id).split("/").at(-1) ?? id));
+      const isInAddress = (id) => address.includes(words(this.#site.chatPath(id)?.split("/").at(-1) ?? id));
       return this.#knownIds.findLast(isInAddress) ?? null;
     }
 

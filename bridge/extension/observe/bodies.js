@@ -46,6 +46,16 @@ conductorScript(({ values }, exports) => {
     return bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzip(bytes) : bytes;
   }
 
+  /**
+   * A request's body that can still be read after the page's call has returned.
+   * @param {unknown} body
+   */
+  function keep(body) {
+    if (body instanceof Request) return body.clone();
+    if (ArrayBuffer.isView(body)) return new Uint8Array(body.buffer, body.byteOffset, body.byteLength).slice();
+    return body instanceof ArrayBuffer ? body.slice(0) : body;
+  }
+
   /** @param {string} text In either alphabet. */
   function fromBase64(text) {
     try {
@@ -58,5 +68,5 @@ conductorScript(({ values }, exports) => {
     }
   }
 
-  exports.bodies = { fromBase64, gunzip, join, readRequest };
+  exports.bodies = { fromBase64, gunzip, join, keep, readRequest };
 });

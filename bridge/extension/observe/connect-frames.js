@@ -14,8 +14,9 @@ conductorScript(({ values, bodies }, exports) => {
     /**
      * The reader throws when the framing is lost, since nothing after that can be read.
      * @param {(payload: Observe.Bytes | null) => void} onPayload Gets null for one that cannot be decompressed.
+     * @param {(payload: Observe.Bytes | null) => void} [onTrailer]
      */
-    reader(onPayload) {
+    reader(onPayload, onTrailer) {
       /** @type {Observe.Bytes[]} */
       let chunks = [];
       let size = 0;
@@ -34,7 +35,8 @@ conductorScript(({ values, bodies }, exports) => {
           if (rest.length < needed) break;
           const payload = rest.subarray(HEADER_SIZE, needed);
           rest = rest.subarray(needed);
-          if (!(flags & TRAILER)) onPayload(flags & COMPRESSED ? await gunzip(payload).catch(() => null) : payload);
+          const take = flags & TRAILER ? onTrailer : onPayload;
+          take?.(flags & COMPRESSED ? await gunzip(payload).catch(() => null) : payload);
         }
         chunks = [rest];
         size = rest.length;

@@ -5,10 +5,20 @@ conductorScript(({ routes, bodies, record }, exports) => {
   // request, so only this keeps events in the order of the traffic. It also keeps every exception from the page.
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
+  /** @type {(() => void)[] | null} What the page has done before its site's definition came, in order. */
+  let early = [];
+  /** @type {{routes: Observe.Route[], sockets: Observe.SocketRoute[]}} */
+  let defined = { routes: [], sockets: [] };
+
+  /** @param {() => void} step */
+  function onceDefined(step) {
+    if (early) early.push(step);
+    else step();
+  }
 
   /** @param {() => unknown} task */
   function enqueue(task) {
-    queue = queue.then(task).catch(() => {});
+    onceDefined(() => (queue = queue.then(task).catch(() => {})));
   }
 
   // The queue runs behind the page, so the content script can ask to be told when the traffic so far has been read.
@@ -70,26 +80,68 @@ conductorScript(({ routes, bodies, record }, exports) => {
     };
   }
 
+  /** @param {string} method @param {URL} url A definition's routes come first, so that one can repair a site's code. */
+  const routesFor = (method, url) =>
+    [...defined.routes, ...routes].filter((one) => (one.method ?? method) === method && one.path.test(url.pathname));
+
+  /** @param {Observe.Route[]} matching */
+  const mainOf = (matching) => matching.find(({ reads, alongside }) => reads !== "address" && !alongside);
+
+  /** @param {Observe.Sighting["via"]} via @param {string} method @param {URL} url @param {unknown} body */
+  function watch(via, method, url, body) {
+    const matching = routesFor(method, url);
+    /** @param {Observe.Route} route */
+    const requestFor = (route) => ({ url, method, groups: route.path.exec(url.pathname)?.slice(1) ?? [] });
+    for (const route of matching.filter(({ reads }) => reads === "address")) {
+      enqueue(() => route.open({ ...requestFor(route), body: new Uint8Array() }));
+    }
+    const readers = [mainOf(matching) ?? [], matching.filter(({ alongside }) => alongside)].flat();
+    const recorded = record.request({ via, method, url, reads: readers[0]?.reads }, body);
+    const taps = [...readers.map((route) => tap(route, requestFor(route), body)), ...(recorded ? [recorded] : [])];
+    return taps.length > 0 ? taps.reduce(both) : null;
+  }
+
+  /**
+   * The definition comes some milliseconds after the page starts. The page is not kept waiting for it: what a request
+   * brings until then is kept, and read afterwards if a route turns out to want it.
+   * @param {Observe.Sighting["via"]} via @param {string} method @param {URL} url @param {unknown} body
+   * @returns {Observe.Tap}
+   */
+  function watchLater(via, method, url, body) {
+    const kept = bodies.keep(body);
+    /** @type {Observe.Tap | null | undefined} */
+    let real;
+    onceDefined(() => (real = watch(via, method, url, kept)));
+    return {
+      get streams() {
+        return real?.streams ?? mainOf(routesFor(method, url))?.reads === "stream";
+      },
+      get ignored() {
+        return real === null;
+      },
+      head: (status, header) => onceDefined(() => real?.head(status, header)),
+      data: (chunk) => onceDefined(() => real?.data(chunk)),
+      end: (how) => onceDefined(() => real?.end(how)),
+    };
+  }
+
   exports.exchanges = {
     enqueue,
+    onceDefined,
+
+    /** @param {Observe.Route[]} routes @param {Observe.SocketRoute[]} sockets */
+    define(routes, sockets) {
+      const steps = early ?? [];
+      [defined, early] = [{ routes, sockets }, null];
+      for (const step of steps) step();
+    },
+
+    /** @param {URL} url */
+    socketRoutes: (url) => defined.sockets.filter(({ path }) => path.test(url.pathname)),
 
     /** @param {Observe.Sighting["via"]} via @param {string} verb @param {string} address @param {unknown} body */
     watch(via, verb, address, body) {
-      const method = verb.toUpperCase();
-      const url = new URL(address, document.baseURI);
-      /** @type {{route: Observe.Route, request: Omit<Observe.Request, "body">} | undefined} */
-      let reading;
-      for (const route of routes) {
-        const match = (route.method ?? method) === method && route.path.exec(url.pathname);
-        if (!match) continue;
-        const request = { url, method, groups: match.slice(1) };
-        if (route.reads === "address") enqueue(() => route.open({ ...request, body: new Uint8Array() }));
-        else reading ??= { route, request };
-      }
-      const recorded = record.request({ via, method, url, reads: reading?.route.reads }, body);
-      if (!reading) return recorded;
-      const decoded = tap(reading.route, reading.request, body);
-      return recorded ? both(decoded, recorded) : decoded;
+      return (early ? watchLater : watch)(via, verb.toUpperCase(), new URL(address, document.baseURI), body);
     },
   };
 });

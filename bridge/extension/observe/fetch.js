@@ -9,6 +9,7 @@ conductorScript(({ exchanges }) => {
    */
   async function drain(reader, tap, forward) {
     for (let read = await reader.read(); !read.done; read = await reader.read()) {
+      if (tap.ignored && !forward) return reader.cancel();
       tap.data(read.value);
       if (read.value.length > 0) forward?.(read.value);
     }
@@ -64,6 +65,7 @@ conductorScript(({ exchanges }) => {
 
   /** @param {Response} response @param {Observe.Tap} tap @param {() => void} failed */
   function observe(response, tap, failed) {
+    if (tap.ignored) return response;
     tap.head(response.status, (name) => response.headers.get(name));
     // Browsers give these two statuses an empty body, and refuse to construct a response with one.
     const relayable = response.ok && response.status !== 204 && response.status !== 205;

@@ -33,8 +33,18 @@ conductorScript(({ values, turns }, exports) => {
     };
   }
 
+  /** The body of a response that refuses a turn. @param {Observe.Turn} turn @param {Observe.Head} head */
+  function refused(turn, head) {
+    let complaint = "";
+    return {
+      text: (/** @type {string} */ chunk) => void (complaint += chunk.slice(0, REFUSAL_LENGTH - complaint.length)),
+      end: () => turn.end(refusal(head, complaint), head.status),
+    };
+  }
+
   exports.responses = {
     refusal,
+    refused,
     whole,
 
     /**
@@ -56,22 +66,21 @@ conductorScript(({ values, turns }, exports) => {
      * @returns {Observe.Exchange}
      */
     stream(turn, reader, unanswered = turn.end) {
-      /** @type {Observe.Head | undefined} */
-      let refused;
-      let complaint = "";
+      /** @type {ReturnType<typeof refused> | undefined} */
+      let complaint;
       let empty = true;
       return {
         head(head) {
           if (head.ok) turn.accept();
-          else refused = head;
+          else complaint = refused(turn, head);
         },
         text(chunk) {
           empty &&= chunk === "";
-          if (refused) complaint += chunk.slice(0, REFUSAL_LENGTH - complaint.length);
+          if (complaint) complaint.text(chunk);
           else if (!turn.over) reader.text(chunk);
         },
         end(how) {
-          if (refused) return turn.end(refusal(refused, complaint), refused.status);
+          if (complaint) return complaint.end();
           if (how === "garbled") return unanswered("unreadable");
           const reason = reader.close();
           if (how === "aborted") unanswered("stopped");

@@ -92,9 +92,10 @@ conductorScript(({ values, sentText, record }, exports) => {
       follows(parentId) {
         if (prompt) noteFollowed(turn.conversationId, name(parentId), prompt.print);
       },
-      finish(answer) {
-        if (turn.over || reported.has(answer.assistant_message_id)) return;
-        remember(reported, answer.assistant_message_id, true, REMEMBERED);
+      finish(answer, uniqueIn) {
+        const key = `${uniqueIn ?? ""} ${answer.assistant_message_id}`;
+        if (turn.over || reported.has(key)) return;
+        remember(reported, key, true, REMEMBERED);
         turn.accept();
         emit({ event: "final", ...settle("answered"), ...answer });
       },

@@ -27,12 +27,19 @@ declare namespace Observe {
   // A site's files add routes, and the hooks feed them, whichever API the page used.
 
   interface Route {
-    method?: "GET" | "POST";
+    method?: string;
     /** Tested against the URL's path. */
     path: RegExp;
     /** `stream`: a response that the page may abort as soon as it has read enough. `address`: neither body is read. */
     reads: "stream" | "document" | "address";
+    /** It reads a request as well as the first other route that matches, and not in its place. */
+    alongside?: boolean;
     open(request: Request): Exchange | void;
+  }
+
+  interface SocketRoute {
+    path: RegExp;
+    open(url: URL): SocketListener;
   }
 
   interface Request {
@@ -65,12 +72,15 @@ declare namespace Observe {
   interface SocketListener {
     opened(): void;
     message(text: string): void;
+    sent?(text: string): void;
     closed(): void;
   }
 
   /** What a hook calls as one request's response arrives. No method throws. */
   interface Tap {
     streams: boolean;
+    /** It was made before the site's definition came, and nothing turned out to read its request. */
+    ignored?: boolean;
     head(status: number, header: (name: string) => string | null): void;
     data(chunk: string | Bytes): void;
     end(how: Ending): void;
@@ -87,8 +97,8 @@ declare namespace Observe {
     identify(conversationId: unknown): void;
     /** Notes a message that this turn's prompt follows, so that another prompt after it is known for an edit. */
     follows(parentId: unknown): void;
-    /** Reports the answer, unless this page has reported that message before. */
-    finish(answer: Answer): void;
+    /** Reports the answer, unless this page has reported that message before. Some ids are unique only in a chat. */
+    finish(answer: Answer, uniqueIn?: string | null): void;
     end(reason: Reason, refusedWith?: number): void;
     /** Ends the turn after a wait, unless `cancelEnd` is called with that reason or the turn is over by then. */
     endLater(reason: Reason, afterMs?: number): void;

@@ -1,34 +1,41 @@
-// The hook on WebSocket. The sites' listeners get what arrives. What the page sends goes only to report/record.js.
+// The hook on WebSocket.
 "use strict";
 conductorScript(({ exchanges, sockets, record }) => {
-  /** @type {WeakMap<WebSocket, ReturnType<typeof record.socket>>} */
-  const records = new WeakMap();
+  /** @type {WeakMap<WebSocket, (data: unknown) => void>} */
+  const onSend = new WeakMap();
 
-  /** @param {WebSocket} socket @param {string | URL} address */
-  function keepRecord(socket, address) {
-    const recorded = record.socket(new URL(address, document.baseURI));
-    if (!recorded) return;
-    records.set(socket, recorded);
-    socket.addEventListener("message", ({ data }) => recorded.received(data));
-    socket.addEventListener("close", recorded.closed);
-  }
+  /** @param {WebSocket} socket @param {URL} url */
+  function watch(socket, url) {
+    /** @type {Observe.SocketListener[]} */
+    let listeners = [];
+    /** @type {ReturnType<typeof record.socket>} */
+    let recorded = null;
+    exchanges.onceDefined(() => {
+      listeners = [...sockets, ...exchanges.socketRoutes(url).map((route) => route.open(url))];
+      recorded = record.socket(url, listeners.length > 0);
+    });
+    /** @param {(listener: Observe.SocketListener) => void} call */
+    const tell = (call) => exchanges.onceDefined(() => listeners.forEach((one) => exchanges.enqueue(() => call(one))));
 
-  /** @param {WebSocket} socket @param {Observe.SocketListener} listener */
-  function listen(socket, listener) {
     socket.addEventListener("open", () => {
-      exchanges.enqueue(listener.opened);
-      socket.addEventListener("close", () => exchanges.enqueue(listener.closed));
+      tell((listener) => listener.opened());
+      socket.addEventListener("close", () => tell((listener) => listener.closed()));
     });
     socket.addEventListener("message", ({ data }) => {
-      if (typeof data === "string") exchanges.enqueue(() => listener.message(data));
+      exchanges.onceDefined(() => recorded?.received(data));
+      if (typeof data === "string") tell((listener) => listener.message(data));
+    });
+    socket.addEventListener("close", () => exchanges.onceDefined(() => recorded?.closed()));
+    onSend.set(socket, (data) => {
+      recorded?.sent(data);
+      if (typeof data === "string") tell((listener) => listener.sent?.(data));
     });
   }
 
   globalThis.WebSocket = new Proxy(WebSocket, {
     construct(target, args, newTarget) {
       const socket = Reflect.construct(target, args, newTarget);
-      for (const listener of sockets) listen(socket, listener);
-      keepRecord(socket, args[0]);
+      watch(socket, new URL(args[0], document.baseURI));
       return socket;
     },
   });
@@ -36,7 +43,7 @@ conductorScript(({ exchanges, sockets, record }) => {
   WebSocket.prototype.send = new Proxy(WebSocket.prototype.send, {
     apply(target, socket, args) {
       const result = Reflect.apply(target, socket, args);
-      records.get(socket)?.sent(args[0]);
+      onSend.get(socket)?.(args[0]);
       return result;
     },
   });

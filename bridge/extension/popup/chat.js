@@ -27,7 +27,7 @@ export function noChatCard(tab) {
     return card(
       heading("No chat in this tab"),
       el("p", { class: "muted" }, "Open one, then come back here to connect it."),
-      el("div", { class: "row" }, ...links),
+      el("div", { class: "row wrap" }, ...links),
     );
   }
   return card(

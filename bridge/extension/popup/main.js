@@ -1,6 +1,7 @@
 import { overviewOf } from "../common/api.js";
 import { isPairedByCode, loadPairing } from "../common/pairing.js";
 import { primerContents } from "../common/primers.js";
+import { knownSites, loadSites, sites } from "../common/sites.js";
 import { activityCard, hasActivity } from "./activity.js";
 import { bindingCard, connectCard, noChatCard } from "./chat.js";
 import { armConsents, consentCard } from "./consents.js";
@@ -50,12 +51,12 @@ function part(key, shows, build) {
  * @param {string[]} primer
  */
 function chatParts(tab, { chat, workspaces, handovers }, primer) {
-  if (!tab?.chat) return [part("chat", tab, () => noChatCard(tab))];
+  if (!tab?.chat) return [part("chat", [tab, Object.keys(sites)], () => noChatCard(tab))];
   const { binding, cost } = chat ?? {};
   const opening = handovers?.find((request) => request.binding === binding?.id);
   const handover =
     handovers && binding?.workspace && chat?.last_message
-      ? part("handover", [binding.id, opening], () => handoverCard(binding, opening))
+      ? part("handover", [binding.id, opening, Object.keys(sites)], () => handoverCard(binding, opening))
       : null;
   const isAtLimit = cost?.is_long || chat?.holds.some(({ reason }) => reason === "usage_limit");
   return [
@@ -75,6 +76,7 @@ async function look() {
   const mine = ++latestLook;
   /** @type {LocalStatus} */
   const status = await askBackground("status", { tab_id: await subjectTab() });
+  await loadSites();
   const [withheld, pairedByCode] = await Promise.all([withheldSites(), isPairedByCode()]);
   /** @type {Overview | null} */
   let overview = null;
@@ -120,8 +122,10 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer }) {
       part("offline", [link, cause, url, queued], () => offlineCard(status)),
     ...(overview ? chatParts(status.tab, overview, primer) : []),
     overview &&
-      part("sites", [overview.warnings, overview.alterations, overview.checks, overview.budgets, withheld], () =>
-        sitesCard(overview, withheld),
+      part(
+        "sites",
+        [overview.warnings, overview.alterations, overview.checks, overview.budgets, withheld, knownSites, sites],
+        () => sitesCard(overview, withheld),
       ),
     tab?.chat && part("report", tab.id, () => el("div", { class: "row" }, reportButton(tab.id))),
     (mustPair || pairingOpen) &&

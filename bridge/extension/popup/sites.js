@@ -1,8 +1,9 @@
 // The card about the sites: what is known of each, and checking one.
-import { matchPattern, sites } from "../common/sites.js";
+import { grantedPatterns, matchPatterns, sites } from "../common/sites.js";
 import { store } from "../common/store.js";
 import { button, el, heading, note, pill } from "./elements.js";
 import { api } from "./requests.js";
+import { evidenceOf, otherSites, switchOffButton } from "./switches.js";
 
 const TONES = { passed: "good", failed: "bad", running: "warn", not_tried: "" };
 
@@ -12,8 +13,8 @@ const unfolded = new Set();
 /** @returns {Promise<string[]>} the platforms to which the person has withheld access */
 export async function withheldSites() {
   const all = Object.values(sites);
-  const granted = await Promise.all(all.map((site) => chrome.permissions.contains({ origins: [matchPattern(site)] })));
-  return all.filter((_, index) => !granted[index]).map(({ platform }) => platform);
+  const granted = await Promise.all(all.map(grantedPatterns));
+  return all.filter((site, index) => granted[index].length < matchPatterns(site).length).map(({ platform }) => platform);
 }
 
 /**
@@ -21,7 +22,7 @@ export async function withheldSites() {
  * @param {string[]} withheld
  */
 export function sitesCard({ warnings, alterations = {}, checks = {}, budgets = {} }, withheld) {
-  const origins = withheld.map((platform) => matchPattern(sites[platform]));
+  const origins = withheld.flatMap((platform) => matchPatterns(sites[platform]));
   const rows = Object.values(sites).map((site) => {
     const unreadable = warnings.some(({ platform }) => platform === site.platform);
     const trouble = withheld.includes(site.platform) ? "no access" : unreadable ? "unreadable" : "";
@@ -31,7 +32,7 @@ export function sitesCard({ warnings, alterations = {}, checks = {}, budgets = {
     "section",
     { class: "card" },
     heading("Sites"),
-    el("div", {}, ...rows),
+    el("div", {}, ...rows, otherSites()),
     ...[...warnings.map(({ text }) => text), ...Object.values(alterations)].map((text) => note("warn", text)),
     ...Object.entries(budgets)
       .filter(([platform, { learned_characters }]) => learned_characters && platform in sites)
@@ -51,7 +52,8 @@ export function sitesCard({ warnings, alterations = {}, checks = {}, budgets = {
  * @param {string} trouble
  * @param {string | undefined} budget
  */
-function siteRow({ platform, label }, check, trouble, budget) {
+function siteRow(site, check, trouble, budget) {
+  const { platform, label } = site;
   const state = pill(trouble ? "warn" : TONES[check?.state ?? "not_tried"], `${label}: ${trouble || summaryOf(check)}`);
   const row = el(
     "details",
@@ -60,6 +62,7 @@ function siteRow({ platform, label }, check, trouble, budget) {
     el(
       "div",
       { class: "stack" },
+      el("p", { class: "muted" }, evidenceOf(site)),
       budget && el("p", { class: "muted" }, budget),
       ...(check?.stages ?? []).map(stageRow),
       check?.state === "running"
@@ -69,6 +72,7 @@ function siteRow({ platform, label }, check, trouble, budget) {
             button("Stop the check", () => api("DELETE", `/checks/${check.id}`), "bad"),
           )
         : offer(platform, label),
+      switchOffButton(site),
     ),
   );
   row.open = unfolded.has(platform);

@@ -1,10 +1,9 @@
-// A page with one site's shipped scripts, in the manifest's order, on a network and a clock that tests drive.
+// A page with one site's shipped scripts, in their order, on a network and a clock that tests drive.
 import { once } from "node:events";
 import { setImmediate as nextTask } from "node:timers/promises";
 import vm from "node:vm";
-import { read, scriptsFor } from "../support.js";
+import { definitions, read, scriptsFor } from "../support.js";
 
-const HOSTS = { chatgpt: "chatgpt.com", gemini: "gemini.google.com", claude: "claude.ai" };
 const PLATFORM = {
   ...{ URL, URLSearchParams, TextDecoder, Request, Response, ReadableStream, DecompressionStream },
   ...{ CustomEvent, crypto, atob, TextEncoder, Blob, FormData },
@@ -14,7 +13,7 @@ const compiled = new Map();
 function scriptsOf(site) {
   if (!compiled.has(site)) {
     const compile = (file) => new vm.Script(read(file), { filename: file });
-    compiled.set(site, scriptsFor(`https://${HOSTS[site]}`, "MAIN").map(compile));
+    compiled.set(site, scriptsFor(site, "MAIN").map(compile));
   }
   return compiled.get(site);
 }
@@ -45,8 +44,10 @@ function xhrClass() {
 export const loadingOf = (conversation_id) =>
   [false, true].map((done) => ({ event: "loading", conversation_id, done }));
 
-export function openPage(site, { path = "/", globals = {} } = {}) {
-  const location = new URL(path, `https://${HOSTS[site]}`);
+/** `site` is a platform or a definition. With `defined: false`, the observers get it only at `page.define()`. */
+export function openPage(site, { path = "/", globals = {}, defined = true } = {}) {
+  const definition = definitions[site] ?? site;
+  const location = new URL(path, definition.origins[0]);
   const document = Object.assign(new EventTarget(), { baseURI: location.href });
   const events = [];
   document.addEventListener("conductor:observed", ({ detail }) => events.push(JSON.parse(detail)));
@@ -74,14 +75,20 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
   const given = Object.keys(window);
   vm.createContext(window);
   let enqueue;
-  for (const script of scriptsOf(site)) {
+  for (const script of scriptsOf(definition.platform)) {
     script.runInContext(window);
     enqueue ??= window.conductorScript(({ exchanges }) => exchanges?.enqueue);
   }
 
+  function define({ reading = {} } = definition) {
+    defined = true;
+    document.dispatchEvent(new CustomEvent("conductor:reading", { detail: JSON.stringify(reading) }));
+  }
+  if (defined) define();
+
   async function settle() {
     await nextTask();
-    await new Promise(enqueue);
+    if (defined) await new Promise(enqueue);
   }
 
   /** Starts a fetch, reads its response as a page would, and gives the server's end of it. */
@@ -141,6 +148,7 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
     network,
     events,
     settle,
+    define,
     fetch,
     xhr,
     leftGlobals: () => Object.keys(window).filter((key) => !given.includes(key)),
@@ -169,6 +177,11 @@ export function openPage(site, { path = "/", globals = {} } = {}) {
       for (const timer of [...timers].sort((a, b) => a.due - b.due)) {
         if (timer.due <= now && timers.delete(timer)) timer.run();
       }
+    },
+    /** Clicks the Stop button of this chat, as the content script reports it. */
+    clickStop(conversationId = null) {
+      document.dispatchEvent(new CustomEvent("conductor:stop-clicked", { detail: conversationId }));
+      return settle();
     },
     /** Presses Enter in an editor, as for a send. */
     pressEnter() {

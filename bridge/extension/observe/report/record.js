@@ -1,7 +1,7 @@
 // The last turns' traffic, kept in the page's memory so that a site report can be made after a turn has failed.
 // Bytes are only copied here. Nothing is decoded until the person asks.
 "use strict";
-conductorScript(({ sockets, bodies }, exports) => {
+conductorScript(({ bodies }, exports) => {
   const { performance } = globalThis;
   const encoder = new TextEncoder();
 
@@ -186,10 +186,10 @@ conductorScript(({ sockets, bodies }, exports) => {
       };
     },
 
-    /** @param {URL} url */
-    socket(url) {
+    /** @param {URL} url @param {boolean} recognised */
+    socket(url, recognised) {
       if (isLeftAlone(url)) return null;
-      const reads = sockets.length > 0 ? "stream" : undefined;
+      const reads = recognised ? "stream" : undefined;
       const add = begin(aroundTurns, { url, via: "websocket", method: "GET", reads }, true);
       add({ step: "open" });
       return {

@@ -1,0 +1,165 @@
+// Turns a definition's `reading` into routes: the requests that begin a turn, stop one, or name the account.
+"use strict";
+conductorScript(({ values, turns, responses, picks, framings, answers }, exports) => {
+  const { parseJson, remember, utf8 } = values;
+  const { matches, pick } = picks;
+  const KEPT = 64;
+
+  /** @type {Map<Observe.Turn, true>} The latest turns, oldest first. */
+  const begun = new Map();
+  const openTurns = () => [...begun.keys()].filter(({ over }) => !over);
+
+  /** @param {string | null} conversationId Null when it is not known which chat was stopped. */
+  function stop(conversationId) {
+    for (const turn of openTurns()) {
+      if (!conversationId || (turn.conversationId ?? conversationId) === conversationId) turn.end("stopped");
+    }
+  }
+
+  /** @param {URL} url @param {string} path @param {Observe.Json} body @returns {Defined.Sent} */
+  function sentTo(url, path, body) {
+    const groups = new RegExp(path).exec(url.pathname)?.slice(1) ?? [];
+    return { body, query: Object.fromEntries(url.searchParams), groups };
+  }
+
+  /** @param {Defined.Stream} stream @param {Defined.TurnRequest} request @param {Defined.Sent} sent */
+  function begin(stream, request, sent) {
+    answers.noteAccount(pick(sent, request.account_id));
+    const conversationId = pick(sent, request.conversation_id) || null;
+    const prompt = {
+      conversationId,
+      parentId: pick(sent, request.parent_id) || null,
+      text: pick(sent, request.prompt) ?? "",
+    };
+    const kind = request.kind ?? "send";
+    const turn =
+      kind === "resume"
+        ? (openTurns().findLast((open) => conversationId && open.conversationId === conversationId) ??
+          turns.unasked(conversationId, stream.transport))
+        : turns.begin(kind === "send" && turns.relate(prompt) !== "send" ? "edit" : kind, prompt, stream.transport);
+    remember(begun, turn, true, KEPT);
+    return { turn, answer: answers.reader(stream, request, sent, turn) };
+  }
+
+  /** @param {Defined.Stream} stream @param {ReturnType<typeof begin>} begun @returns {Observe.Exchange} */
+  function response(stream, { turn, answer }) {
+    const framing = framings.overHttp[stream.framing](answer.take);
+    /** @type {Observe.Exchange | undefined} */
+    let refusal;
+    let empty = true;
+    /** @param {Observe.Bytes} chunk */
+    function bytes(chunk) {
+      empty &&= chunk.length === 0;
+      return refusal ? refusal.text?.(utf8(chunk)) : framing.bytes?.(chunk);
+    }
+    return {
+      head(head) {
+        if (!head.ok) refusal = responses.refused(turn, head);
+        else if (!stream.rules.some(({ rejected }) => rejected)) turn.accept();
+      },
+      text(chunk) {
+        empty &&= chunk === "";
+        (refusal ?? framing).text?.(chunk);
+      },
+      bytes: framing.bytes && bytes,
+      end(how) {
+        if (refusal) return refusal.end(how);
+        if (how !== "garbled") framing.close();
+        answer.close(how, empty);
+      },
+    };
+  }
+
+  /** @param {Defined.Request} request @param {Observe.Request} made @returns {Defined.Sent | null} */
+  function fitting({ method = "POST", path, where }, made) {
+    if (!path || method !== made.method || !new RegExp(path).test(made.url.pathname)) return null;
+    const sent = sentTo(made.url, path, framings.inRequest(made.body));
+    return matches(sent, where) ? sent : null;
+  }
+
+  /** @param {Defined.Reading} reading @returns {Observe.Route[]} */
+  function routesOf({ streams = [], stop: stopping, accounts = [] }) {
+    /** Several requests may share a path, and differ in their bodies. @param {Observe.Request} made */
+    function openTurn(made) {
+      for (const stream of streams) {
+        for (const request of stream.requests) {
+          const sent = fitting(request, made);
+          if (sent) return response(stream, begin(stream, request, sent));
+        }
+      }
+    }
+    /** @type {(request: Defined.Request, route: Omit<Observe.Route, "path">) => Observe.Route[]} */
+    const routeFor = ({ method = "POST", path }, route) => (path ? [{ method, path: new RegExp(path), ...route }] : []);
+    return [
+      ...(stopping?.requests ?? []).flatMap((request) =>
+        routeFor(request, {
+          reads: "document",
+          alongside: true,
+          open(made) {
+            const sent = fitting(request, made);
+            if (sent) stop(pick(sent, request.conversation_id));
+          },
+        }),
+      ),
+      ...accounts.flatMap(({ method = "GET", path, account_id }) =>
+        routeFor(
+          { method, path },
+          {
+            reads: "document",
+            alongside: true,
+            open: ({ url, body }) =>
+              responses.whole(({ ok }, text) => {
+                const found = { ...sentTo(url, path, framings.inRequest(body)), response: parseJson(text) };
+                if (ok) answers.noteAccount(pick(found, account_id));
+              }),
+          },
+        ),
+      ),
+      ...streams.flatMap(({ requests }) => requests.flatMap((one) => routeFor(one, { reads: "stream", open: openTurn }))),
+    ];
+  }
+
+  /**
+   * A socket outlives its turns, and may carry several chats at once.
+   * @param {Defined.Stream} stream @param {NonNullable<Defined.Stream["socket"]>} socket
+   * @param {Defined.Request[]} stops @param {URL} url
+   * @returns {Observe.SocketListener}
+   */
+  function listener(stream, { path, channel }, stops, url) {
+    /** @type {Map<string | null, ReturnType<typeof begin>>} */
+    const latest = new Map();
+    return {
+      opened() {},
+      sent(message) {
+        for (const frame of framings.inMessage(message)) {
+          const [sent, key] = [sentTo(url, path, frame.data), pick(frame.data, channel)];
+          const stopping = stops.find((request) => !request.path && matches(sent, request.where));
+          if (stopping) stop(pick(sent, stopping.conversation_id));
+          const request = !stopping && stream.requests.find(({ where }) => matches(sent, where));
+          if (!request) continue;
+          latest.get(key)?.answer.close("aborted", false);
+          remember(latest, key, begin(stream, request, sent), KEPT);
+        }
+      },
+      message(message) {
+        for (const frame of framings.inMessage(message)) {
+          // Text that is not JSON names no channel, and could have been part of any answer.
+          const takers = frame.is_text ? [...latest.values()] : [latest.get(pick(frame.data, channel))];
+          for (const taker of takers) taker?.answer.take(frame);
+        }
+      },
+      closed: () => latest.forEach(({ answer }) => answer.close("failed", false)),
+    };
+  }
+
+  /** @param {Defined.Reading} reading @returns {Observe.SocketRoute[]} */
+  function socketRoutesOf({ streams = [], stop: stopping }) {
+    return streams.flatMap((stream) => {
+      const { socket } = stream;
+      if (!socket) return [];
+      return { path: new RegExp(socket.path), open: (url) => listener(stream, socket, stopping?.requests ?? [], url) };
+    });
+  }
+
+  exports.definedRequests = { routesOf, socketRoutesOf, stop };
+});

@@ -1,0 +1,6 @@
+interface SiteOffers {
+  chatgptConversation: typeof import("./conversation.js").chatgptConversation;
+  chatgptDelta: typeof import("./delta.js").chatgptDelta;
+  chatgptMessages: typeof import("./messages.js").chatgptMessages;
+  chatgptStream: typeof import("./stream.js").chatgptStream;
+}
