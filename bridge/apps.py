@@ -8,10 +8,10 @@ class BridgeConfig(AppConfig):
 
     def ready(self) -> None:
         """Fill in the hooks through which lower layers call this app. Their order does not matter."""
-        from bridge.browsers import connections, sites
+        from bridge.browsers import connections, shipped, sites
         from bridge.checks.running import sweep_checks
         from bridge.consultations import results as consultations
-        from bridge.consultations.target import chat_targets
+        from bridge.consultations.target import chat_targets, target_names
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
         from bridge.handover.history import last_successor
@@ -24,12 +24,14 @@ class BridgeConfig(AppConfig):
         from conductor.privacy import debugging
         from conductor.runtime import status, upkeep
         from instructions.conversations import binding, holds
+        from instructions.nodes import joining
         from instructions.pipeline import advancing, cancelling
         from instructions.pipeline.news import recording, telling
         from instructions.targets import registry
 
         deciding.kinds[consents.KIND] = rounds.ROUND_CONSENT
         registry.providers.add(chat_targets)
+        joining.other_targets.add(target_names)
         advancing.settled.add(outbox.deliver_reply)
         cancelling.deferred_cancelled.add(consultations.cancel_rounds)
         binding.unbound.add(clear_unbound)
@@ -42,7 +44,7 @@ class BridgeConfig(AppConfig):
         states.ended.add(consultations.follow_round)
         facts.vocabulary.update(
             platform=frozenset(sites.PLATFORMS),
-            transport=frozenset(sites.TRANSPORTS),
+            transport=shipped.transports(),
             host=frozenset({"chat", "cli", "mcp", "pi"}),
         )
         upkeep.sweep.add(connections.sweep_departed)

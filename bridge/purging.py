@@ -35,7 +35,7 @@ def _finish(everything: bool) -> list[str]:
     """Clear what browsers reported about sites, and return notes on what stays."""
     # A report can create a Site row under any name. Only known sites, and those that a person has set up, are kept.
     defaults = {name: getattr(Site(), name) for name in ("selectors", "send_gap_ms", "typed_characters")}
-    Site.objects.exclude(platform__in=PLATFORMS).filter(**defaults).delete()
+    Site.objects.exclude(platform__in=PLATFORMS).filter(definition__isnull=True, **defaults).delete()
     Site.objects.update(unreadable_transport="", unreadable_at=None)
     outbox = (
         "Answers that a browser has not yet passed on are in its extension's outbox. Removing the extension deletes it."

@@ -13,8 +13,6 @@ from conductor.runtime.transitions import record_change
 
 LONG_TURNS = "long_turns"
 """The feature of a browser that checks how much of a turn the site took."""
-USUAL = {"chatgpt": 48_000, "claude": 48_000, "gemini": 28_000}
-"""Others' measurements, with a margin. Gemini cuts a turn near 32,000 characters, and says nothing."""
 SAFE = 8000
 """Under every limit that is known."""
 FALLBACKS = (48_000, 24_000, 12_000, SAFE, 4000, LEAST_BUDGET)
@@ -44,7 +42,7 @@ class Budget:
 
 
 def budget_of(site: Site, *, long_turns: bool) -> Budget:
-    usual = USUAL.get(site.platform, settings.TYPED_CHARACTERS) if long_turns else settings.TYPED_CHARACTERS
+    usual = (long_turns and site.defined.get("budget_characters")) or settings.TYPED_CHARACTERS
     learned = site.learned_characters
     if learned and learned >= (site.typed_characters or usual):
         learned = None

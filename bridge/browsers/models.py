@@ -103,6 +103,15 @@ class Site(models.Model):
         return self.definition or shipped.definitions().get(self.platform, {})
 
     @property
+    def label(self) -> str:
+        return str(self.defined.get("label", self.platform))
+
+    @property
+    def evidence(self) -> str:
+        """`recorded`, `described` or `added`; empty without a definition."""
+        return str(self.defined.get("evidence", {}).get("level", "added")) if self.defined else ""
+
+    @property
     def warning(self) -> str:
         if not self.unreadable_at:
             return ""

@@ -26,9 +26,17 @@ def on_at_install() -> tuple[str, ...]:
     return tuple(platform for platform, site in definitions().items() if site.get("on_at_install"))
 
 
+def transports() -> frozenset[str]:
+    """The ways in which an answer is read: by a definition, by a site's own code, or from the page."""
+    names = {"dom", "page", "unknown"}
+    for site in definitions().values():
+        names.update(site.get("coded_transports", []))
+        names.update(stream["transport"] for stream in site.get("reading", {}).get("streams", []))
+    return frozenset(names)
+
+
 def in_words() -> str:
-    *others, last = platforms()
-    return f"{', '.join(others)} or {last}"
+    return f"{', '.join(platforms())} or an added site"
 
 
 def scripts_of(platform: str) -> list[str]:

@@ -6,6 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from bridge.browsers import shipped
 from bridge.browsers.models import Site
 from conductor.db.prepared import prepared
 from conductor.db.shortcuts import atomic
@@ -13,21 +14,7 @@ from conductor.errors import Invalid
 from conductor.runtime import wakeups
 from conductor.runtime.transitions import record_change
 
-PLATFORMS = ("chatgpt", "gemini", "claude")
-"""Those that the extension has an adapter for."""
-TRANSPORTS = (
-    "sse",
-    "resume",
-    "websocket",
-    "streamgenerate",
-    "webchannel",
-    "completion",
-    "timeline",
-    "dom",
-    "page",
-    "unknown",
-)
-"""The ways in which those adapters read an answer."""
+PLATFORMS = shipped.platforms()
 
 
 def site_of(platform: str) -> Site:
@@ -42,6 +29,11 @@ def _stored(platform: str) -> QuerySet[Site]:
 def all_sites() -> list[Site]:
     stored = {site.platform: site for site in Site.objects.all()}
     return list(({platform: Site(platform=platform) for platform in PLATFORMS} | stored).values())
+
+
+def defined_sites() -> list[Site]:
+    """Those that the extension can read: the shipped ones, and those that have been added."""
+    return [site for site in all_sites() if site.defined]
 
 
 def settings_for_browsers() -> dict[str, dict[str, Any]]:

@@ -42,11 +42,11 @@ def latest_checks() -> dict[str, SiteCheck]:
 @atomic
 def start_check(platform: str, browsers: QuerySet[Browser], *, upload: bool, long: bool, actor: str) -> SiteCheck:
     """Begin a check in the one of these browsers that connected last. The person has agreed to spend the messages."""
-    if platform not in sites.PLATFORMS:
-        raise Invalid("unknown_site", f"There is no site {platform!r}. The sites are {', '.join(sites.PLATFORMS)}.")
+    if platform not in (known := [site.platform for site in sites.defined_sites()]):
+        raise Invalid("unknown_site", f"There is no site {platform!r}. The sites are {', '.join(known)}.")
     if holds.everything_is_paused():
         raise Conflict("paused", "Everything is paused, so nothing can be sent. Resume first.")
-    browser = _choose(browsers)
+    browser = _choose(browsers, platform)
     lock_name("check", platform)
     earlier = SiteCheck.objects.filter(platform=platform)
     if earlier.filter(state=RUNNING).exists():
@@ -152,10 +152,12 @@ def _can_go_shorter(check: SiteCheck, delivery: Delivery) -> bool:
     return is_refused and _budget(check) < len(delivery.text)
 
 
-def _choose(browsers: QuerySet[Browser]) -> Browser:
+def _choose(browsers: QuerySet[Browser], platform: str) -> Browser:
     connected = [*(browsers & connections.connected()).order_by("-seen_at")]
     if not connected:
         raise Conflict("no_browser", "No browser is connected. Start one with `conductor browser`, then check again.")
+    if not (connected := [browser for browser in connected if browser.may_have(platform)]):
+        raise Conflict("site_off", f"{platform} is off. Switch it on in the extension's popup, then check again.")
     if able := [browser for browser in connected if FEATURE in browser.features]:
         return able[0]
     raise Conflict("old_extension", "The browser's extension is too old to check a site. Reload it, then check again.")

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404
 
 from bridge.browsers import budgets
 from bridge.browsers.models import Browser, Site
-from bridge.browsers.sites import PLATFORMS, all_sites
+from bridge.browsers.sites import all_sites
 from bridge.checks.models import NEVER_CHECKED, SiteCheck
 from bridge.checks.running import latest_checks, start_check, stop_check
 from bridge.console.layout import show
@@ -24,7 +24,7 @@ class SiteView:
 
     @property
     def can_be_checked(self) -> bool:
-        return self.site.platform in PLATFORMS
+        return bool(self.site.defined)
 
     @property
     def budget(self) -> budgets.Budget:

@@ -2,12 +2,13 @@
 
 import uuid
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, ValidationError
 
 from bridge.browsers.connections import connected
-from bridge.browsers.sites import PLATFORMS
+from bridge.browsers.platforms import switched_on
+from bridge.browsers.sites import defined_sites
 from bridge.rounds import asking
 from bridge.rounds.models import Thread
 from conductor.db.fields import Name, explain
@@ -39,7 +40,7 @@ class AskOneParams(AskParams):
 
 
 class AskSeveralParams(AskParams):
-    chats: list[Literal["chatgpt", "gemini", "claude"]] | None = Field(None, min_length=1)
+    chats: list[Name] | None = Field(None, min_length=1)
 
 
 class ChatTarget(Target):
@@ -108,15 +109,23 @@ class ChatTarget(Target):
         callers = _platforms_above(asker)
         if len(callers) >= MOST_DEPTH:
             raise ToolError(f"Chats may ask one another only {MOST_DEPTH} deep. Answer with what you have.")
-        others = [platform for platform in PLATFORMS if platform not in (asker.platform, *callers)]
+        known = switched_on()
+        others = [platform for platform in known if platform not in (asker.platform, *callers)]
         wanted = (params.get("chats") or others) if self.name == SEVERAL else [self.name]
+        if unknown := sorted(set(wanted) - set(known)):
+            raise ToolError(f"chats: there is no chat {unknown[0][:80]!r}. Use any of: {', '.join(known)}.")
         if circular := sorted(set(wanted) & set(callers)):
             raise ToolError(f"{circular[0]} is asking you, so you cannot ask it. Put your question in your answer.")
         return sorted(set(wanted))
 
 
 def chat_targets(reach: Reach) -> Iterator[Target]:
-    return (ChatTarget(name, reach) for name in (*PLATFORMS, SEVERAL))
+    return (ChatTarget(name, reach) for name in (*switched_on(), SEVERAL))
+
+
+def target_names() -> list[str]:
+    """Also of the sites that are off, since they may be switched on at any time."""
+    return [*(site.platform for site in defined_sites()), SEVERAL]
 
 
 def _platforms_above(conversation: Conversation) -> list[str]:

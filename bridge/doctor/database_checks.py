@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from bridge.browsers import connections, export, sites
+from bridge.browsers import connections, export, platforms, sites
 from bridge.checks.models import NEVER_CHECKED, SiteCheck
 from bridge.checks.running import latest_checks
 from bridge.doctor.findings import Finding, fail, ok, warn
@@ -138,8 +138,8 @@ def site_health() -> Iterator[Finding]:
         site.unreadable_transport = str(vetted("transport", site.unreadable_transport))
         yield warn(site.warning)
     checks = latest_checks()
-    for platform in sites.PLATFORMS:
-        check = checks.get(platform)
+    for name in platforms.switched_on():
+        check, platform = checks.get(name), vetted("platform", name)
         if check and check.state == SiteCheck.State.FAILED:
             yield warn(f"{platform}: {check.summary}. The console's Sites page has the remedy.")
         else:

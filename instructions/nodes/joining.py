@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from django.conf import settings
@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 
 from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Conflict, Invalid
+from conductor.hooks import Hook
 from conductor.installation import install
 from conductor.journal import writer as journal
 from conductor.runtime import processes
@@ -20,7 +21,10 @@ from instructions.workspaces.adding import add_workspace
 
 NAME = re.compile("[a-z][a-z0-9_-]{0,39}")
 # The names of other targets, and the prefixes of mcp.NAME and pool.NAME.
-RESERVED = (SERVER_NODE, "chatgpt", "gemini", "claude", "chats", "mcp", "pool")
+RESERVED = (SERVER_NODE, "mcp", "pool")
+
+other_targets: Hook[[], Iterable[str]] = Hook()
+"""Each gives the names of the targets that a higher app may add, which no new node can take."""
 
 
 def check_names(name: str, pools: Sequence[str]) -> None:
@@ -28,8 +32,12 @@ def check_names(name: str, pools: Sequence[str]) -> None:
         if not NAME.fullmatch(value):
             rule = "up to 40 lower-case letters, digits, - and _, starting with a letter"
             raise Invalid("bad_name", f"{option} {value!r} cannot be a target's name. Use {rule}.")
-    if name in RESERVED:
-        raise Invalid("bad_name", f"The name {name} is reserved. Pick one that is none of: {', '.join(RESERVED)}.")
+
+
+def _check_free(name: str) -> None:
+    reserved = [*RESERVED, *(other for names in other_targets() for other in names)]
+    if name in reserved:
+        raise Invalid("bad_name", f"The name {name} is reserved. Pick one that is none of: {', '.join(reserved)}.")
 
 
 @atomic
@@ -37,6 +45,8 @@ def join(name: str, folder: Path, mode: str | None, pools: Sequence[str], *, act
     """Make this process a worker of the node. Several may share a name, if they share its folder too."""
     lock_name("node", name)
     node = Node.objects.select_related("workspace").filter(name=name).first() or Node(name=name)
+    if not node.pk:  # A node that is older than a site of its name keeps the name.
+        _check_free(name)
     for other in processes.alive().filter(node=name):
         same_machine = other.host == socket.gethostname() or other.data_folder == install.data_folder_id()
         if node.pk and not (same_machine and node.workspace.path == str(folder)):

@@ -1,11 +1,8 @@
 """Steps that the tests of the whole product share."""
 
-import contextlib
 import re
 
 import pytest
-from selenium.common import NoSuchElementException, StaleElementReferenceException
-from selenium.webdriver.common.by import By
 
 from tests.support.server import block
 from tests.support.waiting import wait_until
@@ -24,17 +21,7 @@ def on(*cases):
 
 def press(popup, label):
     """Click one of the popup's buttons, once it is there and enabled."""
-    driver = popup.show()
-
-    def click():
-        # News from the server may redraw the button between finding and clicking it.
-        with contextlib.suppress(NoSuchElementException, StaleElementReferenceException):
-            button = driver.find_element(By.XPATH, f'//button[.="{label}" and not(@disabled)]')
-            driver.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", button)
-            button.click()
-            return True
-
-    wait_until(click, what=label)
+    popup.press(label)
 
 
 def badge(popup):

@@ -29,7 +29,7 @@ for (const [what, pattern] of Object.entries({
 }
 
 test("the extension has no permission that would let it", () => {
-  const { permissions, optional_permissions = [], host_permissions } = JSON.parse(read("manifest.json"));
+  const { permissions, optional_permissions = [], optional_host_permissions } = JSON.parse(read("manifest.json"));
   const wide = /capture|debugger|activeTab|clipboardRead|cookies|<all_urls>/i;
-  assert.doesNotMatch([...permissions, ...optional_permissions, ...host_permissions].join(), wide);
+  assert.doesNotMatch([...permissions, ...optional_permissions, ...optional_host_permissions].join(), wide);
 });

@@ -140,28 +140,4 @@ declare namespace Observe {
     messages(field: number): Proto[];
     fields(): number[];
   }
-
-  type ChatgptDecoder = ReturnType<Offered["chatgptStream"]["decoder"]>;
-  type GeminiProgress = ReturnType<Offered["geminiResponse"]["progress"]>;
-
-  interface GeminiResponse {
-    conversationId: string | null;
-    responseId: string | null;
-    /** Of the first candidate, which is the one shown. */
-    candidateId: string | null;
-    text: string;
-    complete: boolean;
-    final: boolean;
-    model: string | null;
-  }
-
-  interface TimelineMessage {
-    id: string;
-    conversationId: string | null;
-    parentId: string | null;
-    role: "user" | "assistant" | "other";
-    index: number;
-    complete: boolean;
-    stopReason: number;
-  }
 }

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from bridge.browsers import shipped
 from conductor.client import ClientError
 
 SOURCE = Path(__file__).with_name("pi.js")
@@ -20,6 +21,7 @@ def install(folder: Path | None) -> Path:
         if target.exists() and not target.read_bytes().startswith(b"// Conductor for Pi"):
             raise ClientError("exists", f"{target} is some other extension. Move it away, or give --out.")
         folder.mkdir(parents=True, exist_ok=True)
+        source = source.replace("The chat site.", f"The chat site: {shipped.in_words()}.", 1)
         target.write_text(source.replace('["conductor"]', json.dumps(COMMAND), 1), encoding="utf-8")
     except OSError as error:
         raise ClientError("storage", f"Cannot write {target}: {error.strerror}.") from error

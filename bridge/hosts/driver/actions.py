@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import partial
 
+from bridge.browsers import shipped
 from bridge.hosts.driver import thread_actions
 from bridge.hosts.driver.cycles import last_word_of
 from bridge.hosts.driver.driver import AGENT_TIMEOUT_SECONDS, Driver
@@ -32,7 +33,7 @@ def _seconds(text: str) -> float:
 def _question_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--thread", metavar="T", help="continue this thread's conversation, or start one under this name")
-    add("--platform", metavar="P", help="chatgpt, gemini or claude (default: the thread's, or the one used last)")
+    add("--platform", metavar="P", help=f"{shipped.in_words()} (default: the thread's, or the one used last)")
     add("--model", metavar="M", help="select this model, where the site allows")
     add("--file", dest="files", metavar="GLOB", action="append", default=[], help="attach files; may be repeated")
     add("--context", metavar="TEXT", help="background for the task")

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from django.core.management.base import CommandError, CommandParser
 
+from bridge.browsers import shipped
 from conductor.client import ClientError
 from conductor.management.base import ClientCommand
 
@@ -20,7 +21,7 @@ class Command(ClientCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         check = actions.add_parser("check", help="spend two or three messages in a new chat, and report each stage")
-        check.add_argument("site", help="chatgpt, gemini or claude")
+        check.add_argument("site", help=shipped.in_words())
         check.add_argument("--upload", action="store_true", help="also attach a small file, in a third message")
         check.add_argument("--long", action="store_true", help="also type the longest reply, in a third message")
         check.add_argument("--yes", action="store_true", help="do not ask first")

@@ -1,6 +1,7 @@
 """Real Firefox and Chromium, with all their traffic routed to the stand-ins. conftest.py has the fixtures.
 
     browser.install(server.extension)        # removed again, with its storage, when the test ends
+    browser.switch_on("kimi")                # for a site that is off at first
     chat = browser.open_chat(site)           # a new chat; or open_chat(site, conversation_id), in a window of its own
     chat.say("Go")                           # real key presses, then Enter; chat.type(...) leaves a draft
     chat.wait_until_idle()

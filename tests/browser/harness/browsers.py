@@ -29,6 +29,8 @@ FIREFOX_PREFERENCES = {
     "app.normandy.enabled": False,
     "datareporting.policy.dataSubmissionEnabled": False,
     "datareporting.healthreport.uploadEnabled": False,
+    # WebDriver cannot reach the browser's own question, so a request for a host is granted without it.
+    "extensions.webextOptionalPermissionPrompts": False,
     # A page kept for the Back button would still count as open on its site.
     "browser.sessionhistory.max_total_viewers": 0,
 }
@@ -119,6 +121,30 @@ class Browser:
         with self.driver.context(self.driver.CONTEXT_CHROME):
             script = "return WebExtensionPolicy.getByID(arguments[0]).getURL('')"
             self.extension_url = self.driver.execute_script(script, self._extension)
+
+    def agree_to(self, *patterns):
+        """Answer yes in advance to the browser's question about these hosts. The extension still has to ask."""
+        if self.kind == "chromium":
+            settings = self.open("chrome://extensions/")
+            for pattern in patterns:
+                settings.run("await chrome.developerPrivate.addHostPermission(...args)", self._extension, pattern)
+            settings.close()
+
+    def switch_on(self, platform):
+        """Switch a site on in the popup, and return once its scripts are registered. It needs a server."""
+        popup = self.open_popup()
+        known = """const { knownSites, matchPatterns } = await import("/common/sites.js");
+            const site = knownSites[args[0]];
+            return site && [site.label, matchPatterns(site)]"""
+        label, patterns = popup.wait_for(known, platform)
+        self.agree_to(*patterns)
+        if not popup.run("return await chrome.permissions.contains({ origins: args })", *patterns):
+            popup.wait_for("const list = document.querySelector('#other-sites'); return list && (list.open = true)")
+            popup.press(f"Switch on {label}")
+        registered = "return (await chrome.scripting.getRegisteredContentScripts()).some(({ id }) => id === args[0])"
+        popup.wait_for(registered, f"{platform}/main")
+        popup.wait_for_text("Server connected")
+        popup.close()
 
     def uninstall(self):
         self.bidi("webExtension.uninstall", extension=self._extension)

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 
+from selenium.common import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
@@ -74,6 +75,20 @@ class Tab:
 
     def click(self, selector):
         self.find(selector).click()
+
+    def press(self, label):
+        """Click the button with this text, once it is there and enabled."""
+        driver = self.show()
+
+        def click():
+            # News from the server may redraw the button between finding and clicking it.
+            with contextlib.suppress(NoSuchElementException, StaleElementReferenceException):
+                button = driver.find_element(By.XPATH, f'//button[.="{label}" and not(@disabled)]')
+                driver.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", button)
+                button.click()
+                return True
+
+        wait_until(click, what=label)
 
     def screenshot(self, path):
         self.show()
