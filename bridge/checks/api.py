@@ -4,11 +4,12 @@ from functools import partial
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
+from bridge.browsers import platforms, sites
 from bridge.browsers.models import Browser
 from bridge.checks.models import SiteCheck
-from bridge.checks.running import RUNNING, start_check, stop_check
+from bridge.checks.running import RUNNING, latest_checks, start_check, stop_check
 from bridge.checks.stages import StageResult
-from conductor.access.auth import PEOPLE, WAITING_SCRIPTS, actor_of, token_of
+from conductor.access.auth import ANYONE, PEOPLE, WAITING_SCRIPTS, actor_of, token_of
 from conductor.access.models import Scope
 from conductor.db.fields import Key, MaybeName, Name
 from conductor.db.shortcuts import find
@@ -39,6 +40,33 @@ class CheckOut(Schema):
     stages: list[StageResult]
     chat: ChatNameOut | None = Field(alias="conversation")
     created_at: datetime
+
+
+class ListedSiteOut(Schema):
+    platform: str
+    label: str
+    origin: str
+    checked_at: datetime | None
+    evidence: str
+    on: bool
+
+
+@router.get("/sites", auth=ANYONE, response=list[ListedSiteOut])
+def list_sites(request: HttpRequest) -> list[dict[str, object]]:
+    """The built-in and added sites. `checked_at` is null unless the site's last check passed."""
+    on = platforms.switched_on()
+    passed = {name: one.created_at for name, one in latest_checks().items() if one.state == SiteCheck.State.PASSED}
+    return [
+        {
+            "platform": site.platform,
+            "label": site.label,
+            "origin": site.defined["origins"][0],
+            "checked_at": passed.get(site.platform),
+            "evidence": site.evidence,
+            "on": site.platform in on,
+        }
+        for site in sites.defined_sites()
+    ]
 
 
 def _read(check_id: int) -> SiteCheck:

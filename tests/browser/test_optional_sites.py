@@ -38,6 +38,7 @@ def server(shared, browser, site):
     server = shared
     server.call("PUT", f"/sites/{site.platform}", {"send_gap_ms": 0})
     browser.install(server.extension)
+    browser.switch_on(site.platform)
     yield server
     stored = [server.output_file, *(path for path in server.home.rglob("*") if path.is_file())]
     assert [path for path in stored if SECRET.encode() in path.read_bytes()] == []

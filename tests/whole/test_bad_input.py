@@ -21,7 +21,7 @@ SCOPES = {
         post /rounds, get /rounds, get /rounds/{id}, post /rounds/{id}/kill,
         get /threads, get /threads/{thread}, delete /threads/{thread},
         post /cycles, get /cycles, get /cycles/{id}, post /cycles/{id}/stop, post /cycles/{id}/dispatch,
-        post /cycles/{id}/result, get /checks/{id},
+        post /cycles/{id}/result, get /checks/{id}, get /sites,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
     "browser": """
@@ -30,7 +30,7 @@ SCOPES = {
         post /conversations/{id}/pause, post /conversations/{id}/resume, post /pause, post /resume,
         post /jobs/{id}/stop, post /consents/{id}/grant, post /consents/{id}/deny,
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
-        delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer,
+        delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer, get /sites,
         post /sites/{platform}/checks, delete /checks/{id}, get /messages/{id}/diff, get /conversations/{id}/diff,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,

@@ -6,5 +6,9 @@ interface SiteOffers {
 }
 
 declare namespace Observe {
-  type ChatgptDecoder = ReturnType<Offered["chatgptStream"]["decoder"]>;
+  interface ChatgptDecoder {
+    connect(): Reader;
+    conclude(): void;
+    readonly ended: boolean;
+  }
 }

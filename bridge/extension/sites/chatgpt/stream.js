@@ -18,6 +18,7 @@ conductorScript(({ values, sse, chatgptDelta, chatgptMessages }, exports) => {
      * With `onHandoff` the stream is the turn's HTTP response, and its end frame concludes the turn. Without, it is a
      * socket topic, whose caller concludes once it knows that no item is missing.
      * @param {Observe.Turn} turn @param {(topicIds: string[]) => void} [onHandoff]
+     * @returns {Observe.ChatgptDecoder}
      */
     decoder(turn, onHandoff) {
       const deltas = chatgptDelta.decoder();
