@@ -37,9 +37,9 @@ class Hiding:
         secret = self.likely_secrets and not is_folder and is_likely_secret(path)
         return Secrecy.LIKELY_SECRET if secret else Secrecy.OPEN
 
-    def may_reach_into(self, folder: str) -> bool:
-        """Whether a rule's glob could match something below this folder."""
-        return any(_may_reach(pattern, folder) for pattern in self.denied + self.asked)
+    def may_reach_into(self, folder: str, *, spelled: str = "") -> bool:
+        """Whether a rule's glob could match something below this folder. Only those that hold `spelled` count."""
+        return any(spelled in pattern and _may_reach(pattern, folder) for pattern in self.denied + self.asked)
 
     def approves(self, path: str) -> bool:
         return any(_agree(named, path) and named.count("/") <= path.count("/") for named in self.approved)

@@ -51,18 +51,21 @@ _GIT = (
     rf"|config(?: --(?:local|global|show-\w+))* (?:(?:--get\S*|--list|-l|get|list){_REST}|\w+\.\S+)"
 )
 _PIP = rf"(?:list|show|freeze|check|config list)(?!.* (?:--outdated|-o)\b){_REST}"
+_COLLECTS = rf"(?:.* )?(?:--collect-only|--co|--fixtures|--markers){_REST}"
 _NODE_PACKAGES = rf"(?:ls|list|why|explain|root|prefix|pkg get|config (?:get|list)|workspaces (?:list|info)){_REST}|run"
 # What the arguments must be, for programs that can also do more than look.
 _FORMS = {
     "git": rf"(?:--no-pager |-P |--no-optional-locks |-C \S+ |-c (?:color\.\w+|core\.quote[pP]ath)=\w+ )*(?:{_GIT})",
     "pip": _PIP,
-    "python": rf"-m (?:pip (?:{_PIP}|--version)|json\.tool(?: [^-\s]\S*)?|site|pydoc [^-\s]\S*|pytest --version)",
+    "python": rf"-m (?:pip {_PIP}|json\.tool(?: [^-\s]\S*)?|site|pydoc [^-\s]\S*|pytest {_COLLECTS}|\w+ --version)",
+    "pytest": _COLLECTS,
+    "sqlite3": r"(?:-\w+ )*\S+(?: (?:\.(?:tables|schema|indexes)(?: \w+)?|(?i:select\b[^;]*|pragma \w+\(\w+\));?))+",
     "uv": rf"pip (?:{_PIP}|tree{_REST})|python (?:find|dir)",
     "poetry": rf"(?:show(?!.* --(?:outdated|latest))|env (?:info|list)){_REST}",
     "conda": rf"(?:list|info|env list){_REST}",
     "pyenv": r"versions",
     **dict.fromkeys(("npm", "pnpm", "yarn"), _NODE_PACKAGES),
-    "npx": r"(?:--no-install )?tsc (?:--version|-v|--showConfig)",
+    "npx": r"(?:--no-install )?(?:tsc (?:-v|--showConfig)|[\w-]+ --version)",
     "tsc": r"--showConfig",
     "cargo": rf"(?:tree|metadata|pkgid|locate-project|version|--list){_REST}",
     "rustc": rf"-vV|--version --verbose|--print {_REST}\S+",
@@ -146,7 +149,9 @@ def _sweeps(command: Command, *, folders: bool) -> bool:
 def _looks(command: Command, script: Script) -> bool:
     texts = [word.text for word in command.arguments]
     program = _VERSIONED.sub(r"\1", _INSTALLED.sub("", command.words[0].text))
-    if (texts == ["--version"] and "/" not in program) or program in _SHORT_VERSION.get(" ".join(texts), ()):
+    if (texts in (["--version"], ["--help"]) and "/" not in program) or program in _SHORT_VERSION.get(
+        " ".join(texts), ()
+    ):
         return True
     if program in ("rg", "sed", "awk") and command.arguments[:1] == (UNKNOWN,):
         return False

@@ -30,7 +30,9 @@ NO_ACCESS = re.compile(
     r"|[ ']/[^\s:]*'?: permission denied|permission denied: '/",
     re.IGNORECASE | re.MULTILINE,
 )
-NO_WRITING = re.compile(r"read-?only (?:file system|database)|(?-i:\bEROFS\b)|could not lock config", re.IGNORECASE)
+NO_WRITING = re.compile(
+    r"read-?only (?:file system|database)|(?-i:\bEROFS\b)|could not lock config|unable to open database", re.IGNORECASE
+)
 QUOTED = re.compile(r"^[^\s:]+\.\w+:\d+:(?!\d+:)|\bassert|\braise |\bexpect\(|side_effect", re.IGNORECASE)
 """A line that a search has found, or a test's source or assertion, holds an error's words without being that error."""
 WRITE_REFUSED = re.compile(r"^error: could not write config file|: Read-only file system$", re.MULTILINE)

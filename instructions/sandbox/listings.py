@@ -89,8 +89,10 @@ def _list(place: str, prefix: str, facts: os.stat_result, inherited: tuple[Secre
             if secrecy:
                 listing.secret_inodes.add(entry.inode())
         elif entry.is_dir(follow_symlinks=False):
-            among_packages = packaged or entry.name in PACKAGES
-            if entry.name != ".git" and (not among_packages or hiding.may_reach_into(path)):
+            among_packages = packaged or entry.name in PACKAGES or entry.name == ".git"
+            # A glob such as `*.pack` or `config` is not meant for git's own data.
+            spelled = ".git/" if entry.name == ".git" else ""
+            if not among_packages or hiding.may_reach_into(path, spelled=spelled):
                 listing.folders.append((f"{path}/", (secrecy, among_packages)))
         elif not is_link:
             listing.channels.append(path)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conductor.installation.removing import remove_tree
+from instructions.policy.secret_files import is_likely_secret
 from instructions.sandbox.gitconfig import named, real, small_text
 from instructions.workspaces.folder import Folder
 
@@ -50,7 +51,8 @@ def lent_entries(private: Path, command_text: str) -> list[Path]:
     ranked = []
     with os.scandir(private) as entries:
         for entry in entries:
-            if entry.name not in CACHES and not entry.is_symlink() and (entry.is_file() or entry.is_dir()):
+            left_out = entry.name in CACHES or is_likely_secret(entry.name) or entry.is_symlink()
+            if not left_out and (entry.is_file() or entry.is_dir()):
                 with suppress(OSError):
                     wanted = entry.name in command_text or entry.name.startswith(".git")
                     ranked.append((wanted, entry.stat(follow_symlinks=False).st_mtime_ns, entry.name))

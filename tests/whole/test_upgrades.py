@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.commands import require_sandbox
 from tests.support.server import Server, block, blocks
 
 STORED = sorted((Path(__file__).parent / "stored").glob("*.sql"))
@@ -71,6 +72,19 @@ def test_a_stored_database_opens_whole_and_goes_on_working(unstarted, connect_re
     manifest = chat.delivery()["attachments"][0]
     assert len(server.api("GET", f"/artifacts/{manifest['key']}").content) == manifest["size"]
     assert "Traceback" not in server.output
+
+
+def test_looking_is_free_with_the_rules_that_the_first_release_stored(unstarted):
+    require_sandbox()
+    unstarted.home.mkdir()
+    with database_of(unstarted) as database:
+        database.executescript(STORED[0].read_text())
+        database.execute("UPDATE instructions_workspace SET path = ?, mode = 'ask'", [str(unstarted.workspace)])
+    server = unstarted.start()
+    (server.workspace / "a").write_text("first\nsecond\n")
+    steps = server.submit(blocks("exec::pwd", "exec::cd . && sed -n 2p a"))["instructions"]
+    assert [step["result"] for step in steps] == [f"{server.workspace}\n", "second\n"]
+    assert server.submit(block("exec::touch b"), wait=0)["state"] == "waiting"
 
 
 def test_a_stored_default_is_no_setting_and_a_chosen_length_stays(unstarted):

@@ -75,6 +75,7 @@ go env -w A=b
 gofmt -w .
 yq -i .a=1 a.yaml
 fd -e pyc -x rm
+sqlite3 app.db 'select 1; drop table users'
 """
 
 

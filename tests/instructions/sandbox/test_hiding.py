@@ -75,6 +75,7 @@ def test_a_hidden_file_cannot_be_moved_out_of_its_rule(folder, move):
         ("**/private/*", "a/node_modules/private/deep/x"),
         ("/a/**/x", "a/node_modules/b/x"),
         ("données/", "a/données/two words\nand a line"),
+        (".git/notes", ".git/notes"),
         ("", "a/x"),
     ],
 )
