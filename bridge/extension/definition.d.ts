@@ -84,7 +84,7 @@ declare namespace Defined {
   }
 
   interface TurnRequest extends Request, Facts {
-    kind?: "send" | "regenerate" | "edit" | "resume";
+    kind?: "send" | "regenerate" | "edit" | "resume" | "prompt";
     prompt?: Pick;
     parent_id?: Pick;
   }
@@ -93,7 +93,7 @@ declare namespace Defined {
     when?: Match;
     append?: Pick;
     replace?: Pick;
-    end?: "final" | "final_at_close" | Observe.Reason | null;
+    end?: "final" | "final_at_close" | "not_yet" | "close" | Observe.Reason | null;
     rejected?: boolean;
   }
 
@@ -136,7 +136,7 @@ declare namespace Defined {
   interface Framing {
     text?(chunk: string): void;
     bytes?(chunk: Observe.Bytes): void | Promise<void>;
-    close(): void;
+    close(): "torn" | void;
   }
 
   /** Made once for each turn. It gives the frames that the rules see in place of one, and throws if it cannot. */

@@ -42,6 +42,7 @@ type Offered = typeof import("./content/scripts.js") &
   typeof import("./observe/report/framing.js") &
   typeof import("./observe/patches.js") &
   typeof import("./observe/defined/picks.js") &
+  typeof import("./observe/defined/histories.js") &
   typeof import("./observe/defined/framings.js") &
   typeof import("./observe/defined/documents.js") &
   typeof import("./observe/defined/answers.js") &

@@ -130,8 +130,8 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       const brokeOff = this.#stopped || answerErrors().some((error) => !this.#earlierErrors.has(error));
       if (!body || brokeOff || !this.#isFinished() || !this.#isSameChat()) return null;
       const raw_text = markdown.toMarkdown(body, new Set(controls.all("code_block", body)));
-      // CodeMirror draws only the lines that are near the screen, and leaves a gap for the others.
-      if (body.querySelector(".cm-gap") || markdown.hasStrayInstruction(raw_text)) return "unread code";
+      // Editors draw only the lines that are near the screen. CodeMirror leaves a gap for the others, and Monaco no sign.
+      if (body.querySelector(".cm-gap, .monaco-editor") || markdown.hasStrayInstruction(raw_text)) return "unread code";
       return {
         conversation_id: this.#chat.conversation_id ?? site.conversationId(location.pathname),
         assistant_message_id: messageId(message) ?? `#${controls.all("assistant_message").length}`,

@@ -9,6 +9,9 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
   /** @type {string | null} */
   let account = null;
 
+  /** @param {Defined.Rule["end"]} end @returns {end is Observe.Reason} */
+  const isReason = (end) => !["final", "final_at_close", "not_yet", "close"].includes(end ?? "final");
+
   /** @param {string | null} id */
   function noteAccount(id) {
     if (id && id !== account) turns.emit({ event: "account", account_id: (account = id) });
@@ -24,7 +27,7 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
     let [text, model] = ["", pick(sent, request.model)];
     /** @type {string | null} As the frames give it. */
     let id = null;
-    let [understood, finalAtClose] = [false, false];
+    let [understood, finalAtClose, ended] = [false, false, false];
 
     function finish() {
       if (!text.trim()) return turn.end("unreadable");
@@ -34,9 +37,7 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
 
     /** @param {Defined.Rule} rule @param {Defined.Frame} frame */
     function follow(rule, frame) {
-      if (rule.rejected && rule.end && rule.end !== "final" && rule.end !== "final_at_close") {
-        return turn.end(rule.end, 200);
-      }
+      if (rule.rejected && isReason(rule.end)) return turn.end(rule.end, 200);
       noteAccount(pick(frame, rule.account_id));
       turn.identify(pick(frame, rule.conversation_id));
       model = pick(frame, rule.model) || model;
@@ -50,6 +51,8 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
       if (text.length > MAX_SIZE) turn.end("unreadable");
       else if (rule.end === "final") finish();
       else if (rule.end === "final_at_close") finalAtClose = true;
+      else if (rule.end === "not_yet") finalAtClose = false;
+      else if (rule.end === "close") close("closed", false);
       else if (rule.end) turn.end(rule.end);
     }
 
@@ -61,13 +64,22 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
       for (const rule of rules) {
         if (turn.over) break;
         follow(rule, frame);
-        if (rule.end === "cut") return true;
+        if (rule.end === "cut" || rule.end === "close") return true;
       }
       return turn.over;
     }
 
-    let ended = false;
+    /** @param {Observe.Ending} how @param {boolean} empty */
+    function close(how, empty) {
+      if (ended || turn.over) return;
+      if (how === "closed" && finalAtClose) finish();
+      else if (how === "aborted") turn.end("stopped");
+      else turn.end(how !== "garbled" && (how === "failed" || empty || understood) ? "cut" : "unreadable");
+    }
+
     return {
+      close,
+
       /** @param {Defined.Frame} frame */
       take(frame) {
         if (ended || turn.over) return;
@@ -79,13 +91,8 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
         turn.accept();
       },
 
-      /** @param {Observe.Ending} how @param {boolean} empty */
-      close(how, empty) {
-        if (ended || turn.over) return;
-        if (how === "closed" && finalAtClose) finish();
-        else if (how === "aborted") turn.end("stopped");
-        else turn.end(how !== "garbled" && (how === "failed" || empty || understood) ? "cut" : "unreadable");
-      },
+      /** The response has ended inside a frame, which may have held more of the answer. */
+      tear: () => void (finalAtClose = false),
     };
   }
 

@@ -11,13 +11,19 @@ conductorScript(({ values, sse, connectFrames }, exports) => {
     return data === undefined ? { event, data: text, is_text: true } : { event, data };
   }
 
-  /** What nothing has closed may be cut anywhere, so it counts only if it is whole. @param {Defined.Frame} frame */
-  const isWhole = ({ data, is_text }) => !is_text || data === "[DONE]";
+  /**
+   * What nothing has closed may be cut anywhere, so it counts only if it is whole.
+   * @param {Defined.Frame} frame @param {OnFrame} onFrame @returns {"torn" | void}
+   */
+  function takeRest(frame, onFrame) {
+    if (!frame.is_text || frame.data === "[DONE]") onFrame(frame);
+    else if (frame.data || frame.event) return "torn";
+  }
 
   /** @param {(line: string) => Defined.Frame} parse @param {OnFrame} onFrame @returns {Defined.Framing} */
   function byLine(parse, onFrame) {
     const input = lines((line) => line && onFrame(parse(line)));
-    return { text: input.push, close: () => [parse(input.rest())].filter(isWhole).forEach(onFrame) };
+    return { text: input.push, close: () => takeRest(parse(input.rest()), onFrame) };
   }
 
   /** @param {OnFrame} onFrame @returns {Required<Omit<Defined.Framing, "bytes">>} */
@@ -27,7 +33,7 @@ conductorScript(({ values, sse, connectFrames }, exports) => {
       text(chunk) {
         if ((body += chunk).length > MAX_SIZE) throw new RangeError("document too long");
       },
-      close: () => [frameOf("body", body)].filter(isWhole).forEach(onFrame),
+      close: () => takeRest(frameOf("body", body), onFrame),
     };
   }
 
@@ -67,7 +73,7 @@ conductorScript(({ values, sse, connectFrames }, exports) => {
     prefixed_lines: (onFrame) => orJson(byLine(prefixed, onFrame), onFrame),
     sse(onFrame) {
       const events = sse.events((data, event) => onFrame(frameOf(event, data)));
-      const close = () => [frameOf(events.restName(), events.rest())].filter(isWhole).forEach(onFrame);
+      const close = () => takeRest(frameOf(events.restName(), events.rest()), onFrame);
       return orJson({ text: events.push, close }, onFrame);
     },
     connect(onFrame) {

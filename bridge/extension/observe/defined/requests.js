@@ -1,12 +1,14 @@
-// Turns a definition's `reading` into routes: the requests that begin a turn, stop one, or name the account.
+// Turns a definition's `reading` into routes: the requests that begin a turn, stop one, name the account or load a chat.
 "use strict";
-conductorScript(({ values, turns, responses, picks, framings, answers }, exports) => {
+conductorScript(({ values, turns, responses, picks, framings, answers, histories }, exports) => {
   const { parseJson, remember, utf8 } = values;
   const { matches, pick } = picks;
   const KEPT = 64;
 
   /** @type {Map<Observe.Turn, true>} The latest turns, oldest first. */
   const begun = new Map();
+  /** @type {string | null} A prompt that a request has carried ahead of its turn. */
+  let announced = null;
   const openTurns = () => [...begun.keys()].filter(({ over }) => !over);
 
   /** @param {string | null} conversationId Null when it is not known which chat was stopped. */
@@ -29,9 +31,10 @@ conductorScript(({ values, turns, responses, picks, framings, answers }, exports
     const prompt = {
       conversationId,
       parentId: pick(sent, request.parent_id) || null,
-      text: pick(sent, request.prompt) ?? "",
+      text: pick(sent, request.prompt) ?? announced ?? "",
     };
-    const kind = request.kind ?? "send";
+    announced = null;
+    const kind = /** @type {TurnEvent["kind"] | "resume"} */ (request.kind ?? "send");
     const turn =
       kind === "resume"
         ? (openTurns().findLast((open) => conversationId && open.conversationId === conversationId) ??
@@ -64,7 +67,7 @@ conductorScript(({ values, turns, responses, picks, framings, answers }, exports
       bytes: framing.bytes && bytes,
       end(how) {
         if (refusal) return refusal.end(how);
-        if (how !== "garbled") framing.close();
+        if (how !== "garbled" && framing.close() === "torn") answer.tear();
         answer.close(how, empty);
       },
     };
@@ -78,13 +81,16 @@ conductorScript(({ values, turns, responses, picks, framings, answers }, exports
   }
 
   /** @param {Defined.Reading} reading @returns {Observe.Route[]} */
-  function routesOf({ streams = [], stop: stopping, accounts = [] }) {
+  function routesOf({ streams = [], stop: stopping, accounts = [], histories: loads = [] }) {
     /** Several requests may share a path, and differ in their bodies. @param {Observe.Request} made */
     function openTurn(made) {
       for (const stream of streams) {
         for (const request of stream.requests) {
           const sent = fitting(request, made);
-          if (sent) return response(stream, begin(stream, request, sent));
+          if (!sent) continue;
+          if (request.kind !== "prompt") return response(stream, begin(stream, request, sent));
+          announced = pick(sent, request.prompt);
+          return;
         }
       }
     }
@@ -112,6 +118,15 @@ conductorScript(({ values, turns, responses, picks, framings, answers }, exports
                 const found = { ...sentTo(url, path, framings.inRequest(body)), response: parseJson(text) };
                 if (ok) answers.noteAccount(pick(found, account_id));
               }),
+          },
+        ),
+      ),
+      ...loads.flatMap((history) =>
+        routeFor(
+          { method: history.method ?? "GET", path: history.path },
+          {
+            reads: "document",
+            open: ({ url, body }) => histories.open(history, sentTo(url, history.path, framings.inRequest(body))),
           },
         ),
       ),

@@ -17,7 +17,7 @@ conductorScript(({ bodies }, exports) => {
   /** Sign-in, sessions and accounts. A path that might be one of these is not recorded. */
   const PRIVATE = new RegExp(
     "auth(?!ors?\\b)|log[-_]?(?:in|out)|sign[-_]?(?:in|out|up)|(?<!process)session|token|credential|passw|cookie" +
-      "|account|billing|payment|bootstrap|\\b(?:sso|saml|mfa|otp)\\b|/me$",
+      "|account|billing|payment|bootstrap|\\b(?:sso|saml|mfa|otp)\\b|/me$|/users?/current",
     "i",
   );
   /** Some transports carry headers and keys in their address. */

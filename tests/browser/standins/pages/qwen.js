@@ -62,6 +62,7 @@ start({
   conversationOf: (path) => path.match(/^\/c\/(.+)$/)?.[1],
   load: (chat) => loadHistory(chat, history),
   send,
-  stop: ({ id, messages }) => postJson(`/api/v2/chat/completions/stop?chat_id=${id}`, { response_id: messages.at(-1).id }),
+  stop: ({ id, messages }) =>
+    postJson(`/api/v2/chat/completions/stop?chat_id=${id}`, { response_id: messages.at(-1).id }),
   upload: (file) => upload("/api/v1/files/", file),
 });
