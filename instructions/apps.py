@@ -18,7 +18,7 @@ class InstructionsConfig(AppConfig):
         from instructions.policy.models import rule_checks
         from instructions.purging import prune_messages
         from instructions.targets.mcp import connections
-        from instructions.targets.tools import check_rule_can_match
+        from instructions.targets.rule_checks import find_flaws
         from instructions.tools.jobs.read_only import stop_jobs_of_read_only_chats
         from instructions.tools.jobs.running import end_unwanted_jobs
         from instructions.undo.cut_off import sweep_checkpoints
@@ -29,7 +29,7 @@ class InstructionsConfig(AppConfig):
 
         deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
         deciding.kinds[host_questions.KIND] = host_questions.HOST_CONSENT
-        rule_checks.add(check_rule_can_match)
+        rule_checks.add(find_flaws)
         holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
         mode_set.add(stop_jobs_of_read_only_chats)

@@ -1,9 +1,11 @@
 """Template filters for conversations, messages, steps and rounds. Templates load them as `timeline`."""
 
 import json
+from typing import Any
 
 from django import template
 
+from bridge.console.trying import TrialForm
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
 from instructions.conversations.admin import link_to, timeline_url
 from instructions.pipeline.admin import key_source
@@ -38,3 +40,9 @@ def took(step: Instruction) -> str:
 @register.filter
 def under_way(row: Round | Cycle) -> bool:
     return row.state in (*ACTIVE, *CYCLING)
+
+
+@register.simple_tag(takes_context=True)
+def trial_form(context: Any) -> TrialForm:
+    """The rules page is an admin's list, whose own view knows nothing of the box above it."""
+    return context.get("trial") or TrialForm()

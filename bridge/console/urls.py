@@ -5,7 +5,7 @@ from django.contrib import admin
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods
 
-from bridge.console import attention, dashboard, handover, live_updates, playground, reviewing, sites, timeline
+from bridge.console import attention, dashboard, handover, live_updates, playground, reviewing, sites, timeline, trying
 
 READ, WRITE = ["GET", "HEAD"], ["POST"]
 
@@ -33,6 +33,7 @@ urlpatterns = [
     page("bridge/site/<int:pk>/reset-budget/", sites.reset_budget, "reset_budget", WRITE),
     page("checks/", sites.check, "check", WRITE),
     page("checks/<int:pk>/stop/", sites.stop, "stop_check", WRITE),
+    page("instructions/policyrule/try/", trying.try_rules, "try_rules", READ + WRITE),
     page("playground/", playground.playground, "playground", READ + WRITE),
     page("playground/<int:pk>/", playground.playground, "played"),
     path("changes/", live_updates.changes, name="changes"),

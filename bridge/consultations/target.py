@@ -63,6 +63,9 @@ class ChatTarget(Target):
         schema = self._params.model_json_schema()
         return Signature("question", None, None, (), schema, self._check, self._example)
 
+    def tool_names(self) -> list[str]:
+        return [ASK]
+
     def describe(self) -> str:
         option = "`chats`, a list; the default is all but your own" if self.name == SEVERAL else "`model`"
         return (

@@ -23,6 +23,8 @@ from conductor.runtime.tasks import SERVER_NODE
 from conductor.text.counting import describe_size
 from instructions.nodes.models import Node
 from instructions.pipeline import stored_output
+from instructions.policy.models import PolicyRule
+from instructions.policy.stored_rules import flagged
 from instructions.undo import pruning
 from instructions.workspaces.guarded import folder_of
 from instructions.workspaces.models import Workspace
@@ -107,6 +109,15 @@ def workspaces() -> Iterator[Finding]:
             )
         if workspace.trust_unsandboxed:
             yield warn(f"Workspace {workspace.pk} trusts commands without a sandbox.")
+
+
+def rules() -> Iterator[Finding]:
+    """Rules are named by number, since a pattern may be confidential."""
+    rows = flagged(PolicyRule.objects.order_by("pk"))
+    yield ok(f"{len(rows):,} stored")
+    for row in rows:
+        if row.problems:
+            yield warn(f"Rule {row.pk} does not match what it seems to. The console's Policy page says why.")
 
 
 def sizes() -> Iterator[Finding]:

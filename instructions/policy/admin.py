@@ -1,7 +1,8 @@
 from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.http import HttpRequest
+from django.utils.html import format_html
 
 from conductor.console import markup
 from conductor.console.actions import actor_of
@@ -13,9 +14,10 @@ from instructions.policy.models import PolicyRule
 
 @admin.register(PolicyRule)
 class PolicyRuleAdmin(ConsoleAdmin):
-    about = "Deny beats ask beats allow, and a rule beats the mode. The playground shows what the rules decide."
+    about = "Deny beats ask beats allow, and a rule beats the mode."
     when_empty = "No rules, so each chat's mode decides everything."
     journalled_by_use_cases = True
+    list_before_template = "console/parts/trial.html"
     empty_labels = {"workspace": "Every workspace", "binding": "Every chat"}
     list_display = ["verdict", "uses_of", "matching", "limits", "applies_to"]
     list_display_links = ["verdict", "uses_of", "matching"]
@@ -37,7 +39,11 @@ class PolicyRuleAdmin(ConsoleAdmin):
 
     @admin.display(description="pattern", ordering="pattern")
     def matching(self, rule: PolicyRule) -> str:
-        return markup.code(rule.pattern) if rule.pattern else "every use"
+        pattern = markup.code(rule.pattern) if rule.pattern else "every use"
+        if not rule.problems:
+            return pattern
+        problems = markup.visible(" ".join(rule.problems))
+        return format_html('<div>{}<p class="c-problem">Check this rule. {}</p></div>', pattern, problems)
 
     @admin.display(description="runs")
     def limits(self, rule: PolicyRule) -> str:
@@ -47,6 +53,11 @@ class PolicyRuleAdmin(ConsoleAdmin):
     def applies_to(self, rule: PolicyRule) -> str:
         return markup.visible(" in ".join(str(one) for one in (rule.binding, rule.workspace) if one) or "everything")
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        stored_rules.flagged(listing.result_list)
+        return listing
+
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "binding":
             kwargs["queryset"] = Binding.objects.select_related("conversation").order_by("-pk")
@@ -54,6 +65,8 @@ class PolicyRuleAdmin(ConsoleAdmin):
 
     def save_model(self, request: HttpRequest, obj: PolicyRule, form: object, change: bool) -> None:
         stored_rules.save_rule(obj, actor=actor_of(request))
+        for problem in stored_rules.flagged([obj])[0].problems:
+            messages.warning(request, problem)
 
     def delete_model(self, request: HttpRequest, obj: PolicyRule) -> None:
         stored_rules.remove_rule(obj, actor=actor_of(request))

@@ -1,6 +1,5 @@
 from typing import Annotated
 
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
@@ -40,24 +39,26 @@ class RuleOut(Schema):
     looking: bool
     network: bool
     unsandboxed: bool
+    problems: list[str] = Field(description="Why it matches nothing, if that is so.")
 
 
 @router.get("/policy-rules", auth=SCRIPTS, response=list[RuleOut])
 @paged
-def list_rules(request: HttpRequest) -> QuerySet[PolicyRule]:
-    return PolicyRule.objects.select_related("workspace").order_by("-pk")
+def list_rules(request: HttpRequest) -> list[PolicyRule]:
+    return stored_rules.flagged(PolicyRule.objects.select_related("workspace").order_by("-pk"))
 
 
 @router.post("/policy-rules", auth=OPERATORS, response=RuleOut)
 def add_rule(request: HttpRequest, payload: RuleIn) -> PolicyRule:
     target, flags = (payload.target or "conductor").removeprefix("@"), {"looking", "network", "unsandboxed"}
     rule = Rule(payload.effect, payload.tool, target, payload.pattern or "", **payload.model_dump(include=flags))
-    return stored_rules.add_rule(
+    row = stored_rules.add_rule(
         rule,
         workspace=find_workspace(payload.workspace) if payload.workspace else None,
         binding=find(Binding.objects.all(), pk=payload.binding) if payload.binding else None,
         actor=actor_of(request),
     )
+    return stored_rules.flagged([row])[0]
 
 
 @router.delete("/policy-rules/{id}", auth=OPERATORS, response={204: None})

@@ -23,7 +23,7 @@ def resembles(pattern: str, path: str) -> bool:
 
 def exactly(path: str) -> str:
     """The glob for this path alone. Its first slash keeps it from matching the same name in other folders."""
-    return "/" + re.sub(r"[\\*?\[\]]| $", r"\\\g<0>", path)
+    return "/" + re.sub(r"[\\*?\[\]{]| $", r"\\\g<0>", path)
 
 
 def _fold(text: str) -> str:

@@ -1,4 +1,6 @@
 import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -10,8 +12,18 @@ from instructions.conversations.models import Binding
 from instructions.policy.rules import Effect, Rule, check_rule, describe_rule
 from instructions.workspaces.models import Workspace
 
-rule_checks: Hook[[Rule], list[str]] = Hook()
-"""Says why a well-formed rule could never match. Only the layer that knows the tools can tell."""
+
+@dataclass(frozen=True)
+class Flaw:
+    """Why a rule matches nothing."""
+
+    text: str
+    may_pass: bool = False
+    """What it names may yet be added, so the rule is flagged and not refused."""
+
+
+rule_checks: Hook[[Sequence[Rule]], list[Flaw | None]] = Hook()
+"""Says for each well-formed rule why it matches nothing. Only the layer that knows the targets can tell."""
 
 RULE_COLUMNS = ("effect", "tool", "target", "pattern", "looking", "network", "unsandboxed", "id")
 """In the order of a Rule's fields."""
@@ -41,6 +53,9 @@ class PolicyRule(models.Model):
     unsandboxed = models.BooleanField(default=False, help_text="Also allow the command to run outside the sandbox.")
     created_at = models.DateTimeField(default=timezone.now, editable=False)
 
+    problems: Sequence[str] = ()
+    """Why it matches nothing, once `stored_rules.flagged` has looked."""
+
     def __str__(self) -> str:
         return describe_rule(self.rule)
 
@@ -51,8 +66,18 @@ class PolicyRule(models.Model):
     def clean(self) -> None:
         if self.effect not in list(Effect):
             return
-        if problems := check_rule(self.rule) or [problem for found in rule_checks(self.rule) for problem in found]:
+        [flaws] = flaws_of([self.rule])
+        if problems := [flaw.text for flaw in flaws if not flaw.may_pass]:
             raise ValidationError(problems)
+
+
+def flaws_of(rules: Sequence[Rule]) -> list[list[Flaw]]:
+    """Takes many at once, since the targets are looked up once for all of them."""
+    answers = rule_checks(rules)
+    return [
+        list(map(Flaw, check_rule(rule))) or [flaw for answer in answers if (flaw := answer[index])]
+        for index, rule in enumerate(rules)
+    ]
 
 
 @functools.lru_cache(maxsize=1024)

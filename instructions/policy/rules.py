@@ -1,11 +1,10 @@
 """What a rule is: which tools it is for, how it is put in words, and whether it is well formed."""
 
-import shlex
 from dataclasses import dataclass
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
-from instructions.policy import globs
+from instructions.policy.rule_patterns import check_glob, check_prefix
 
 EXEC = "exec"
 READ = "files/read"
@@ -52,6 +51,10 @@ def is_for_target(rule: Rule, target: str) -> bool:
     return target == rule.extends_to or fnmatchcase(target, rule.target)
 
 
+def is_for_commands(rule: Rule) -> bool:
+    return any(fnmatchcase(tool, rule.tool) for tool in _COMMAND_TOOLS)
+
+
 def describe_rule(rule: Rule) -> str:
     """Such as: allow exec `npm install` with the network."""
     parts = [str(rule.effect), rule.tool if rule.target == "conductor" else f"@{rule.target}::{rule.tool}"]
@@ -74,7 +77,7 @@ def check_rule(rule: Rule) -> list[str]:
     for part, name, example in (("tool", rule.tool, "exec or files/*"), ("target", rule.target, "conductor or mcp.*")):
         if name.split() != [name] or name.startswith("@") or "::" in name:
             problems.append(f"The {part} must be one name or glob, such as {example}.")
-    takes_commands = any(fnmatchcase(tool, rule.tool) for tool in _COMMAND_TOOLS)
+    takes_commands = is_for_commands(rule)
     if rule.looking or rule.network or rule.unsandboxed:
         problems += _check_flags(rule, takes_commands)
     if rule.pattern:
@@ -98,27 +101,8 @@ def _check_pattern(rule: Rule, takes_commands: bool) -> list[str]:
         return ["The pattern must be one line of text. Leave it empty to match every use of the tool."]
     if rule.target.startswith("mcp.") or rule.tool in ("describe", "status", "jobs/list", "jobs/output", "jobs/stop"):
         return ["This tool has no command or path for a pattern to match. Leave the pattern empty."]
-    if takes_commands and not fnmatchcase(READ, rule.tool):
-        return _check_prefix(rule.pattern)
-    if rule.pattern.startswith("~/") or ".." in rule.pattern.split("/"):
-        return ["A path glob is relative to the workspace and stays inside it, such as src/**."]
-    if not globs.is_valid(rule.pattern):
-        return ["The pattern is not a path glob. Write it as in .gitignore, with no leading ! or #."]
-    return []
-
-
-def _check_prefix(pattern: str) -> list[str]:
-    lexer = shlex.shlex(pattern, posix=True, punctuation_chars=True)
-    lexer.quotes, lexer.commenters = "'\"", ""
-    try:
-        words = shlex.split(pattern)
-        has_operator = any(token not in words and not token.strip("();<>|&") for token in lexer if token)
-    except ValueError:
-        return ["The command prefix has an unclosed quote or ends in a backslash."]
-    if has_operator or {"|", "||", "&&", "&", ">", ">>", "<"} & set(pattern.split()):
-        return ["A prefix is the start of one command, with no pipe, list or redirection. Make a rule for each."]
-    if not words[0] or "=" in words[0]:
-        return ["A command prefix starts with a program's name."]
-    if "*" in words[0] or pattern.rstrip().endswith((" *", ":*")):
-        return ["A command prefix has no wildcards: `git push` already matches whatever follows it."]
-    return []
+    # For a tool such as `*`, one pattern is matched both ways. Several words with no slash are meant as a command.
+    reads_as_command = len(rule.pattern.split()) > 1 and "/" not in rule.pattern
+    if takes_commands and (reads_as_command or not fnmatchcase(READ, rule.tool)):
+        return check_prefix(rule.pattern, allows=rule.effect == Effect.ALLOW)
+    return check_glob(rule.pattern)

@@ -1,4 +1,4 @@
-"""The narrow rules that a consent suggests under "Always allow"."""
+"""The narrow rules that a consent suggests under "Always allow", and those of "Allow edits in this project"."""
 
 import glob
 import re
@@ -8,13 +8,14 @@ from instructions.policy import globs
 from instructions.policy.actions import Action
 from instructions.policy.judging import Circumstances, decide
 from instructions.policy.rule_matching import Footprint, examine
-from instructions.policy.rules import Effect, Rule, check_rule
+from instructions.policy.rules import WRITE, Effect, Rule, check_rule
 from instructions.policy.secret_files import is_likely_secret
 from instructions.policy.shell.script import Command
 from instructions.policy.shell.wrappers import RUNNERS, SHELLS
 
 MAX_RULES = 8
 MAX_PATTERN = 200
+EDITING_TOOLS = (WRITE, "files/edit")
 
 _INTERPRETER = re.compile(r"(?:python|pypy|node|nodejs|ruby|perl|php|lua|tsx|ts-node|rscript|pwsh|osascript)[\d.]*")
 _NEVER = frozenset({"sudo", "doas", "env", "xargs", "eval", "exec", "command", "busybox", "watch", "flock", "ssh"})
@@ -55,6 +56,12 @@ def suggest_rules(action: Action) -> tuple[Rule, ...]:
     if any(map(check_rule, rules)) or decide(action, rules, Circumstances("ask")).effect != Effect.ALLOW:
         return ()
     return rules
+
+
+def edit_rules(action: Action) -> tuple[Rule, ...]:
+    """Rules that allow every write and edit on this action's target. Empty unless it is one of those itself."""
+    tools = EDITING_TOOLS if action.tool in EDITING_TOOLS and not action.external else ()
+    return tuple(Rule(Effect.ALLOW, tool, glob.escape(action.target)) for tool in tools)
 
 
 def _patterns(footprint: Footprint) -> list[str | None]:

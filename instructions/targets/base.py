@@ -46,6 +46,10 @@ class Target(ABC):
     def describe(self) -> str:
         """Its tools, for a model."""
 
+    def tool_names(self) -> Sequence[str] | None:
+        """For checking rules, so it asks nobody. None when they are not known."""
+        return None
+
     def describe_tool(self, tool: str) -> str:
         """One of its tools in full. Raises UnknownName."""
         signature = self.signature(tool.lower())

@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from conductor.db.fields import explain
 from instructions.language import Call, Signature, UnknownName
 from instructions.policy.actions import Action
-from instructions.policy.rules import Rule, is_for
 from instructions.targets.base import Target
 from instructions.tools.base import TOOLS, Pending, Preview, Result, Risk, StepContext, Tool, Uses, paths_in
 from instructions.tools.describe import brief_tools
@@ -35,6 +34,9 @@ class ToolsTarget(Target):
         if tool not in TOOLS:
             raise UnknownName("unknown_tool", f"There is no tool {tool[:80]}. Use one of: {', '.join(sorted(TOOLS))}.")
         return _signature(TOOLS[tool])
+
+    def tool_names(self) -> Sequence[str]:
+        return list(TOOLS)
 
     def describe(self) -> str:
         return brief_tools()
@@ -77,18 +79,6 @@ class ToolsTarget(Target):
 
     def is_slow(self, tool: str) -> bool:
         return TOOLS[tool].slow
-
-
-def check_rule_can_match(rule: Rule) -> list[str]:
-    if rule.target != "conductor":
-        return []
-    named = [tool for name, tool in TOOLS.items() if is_for(rule, rule.target, name)]
-    if not named:
-        return [f"No tool matches {rule.tool}. The tools are: {', '.join(sorted(TOOLS))}."]
-    roots = Workspace.objects.values_list("path", flat=True)
-    if not any(tool.uses.runs for tool in named) and any(rule.pattern.startswith(f"{root}/") for root in roots):
-        return ["A path glob is relative to the workspace. Leave the workspace's own path out."]
-    return []
 
 
 @functools.cache

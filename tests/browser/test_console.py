@@ -141,3 +141,14 @@ def test_pages_fit_the_window_and_show_times_in_the_viewer_s_zone(chromium, shar
     chromium.bidi("browsingContext.setViewport", context=tab.handle, viewport={"width": 1280, "height": 800})
     tab.load(f"{shared.url}/admin/auth/user/1/change/")
     assert tab.wait_for("return document.querySelector('.selector') && document.documentElement.scrollWidth") <= 1280
+
+
+def test_the_rules_page_tries_a_path_and_flags_a_rule_that_matches_nothing(shared, browser, open_inbox):
+    shared.call("POST", "/policy-rules", {"effect": "deny", "tool": "files/read", "pattern": "vault/**"})
+    shared.call("POST", "/policy-rules", {"effect": "deny", "tool": "*", "target": "mcp.calendar"})
+    tab = open_inbox(browser)
+    tab.load(f"{shared.url}/admin/instructions/policyrule/")
+    tab.wait_for_text("No target matches mcp.calendar")
+    tab.find("#trial [name=text]").send_keys("vault/plan.txt")
+    follow(tab, "#trial [value=path]", 'Refused by the rule "deny files/read `vault/**`"')
+    assert tab.find("#trial [name=text]").get_attribute("value") == "vault/plan.txt"

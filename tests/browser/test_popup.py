@@ -42,6 +42,20 @@ def test_a_tab_from_before_the_extension_is_offered_a_reload(shared, browser, si
 
 
 @on("chromium gemini")
+def test_allowing_edits_in_the_project_is_the_last_question_about_them(server, browser, site):
+    site.script(block("files/write::a.txt\none"), block("files/write::b.txt\ntwo"))
+    chat = connected_chat(server, browser, site, "ask")
+    chat.say("Go")
+    popup = browser.open_popup(chat)
+    popup.wait_for_text("Allow edits in this project")
+
+    press(popup, "Allow edits in this project")
+
+    assert "succeeded" in site.wait_for_turns(3)[2].text
+    assert (server.workspace / "b.txt").read_text() == "two\n"
+
+
+@on("chromium gemini")
 def test_an_approval_shows_its_command_as_text_raises_the_badge_and_can_be_denied(server, browser, site):
     command = "echo '<img src=x><b>bold</b>' > made.txt"
     site.script(block(f"exec::{command}"))

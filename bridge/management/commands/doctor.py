@@ -45,6 +45,7 @@ class Command(PlainCommand):
             self.report("Browser", database_checks.browsers)
         self.report("Nodes", database_checks.nodes)
         self.report("Workspaces", database_checks.workspaces)
+        self.report("Rules", database_checks.rules)
         self.report("Sizes", database_checks.sizes)
         self.report("Sites", database_checks.site_health)
 

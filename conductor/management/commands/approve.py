@@ -6,6 +6,7 @@ from conductor.management.base import ClientCommand
 
 CHOICES = {
     "always": "also save the rule or host that `conductor approvals` shows",
+    "edits": "also allow every write and edit of a file in its workspace",
     "all": "approve all the waiting steps of its message",
     "packages": "also allow package installs, as `conductor approvals` shows",
     "auto": "also switch its chat to auto",

@@ -13,13 +13,15 @@ from instructions.conversations.models import Conversation
 from instructions.pipeline.assessing import Assessment
 from instructions.pipeline.models import Instruction
 from instructions.policy.rules import describe_rule
-from instructions.policy.suggested_rules import suggest_rules
+from instructions.policy.secret_files import is_likely_secret
+from instructions.policy.suggested_rules import edit_rules, suggest_rules
 from instructions.targets.base import Reach
 from instructions.tools.base import Preview, ToolError, paths_in
 from instructions.workspaces.models import Mode
 
 KIND = "step"
 ALWAYS, ALL, AUTO = "always", "all", "auto"
+EDITS = "edits"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,9 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
         if rules := suggest_rules(action):
             saved = "; ".join(map(describe_rule, rules))
             choices.append(Choice(ALWAYS, "Always allow", f"Saves for {reach.workspace.name}: {saved}"))
+        if _edit_rules_would_help(assessment):
+            meaning = f"Every chat in {reach.workspace.name} may then write and edit files. This allows no command."
+            choices.append(Choice(EDITS, "Allow edits in this project", meaning))
         # Switching the chat to auto is no help on a node whose own mode is stricter.
         auto_helps = assessment.workspace == reach.workspace or assessment.workspace.mode == Mode.AUTO
         if reach.binding and not reach.scripted and reach.mode == Mode.ASK and auto_helps and not action.external:
@@ -76,6 +81,13 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
         digest_of(assessment), storable(title), storable(detail), form, assessment.decision.reason, "", choices
     )
     return Draft(question, fingerprint, foreseen)
+
+
+def _edit_rules_would_help(assessment: Assessment) -> bool:
+    """They would not if a rule asks about the edit, or if its file is a likely secret."""
+    action = assessment.action
+    is_held = assessment.decision.rule_id is not None or any(map(is_likely_secret, action.paths))
+    return bool(edit_rules(action)) and not is_held
 
 
 def foresee(assessment: Assessment, pending: dict[Path, bytes]) -> Preview | ToolError | None:

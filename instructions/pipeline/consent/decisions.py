@@ -14,7 +14,7 @@ from instructions.pipeline.models import Instruction, Message
 from instructions.pipeline.stages.claim import assessor_of, steps_with_context
 from instructions.policy.rules import Effect
 from instructions.policy.stored_rules import add_rule
-from instructions.policy.suggested_rules import suggest_rules
+from instructions.policy.suggested_rules import edit_rules, suggest_rules
 from instructions.workspaces.models import Mode
 
 State = Instruction.State
@@ -34,7 +34,7 @@ def _granted(consent: Consent, choice: str, actor: str) -> None:
         for other in others:
             if other.consent:
                 deciding.grant(other.consent, actor=actor)
-    elif choice in (asking.ALWAYS, asking.AUTO):
+    elif choice in (asking.ALWAYS, asking.EDITS, asking.AUTO):
         try:
             _widen(step, choice, actor)
             _release_now_allowed(list(others))
@@ -45,8 +45,9 @@ def _granted(consent: Consent, choice: str, actor: str) -> None:
 
 def _widen(step: Instruction, choice: str, actor: str) -> None:
     assessor = assessor_of(step)
-    if choice == asking.ALWAYS:
-        for rule in suggest_rules(assessor.assess(step.call, step.workspace).action):
+    if choice in (asking.ALWAYS, asking.EDITS):
+        rules_from = suggest_rules if choice == asking.ALWAYS else edit_rules
+        for rule in rules_from(assessor.assess(step.call, step.workspace).action):
             add_rule(rule, workspace=assessor.reach.workspace, actor=actor)
     elif assessor.reach.binding and assessor.reach.mode == Mode.ASK:  # it may have been made read-only meanwhile
         change_binding(assessor.reach.binding, mode=Mode.AUTO, actor=actor)

@@ -33,6 +33,9 @@ class McpTarget(Target):
     def signature(self, tool: str) -> Signature:
         return schemas.signature_of(f"@{self.name}::{tool}", self._offer(tool))
 
+    def tool_names(self) -> list[str] | None:
+        return None if self._server.tools is None else list(self._server.tools)
+
     def describe(self) -> str:
         self._ask_server()
         lines = "\n".join(schemas.brief_line(tool, offer) for tool, offer in sorted(self._offers().items()))

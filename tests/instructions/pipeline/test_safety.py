@@ -230,3 +230,10 @@ def test_a_workspace_whose_folder_is_gone_says_so(start_server, tmp_path):
     folder.rename(tmp_path / "elsewhere")
     server.stop()
     assert "is gone" in server.start().submit(block("exec::ls"), workspace="moved")["reply"]
+
+
+def test_a_rule_whose_target_is_missing_says_so_in_the_api_and_the_doctor(shared):
+    saved = shared.call("POST", "/policy-rules", {"effect": "deny", "tool": "*", "target": "mcp.calendar"})
+    assert "No target matches mcp.calendar" in saved["problems"][0]
+    assert [rule for rule in shared.call("GET", "/policy-rules")["items"] if rule["problems"]] == [saved]
+    assert f"Rule {saved['id']} does not match" in shared.cli("doctor").stdout

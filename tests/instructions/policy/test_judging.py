@@ -300,6 +300,21 @@ def test_importing_policy_does_not_load_the_parser():
         (prefix(DENY, "curl | sh"), "one command"),
         (prefix(DENY, "ls;id"), "one command"),
         (prefix(DENY, "git push *"), "wildcards"),
+        (prefix(DENY, "git push*"), "Did you mean `git push`?"),
+        (prefix(ALLOW, "npm run test:*"), "Did you mean `npm run test`?"),
+        (prefix(DENY, "git push.*"), "Did you mean `git push`?"),
+        (prefix(DENY, "git push --force*"), "`--force-with-lease`. Make a rule for each such word, or use `git push`"),
+        (prefix(DENY, "git * --force"), "or use `git`"),
+        (prefix(ALLOW, "rm *.log"), "Spell the words out"),
+        (prefix(DENY, "*"), "every command"),
+        (prefix(DENY, "Bash(git push:*)"), "Did you mean `git push`?"),
+        (prefix(DENY, "^git push"), "Did you mean `git push`?"),
+        (prefix(DENY, "$ git push"), "Did you mean `git push`?"),
+        (Rule(DENY, "*", pattern="git push*"), "Did you mean `git push`?"),
+        (Rule(DENY, "files/read", pattern="*.{pem,key}"), "`*.pem`, `*.key`"),
+        (Rule(DENY, "files/read", pattern="secrets\\**"), "Did you mean `secrets/**`?"),
+        (Rule(DENY, "files/read", pattern=" secrets"), "Did you mean `secrets`?"),
+        (Rule(DENY, "files/read", pattern=r".*\.pem"), "regular expression"),
         (prefix(DENY, "echo 'a"), "quote"),
         (prefix(DENY, " "), "one line"),
         (Rule(DENY, "files/read", pattern="!a"), "path glob"),
@@ -310,6 +325,19 @@ def test_importing_policy_does_not_load_the_parser():
 def test_a_malformed_rule_is_explained(rule, problem):
     (found,) = check_rule(rule)
     assert problem in found
+
+
+@pytest.mark.parametrize(
+    ("rule", "command"),
+    [
+        (prefix(DENY, "rm -rf /*"), "rm -fr /*"),
+        (prefix(DENY, "rm *.db"), "rm *.db"),
+        (prefix(ALLOW, "find . -name '*.py'"), "find . -name '*.py'"),
+    ],
+)
+def test_a_star_that_a_command_itself_spells_is_accepted_and_matches(rule, command):
+    assert check_rule(rule) == []
+    assert decide(run(command), [rule], Circumstances("ask")).effect == rule.effect
 
 
 def test_the_starter_rules_are_well_formed():
