@@ -71,7 +71,7 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
             saved = "; ".join(map(describe_rule, rules))
             choices.append(Choice(ALWAYS, "Always allow", f"Saves for {reach.workspace.name}: {saved}"))
         if _edit_rules_would_help(assessment):
-            meaning = f"Every chat in {reach.workspace.name} may then write and edit files. This allows no command."
+            meaning = f"For every chat in {reach.workspace.name}. Not for commands."
             choices.append(Choice(EDITS, "Allow edits in this project", meaning))
         # Switching the chat to auto is no help on a node whose own mode is stricter.
         auto_helps = assessment.workspace == reach.workspace or assessment.workspace.mode == Mode.AUTO
