@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -162,7 +162,8 @@ def run(
         ran = _follow(helped, first, timeout_seconds, stop, helper.answer)
         if not command.read_only and (text := helper.unmarking_command()):
             tidying = replace(helped, text=text, cwd=command.folder.root, outlet=None)
-            _follow(tidying, lambda: None, UNMARKING_SECONDS, threading.Event())
+            with suppress(CannotRun):  # the next git takes the marks off
+                _follow(tidying, lambda: None, UNMARKING_SECONDS, threading.Event())
         return ran
 
 

@@ -81,7 +81,7 @@ if [ "$reads" ]; then
     unmarked_hidden | mark
   fi >/dev/null 2>&1
 elif [ "$changes" ] && [ -e "$hidden" ] && paths=$(unmarked_hidden) && [ "$paths" ]; then
-  printf '%s\n' "$paths" >>"$marks" && mark <"$marks" 2>/dev/null
+  printf '%s\n' "$paths" >>"$marks" && printf '%s\n' "$paths" | mark 2>/dev/null
 fi
 if [ "$configures" ] && draft; then
   GIT_COMMON_DIR=$work "$git" "$@"

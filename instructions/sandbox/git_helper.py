@@ -14,7 +14,7 @@ from instructions.sandbox.layout import holds
 from instructions.workspaces.descriptors import open_file, open_folder, replace_file
 from instructions.workspaces.folder import Folder
 
-SCRIPT = Path(__file__).with_name("git.sh")
+SCRIPT = Path(__file__).with_name("git.sh").read_bytes()
 MARKS = "conductor-marks"
 """In a git folder, it lists the files that git.sh has marked and not yet unmarked."""
 MOST_BYTES = 2**20
@@ -27,7 +27,7 @@ class GitHelper:
         self.found = found
         self.place = private_home.scratch(folder)
         (self.place / "bin").mkdir()
-        shutil.copyfile(SCRIPT, self.place / "bin/git")
+        (self.place / "bin/git").write_bytes(SCRIPT)
         (self.place / "bin/git").chmod(0o700)
         for top in found.checkouts:
             if names := [str(path.relative_to(top)) for path in hidden if holds(top, path)]:

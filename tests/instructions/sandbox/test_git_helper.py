@@ -170,6 +170,16 @@ def test_whatever_git_is_told_hidden_files_are_neither_lost_nor_committed(folder
         assert_nothing_is_lost(folder, content)
 
 
+@pytest.mark.parametrize("command", ["switch other", "switch -f other", "reset --hard other", "merge other"])
+def test_a_commit_that_changes_hidden_files_does_not_overwrite_them(folder, content, command):
+    on_host(folder.root, "git checkout -q a; git worktree add -q ../other")
+    on_host(folder.root.parent / "other", "echo new > secrets/plan.txt; git rm -qr data; git commit -qam other")
+    on_host(folder.root, "git worktree remove ../other")
+    assert "Hidden from this command" in judged(folder, f"git {command}", *RULES).text
+    assert [(folder.root / name).read_text() for name in HIDDEN] == [content] * 2
+    assert on_host(folder.root, MARKED) == ""
+
+
 def test_a_git_that_is_killed_leaves_no_mark(folder, content):
     on_host(folder.root, "printf '#!/bin/sh\\ngit ls-files -t > ~/seen; sleep 60' > .git/hooks/pre-commit")
     (folder.root / ".git/hooks/pre-commit").chmod(0o755)

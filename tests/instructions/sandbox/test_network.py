@@ -77,7 +77,9 @@ def has_landlock_scopes():
 
 SHARING = """
 import os, sys, tempfile, threading
+from dataclasses import replace
 from pathlib import Path
+from instructions.policy.hiding import Hiding
 from instructions.sandbox import commands, processes
 from instructions.sandbox.output import Output
 from instructions.workspaces.folder import Folder
@@ -100,8 +102,8 @@ with tempfile.TemporaryDirectory(dir="/tmp") as base:
         (root := Path(base, name)).mkdir(exist_ok=True)
         return commands.Command(text, Folder(root, Path(base, "data", name), readable=(Path(sys.base_prefix),)), root)
 
-    def run(name, text):
-        print(commands.run(command(name, text), 30, threading.Event()).output.text().splitlines()[-1])
+    def run(name, text, **facts):
+        print(commands.run(replace(command(name, text), **facts), 30, threading.Event()).output.text().splitlines()[-1])
 
     listen = "import signal, socket; s = socket.create_server(('127.0.0.1', 0))"
     listen += "; print(s.getsockname()[1]); signal.pause()"
@@ -112,6 +114,8 @@ with tempfile.TemporaryDirectory(dir="/tmp") as base:
         run(name, f"(: < /dev/tcp/127.0.0.1/{int(server.output.text())}) && echo reached || echo refused")
     run("a", "git init -q; id -u")
     run("a", "touch .git/hooks/x || echo protected")
+    run("a", "mkdir secrets; echo KEY | tee open .env > secrets/plan.txt; git config user.name Ada && echo set")
+    run("a", "grep -rl ^KEY . | xargs", read_only=True, hiding=Hiding(denied=("secrets/**",), likely_secrets=True))
     server.end()
     server.wait()
 """
@@ -131,4 +135,4 @@ def test_a_workspaces_commands_share_one_loopback(unprivileged):
         text=True,
         cwd=Path(__file__).parents[3],
     )
-    assert done.stdout.split() == ["reached", "refused", str(uid), "protected"], done.stderr
+    assert done.stdout.split() == ["reached", "refused", str(uid), "protected", "set", "./open"], done.stderr

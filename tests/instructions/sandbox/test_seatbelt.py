@@ -1,8 +1,11 @@
 """The text of the macOS profile. These tests do not run it."""
 
+import re
+
 import pytest
 
 from instructions.sandbox import seatbelt
+from instructions.sandbox.layout import Particulars
 from tests.support.commands import make_folder, on_host
 
 
@@ -41,6 +44,16 @@ def test_a_read_only_step_gets_no_write_rule_for_the_workspace(folder):
     text = profile(folder, read_only=True)
     assert f'(allow file-read* (subpath "{folder.root}"))' in text
     assert f'file-read* file-write* (subpath "{folder.root}"))' not in text
+
+
+def test_a_looking_command_writes_only_in_throwaway_folders_and_reads_nothing_hidden(folder):
+    (folder.root / ".env").touch()
+    particulars = Particulars(hidden=(folder.root / ".env",))
+    launch = seatbelt.launch(["true"], folder, folder.root, network=False, read_only=True, particulars=particulars)
+    assert f'(deny file-read* file-write* (subpath "{folder.root}/.env"))' in launch.argv[2]
+    writable = re.findall(r'allow file-read\* file-write\* \(subpath "(.*)"', launch.argv[2])
+    assert writable == [launch.env["HOME"], launch.env["TMPDIR"]]
+    assert all(path.startswith(f"{folder.state}/sandbox/scratch/") for path in writable)
 
 
 def test_a_folders_name_cannot_add_a_rule(tmp_path):
