@@ -18,6 +18,7 @@ _GLUE = frozenset(
     | {"continue", "break", "sleep", "seq"}
 )
 """These change nothing, but alone they show nothing either: `echo done` after a failure would only mislead."""
+_ACTIVATES = re.compile(r"(?:source|\.) \S*/bin/activate")
 _TEST_OR_VARIABLE = re.compile(r"\[ |\$\{?\w")
 _REDEFINES_PROGRAMS = re.compile(r"\b(?:PATH|LD_\w+)(?::?=| in )|(?:^|[;&\s])\w+ ?\(\) *\{", re.M)
 
@@ -132,7 +133,12 @@ def _read(text: str) -> Script | None:
 
 
 def _telling(script: Script) -> list[Command]:
-    return [command for command in script.commands if command.words[0].text not in _GLUE]
+    return [command for command in script.commands if not _is_glue(command)]
+
+
+def _is_glue(command: Command) -> bool:
+    activates = _ACTIVATES.fullmatch(" ".join(word.text for word in command.words))
+    return command.words[0].text in _GLUE or bool(activates)
 
 
 def _sweeps(command: Command, *, folders: bool) -> bool:

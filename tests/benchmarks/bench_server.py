@@ -189,3 +189,20 @@ def test_an_edit_and_a_command_beside_status(open_chat, files, command_times):
     report(f"{files:,} files: status, median", status, "ms")
     report(f"{files:,} files: an edit, {edited:.1f} ms", edited / status, "times", at_most=1.5)
     report(f"{files:,} files: a sandboxed echo, {commanded:.1f} ms", commanded / status, "times", at_most=command_times)
+
+
+def test_a_look_in_a_large_project(open_chat):
+    chat = open_chat()
+    server = chat.relay.server
+
+    def look():
+        return round_trip(chat, block("exec::ls"))
+
+    empty = statistics.median(look() for _ in range(50))
+    for top, files in (("src", 10_000), ("node_modules", 30_000)):
+        for number in range(files):
+            (folder := server.workspace / top / f"package{number // 10}").mkdir(parents=True, exist_ok=True)
+            (folder / f"module{number}.js").touch()
+    report("a look in an empty project, median", empty, "ms")
+    report("10,000 files and node_modules: the first look", look(), "ms")
+    report("10,000 files and node_modules: a look, median", statistics.median(look() for _ in range(50)), "ms")

@@ -1,7 +1,12 @@
+import time
+from pathlib import Path
+
 import pytest
 
 from instructions.policy.actions import Action
+from instructions.policy.judging import Circumstances, decide
 from instructions.policy.looking import is_look
+from instructions.policy.rules import Effect, Rule
 
 pytestmark = pytest.mark.pure
 
@@ -87,3 +92,37 @@ def test_only_a_command_that_shows_something_and_changes_nothing_is_a_look(comma
 
 def test_a_job_is_no_look():
     assert not is_look(Action("conductor", "jobs/start", True, "tail -f log"))
+
+
+@pytest.mark.parametrize("name", ["first", "second"])
+def test_of_100_model_written_commands_that_only_look_at_most_3_ask(name):
+    commands = (Path(__file__).parent / "looks" / f"{name}.txt").read_text().splitlines()
+    decisions = {one: decide(Action("conductor", "exec", True, one), [], Circumstances("ask")) for one in commands}
+    asking = [command for command, decision in decisions.items() if decision.effect != Effect.ALLOW]
+    assert len(decisions) == 100
+    assert len(asking) <= 3, asking
+    assert all(decision.read_only for command, decision in decisions.items() if command not in asking)
+
+
+@pytest.mark.parametrize(
+    ("command", "rule", "effect"),
+    [
+        ("make test", Rule(Effect.DENY, "exec", pattern="rm"), Effect.ALLOW),
+        ("cat .env vault/a > b", Rule(Effect.ASK, "*", pattern="vault/"), Effect.ALLOW),
+        ("cat vault/a", Rule(Effect.DENY, "files/read", pattern="vault/"), Effect.DENY),
+        ("make test", Rule(Effect.DENY, "exec", pattern="make"), Effect.DENY),
+        ("make test", Rule(Effect.ASK, "exec", pattern="make"), Effect.ASK),
+    ],
+)
+@pytest.mark.parametrize("mode", ["read-only", "ask", "auto"])
+def test_only_a_refusal_or_a_rule_about_the_command_stops_a_read_only_one(command, rule, effect, mode):
+    decision = decide(Action("conductor", "exec", True, command, read_only=True), [rule], Circumstances(mode))
+    assert (decision.effect, decision.read_only, decision.hiding.approved) == (effect, effect != Effect.DENY, ())
+
+
+@pytest.mark.parametrize("program", ["sed '{}'", "awk '{}'", "git branch {}", "git reflog {}", "sqlite3 a {}", "{}"])
+@pytest.mark.parametrize("unit", ["s/a/b/;", "/a", "print ", "--sort -a ", "-a ", "select a ", "a", "1,", " "])
+def test_a_long_odd_command_is_judged_quickly(program, unit):
+    started = time.process_time()
+    is_look(Action("conductor", "exec", True, program.format(unit * (7000 // len(unit)) + "\\! w")))
+    assert time.process_time() - started < 1
