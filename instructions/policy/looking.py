@@ -60,7 +60,7 @@ _FORMS = {
     "pip": _PIP,
     "python": rf"-m (?:pip {_PIP}|json\.tool(?: [^-\s]\S*)?|site|pydoc [^-\s]\S*|pytest {_COLLECTS}|\w+ --version)",
     "pytest": _COLLECTS,
-    "sqlite3": r"(?:-\w+ )*\S+(?: (?:\.(?:tables|schema|indexes)(?: \w+)?|(?i:select\b[^;]*|pragma \w+\(\w+\));?))+",
+    "sqlite3": r"(?:-\w+ )*\S+(?: (?:\.(?:tables|schema|indexes)(?: \w+)?|(?i:select\b[^;]*+|pragma \w+\(\w+\));?))+",
     "uv": rf"pip (?:{_PIP}|tree{_REST})|python (?:find|dir)",
     "poetry": rf"(?:show(?!.* --(?:outdated|latest))|env (?:info|list)){_REST}",
     "conda": rf"(?:list|info|env list){_REST}",
@@ -96,7 +96,7 @@ _VERSIONED = re.compile(r"^(?:.*/)?(python|pip)[\d.]*$")
 _SED_ADDRESS = r"(?:[+~]?[\d*]+|\$|/(?:[^/\\]|\\.)*/I?)"
 _SED_REPLACES = r"s(?P<mark>[/|#,:@])(?:(?:(?!(?P=mark))[^\\]|\\.)*(?P=mark)){2}[gpiI\d]*"
 _SED_PRINTS = re.compile(
-    rf"(?:[\s;}}]*+(?:{_SED_ADDRESS}(?:[,~]{_SED_ADDRESS})?\s*!?\s*)?"
+    rf"(?>[\s;}}]*+(?:{_SED_ADDRESS}(?:[,~]{_SED_ADDRESS})?\s*!?\s*)?"
     rf"(?:\{{|(?:[pPdDq=lnNgGhHx]|{_SED_REPLACES})(?=[\s;}}]|$)))++[\s;}}]*"
 )
 _AWK_TEXT = re.compile(r'"(?:[^"\\]|\\.)*"')

@@ -124,5 +124,5 @@ def test_only_a_refusal_or_a_rule_about_the_command_stops_a_read_only_one(comman
 @pytest.mark.parametrize("unit", ["s/a/b/;", "/a", "print ", "--sort -a ", "-a ", "select a ", "a", "1,", " "])
 def test_a_long_odd_command_is_judged_quickly(program, unit):
     started = time.process_time()
-    is_look(Action("conductor", "exec", True, program.format(unit * (7000 // len(unit)) + "\\! w")))
+    is_look(Action("conductor", "exec", True, program.format(unit * (7000 // len(unit)) + r"\;! w")))
     assert time.process_time() - started < 1
