@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from conductor.runtime import processes
+from instructions.conversations.models import Conversation
 from instructions.language import Call
+from instructions.pipeline import job_input
 from instructions.pipeline.models import Message
 from instructions.policy.actions import Action
 from instructions.policy.judging import Circumstances, Decision, decide
@@ -16,6 +18,7 @@ from instructions.sandbox.probe import probe
 from instructions.targets.base import Reach, Target
 from instructions.targets.registry import Targets
 from instructions.tools.base import paths_in
+from instructions.tools.jobs.terminal import obstacle_to_typing
 from instructions.workspaces.folder import Folder
 from instructions.workspaces.guarded import folder_of
 from instructions.workspaces.models import Workspace, stricter
@@ -42,11 +45,21 @@ class Assessment:
     checkpoint_error: str
     cautious: bool
     """It asks for a reason that no rule or mode can lift."""
+    obstacle: str = ""
+    """Why it could only fail as things are. An earlier step may yet change that."""
 
 
 class Assessor:
-    def __init__(self, reach: Reach, *, via: str = Message.Via.STREAM, rewound: bool = False) -> None:
+    def __init__(
+        self,
+        reach: Reach,
+        conversation: Conversation | None = None,
+        *,
+        via: str = Message.Via.STREAM,
+        rewound: bool = False,
+    ) -> None:
         self.reach = reach
+        self.conversation = conversation
         self.targets = Targets(reach)
         self._rules = {reach.workspace.pk: rules_for(reach.workspace, reach.binding)}
         self._caution = REWOUND if rewound else CAUTIONS.get(via, "")
@@ -67,11 +80,20 @@ class Assessor:
         if workspace.pk != self.reach.workspace.pk:
             mode = stricter(mode, workspace.mode)
         action = target.action(call, folder)
+        job, obstacle = None, ""
+        if typed := target.uses(call.tool).types:
+            job_id, text = int(call.params["id"]), call.params[typed]
+            job = job_input.find_job(job_id, workspace.pk)
+            obstacle = obstacle_to_typing(job_id, job, text)
+            if job and not obstacle:
+                action = job_input.typing_into(job, action, text, self.reach)
         sandboxed = action.command is None or folder is None or probe().available
         circumstances = Circumstances(mode, workspace.path, sandboxed, workspace.trust_unsandboxed)
         decision = decide(action, self.rules_at(target), circumstances)
         if folder and target.uses_files and (hopeless := _hopeless(call, target, folder, decision)):
             decision = Decision(Effect.DENY, hopeless)
+        if job and not job_input.is_own(job, self.conversation):
+            decision = Decision(Effect.DENY, f"{job} belongs to another chat, and only that chat may type into it.")
         changes = action.changes and not decision.read_only
 
         cautions = [self._caution]
@@ -86,7 +108,7 @@ class Assessor:
             asked = [decision.reason] if decision.effect == Effect.ASK else []
             decision = replace(decision, effect=Effect.ASK, reason=" ".join([*asked, caution]))
         return Assessment(
-            call, target, workspace, folder, mode, action, decision, changes, checkpoint_error, bool(caution)
+            call, target, workspace, folder, mode, action, decision, changes, checkpoint_error, bool(caution), obstacle
         )
 
 

@@ -14,6 +14,8 @@ from instructions.tools.files.staleness import refuse_stale
 
 def foreseen_refusal(draft: Draft, assessment: Assessment, assessor: Assessor, conversation_id: int) -> str:
     """What a guard would tell the model, with the files as they are now. Empty if none would refuse."""
+    if assessment.obstacle:
+        return assessment.obstacle
     call, target, folder = assessment.call, assessment.target, assessment.folder
     paths = paths_in(call.params, target.uses(call.tool).writes)
     if not (folder and paths):

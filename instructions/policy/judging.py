@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from instructions.policy import globs, prefixes
-from instructions.policy.actions import Action
+from instructions.policy.actions import Action, Typing
 from instructions.policy.hiding import Hiding, Secrecy
 from instructions.policy.looking import is_look
 from instructions.policy.prefixes import Match
@@ -48,6 +48,9 @@ def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) 
         if rule.effect == Effect.DENY and match is Match.YES:
             return _by_rules(Effect.DENY, "Refused by", [rule])
 
+    if action.typing and (refused := _refusal_by_job(action.typing, rules, circumstances)):
+        return refused
+
     looking = _as_a_look(footprint, allowing, circumstances)
     if action.read_only and not looking:
         return Decision(Effect.DENY, "With no working sandbox nothing keeps a command read-only. Leave read_only out.")
@@ -61,7 +64,8 @@ def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) 
     elif action.command is not None:  # any command may read any file
         restricting += [(rule, Match.YES) for rule in _about_reading(rules, action, Effect.ASK) if not rule.pattern]
     held = _must_ask(judged, restricting, allowing, circumstances)
-    decision = held or looking or _by_allow_rules(footprint, allowing) or _by_mode(action, circumstances)
+    by_job = action.typing and _by_job(action.typing, rules, circumstances)
+    decision = held or by_job or looking or _by_allow_rules(footprint, allowing) or _by_mode(action, circumstances)
     if action.command is None:
         return decision
     hiding = _hiding(footprint, rules, circumstances, asked=bool(held) and not action.read_only, looks=bool(looking))
@@ -165,6 +169,31 @@ def _must_ask(
     for path in footprint.secrets:
         if not any(names_secret(rule, footprint, path, circumstances.root) for rule in allowing):
             return Decision(Effect.ASK, "It reads a file that probably holds secrets, and results go to the chat site.")
+    return None
+
+
+def _refusal_by_job(typing: Typing, rules: Sequence[Rule], circumstances: Circumstances) -> Decision | None:
+    if circumstances.mode == "read-only":
+        return Decision(Effect.DENY, "The mode is read-only, and input to a job is a change.")
+    start = decide(typing.job, rules, circumstances)
+    if start.effect == Effect.DENY:
+        return start
+    if not typing.job.unsandboxed and not {*start.hiding.denied, *start.hiding.asked} <= set(typing.hidden_globs):
+        reason = f"Job {typing.job_id} is older than a rule about reading, so it sees what that hides. Start it again."
+        return Decision(Effect.DENY, reason)
+    return None
+
+
+def _by_job(typing: Typing, rules: Sequence[Rule], circumstances: Circumstances) -> Decision | None:
+    """A job that only a person could admit may do more than its chat may, so its input needs a person too."""
+    if typing.allowed:
+        return Decision(Effect.ALLOW, f"The person let this chat type into job {typing.job_id}.")
+    # Judged in `auto`, it asks only for what no mode admits. The input itself asks for the network or for no sandbox.
+    start = decide(replace(typing.job, network=False, unsandboxed=False), rules, replace(circumstances, mode="auto"))
+    if start.effect == Effect.ASK:
+        return replace(
+            start, reason=f"Starting job {typing.job_id} needs approval, so typing into it does. {start.reason}"
+        )
     return None
 
 

@@ -1,11 +1,11 @@
 """Whether a rule matches an action, going by the files that the action touches and the commands that it runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from instructions.policy import globs, named_files, prefixes
 from instructions.policy.actions import Action
 from instructions.policy.prefixes import Match
-from instructions.policy.rules import EXEC, READ, WRITE, Rule, is_for
+from instructions.policy.rules import EXEC, READ, START_JOB, WRITE, Rule, is_for
 from instructions.policy.secret_files import glob_aims_at_secret, is_likely_secret
 from instructions.policy.shell.script import Script, Word
 
@@ -26,10 +26,13 @@ def examine(action: Action, root: str) -> Footprint:
         return Footprint(action, None, action.reads, action.writes, tuple(filter(is_likely_secret, action.reads)))
 
     # Imported here so that only a process that judges commands loads tree-sitter.
+    from instructions.policy import typed_input
     from instructions.policy.shell.reading import read_script
 
-    script = read_script(action.command)
-    folders = named_files.folders(script, action.cwd)
+    script = typed_input.read_typing(action.typing) if action.typing else read_script(action.command)
+    if action.terminal and typed_input.is_plain_shell(action.command):
+        script = replace(script, understood=True)
+    folders = named_files.folders(typed_input.folder_changes(action.typing) if action.typing else script, action.cwd)
 
     def locate(words: list[Word]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(named_files.locate(word.text, folder, root) for word in words for folder in folders))
@@ -47,6 +50,8 @@ def restricts(rule: Rule, footprint: Footprint) -> Match:
     """Whether a deny or ask rule applies. Rules about reading or writing a path hold for commands that name it."""
     action, script = footprint.action, footprint.script
     direct = is_for(rule, action.target, action.tool) or (script is not None and is_for(rule, action.target, EXEC))
+    # Input is no way to start what a job may not. A rule for all jobs holds through the job's own start.
+    direct = direct or bool(action.typing and rule.pattern and is_for(rule, action.target, START_JOB))
     file_uses = ((footprint.reads, READ), (footprint.writes, WRITE))
     touched = [path for paths, tool in file_uses if is_for(rule, action.target, tool) for path in paths]
     if not rule.pattern:

@@ -9,7 +9,8 @@ from instructions.policy.rule_patterns import check_glob, check_prefix
 EXEC = "exec"
 READ = "files/read"
 WRITE = "files/write"
-_COMMAND_TOOLS = (EXEC, "jobs/start")
+START_JOB = "jobs/start"
+_COMMAND_TOOLS = (EXEC, START_JOB, "jobs/input")
 
 
 class Effect(StrEnum):

@@ -38,6 +38,8 @@ _ALWAYS_GROUPED = frozenset({"gh", "aws", "gcloud", "az"})
 
 def suggest_rules(action: Action) -> tuple[Rule, ...]:
     """Rules that allow this action and little else. Empty when none can safely be offered."""
+    if action.typing:  # the same word means another thing to each program
+        return ()
     footprint = examine(action, "/")
     patterns = list(dict.fromkeys(_patterns(footprint)))
     if None in patterns or len(patterns) > MAX_RULES or footprint.secrets or any(map(is_likely_secret, action.paths)):

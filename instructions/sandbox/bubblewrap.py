@@ -74,6 +74,9 @@ def launch(
         confined=True,
         sources=sources,
         guards={str(path): target for path, target in layout.guards.items()},
+        temp=str(layout.temp),
+        home=str(layout.home),
+        memory_folders=["/dev"],
     )
 
 

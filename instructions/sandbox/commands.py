@@ -17,10 +17,12 @@ from instructions.sandbox import bubblewrap, environment, loopback, processes, r
 from instructions.sandbox.git_helper import GitHelper
 from instructions.sandbox.hidden_paths import Hidden, find_hidden
 from instructions.sandbox.layout import Particulars
+from instructions.sandbox.limits import default_limits
 from instructions.sandbox.output import Output
 from instructions.sandbox.probe import SEATBELT, probe, shell
 from instructions.sandbox.processes import CannotRun, Launch, Running
 from instructions.sandbox.supervisor import GATE_FD, SCRIPT_FD
+from instructions.sandbox.usage import Limits
 from instructions.workspaces.folder import Folder
 
 # Linux refuses an argument of 128 KiB, so a longer command goes through a file.
@@ -60,6 +62,8 @@ class Command:
     read_only: bool = False
     """It only looks: nothing that it writes lasts, and it has no network, not even the workspace's own."""
     hiding: Hiding = field(default_factory=Hiding)
+    limits: Limits = field(default_factory=default_limits)
+    terminal: bool = False
     outlet: Outlet | None = None
     git_helper: Path | None = None
     """Set by `run`. A job has none."""
@@ -128,15 +132,21 @@ def _spawn(command: Command, output: Output, descriptors: dict[int, int]) -> Run
             if command.shares_localhost:
                 bwrap = str(environment.program("bwrap"))
                 namespaces = stack.enter_context(loopback.shared(bwrap, command.folder.root))
-            plan = partial(_launch_with_proxy, command, argv)
-            return processes.spawn(plan, output, descriptors=descriptors, namespaces=namespaces)
+            plan = partial(_plan, command, argv)
+            return processes.spawn(
+                plan, output, descriptors=descriptors, namespaces=namespaces, terminal=command.terminal
+            )
     except OSError as error:
         raise CannotRun(f"The command did not start: {error}") from error
 
 
-def _launch_with_proxy(command: Command, argv: list[str]) -> Launch:
+def _plan(command: Command, argv: list[str]) -> Launch:
+    if command.terminal and command.uses_bubblewrap:
+        # Bubblewrap stays outside the terminal's session, where Ctrl-C would end it and the whole sandbox.
+        argv = [environment.program("setsid") or "setsid", "-c", *argv]
     launch = _launch(command, argv)
-    return replace(launch, env=command.proxy.prepare(launch.env)) if command.proxy else launch
+    env = launch.env | environment.IN_TERMINAL if command.terminal else launch.env
+    return replace(launch, limits=command.limits, env=command.proxy.prepare(env) if command.proxy else env)
 
 
 def _launch(command: Command, argv: list[str]) -> Launch:

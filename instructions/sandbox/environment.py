@@ -32,6 +32,14 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
 }
 
+IN_TERMINAL = {
+    "TERM": "linux",  # what pyte emulates
+    "HISTFILE": "",
+    # Python's newer prompt indents typed lines again, and prompt_toolkit waits for a report that never comes.
+    "PYTHON_BASIC_REPL": "1",
+    "PROMPT_TOOLKIT_NO_CPR": "1",
+}
+
 # These name sockets and folders that a sandbox hides. Without them, programs fall back on the private home.
 HOST_ONLY = {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"}
 HOST_ONLY |= {"XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "TMP", "TEMP"}

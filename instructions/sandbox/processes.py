@@ -2,23 +2,30 @@
 
 import json
 import os
+import pty
 import selectors
 import socket
 import subprocess
 import sys
+import termios
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import psutil
 
 from instructions.errors import ToolError
 from instructions.sandbox import environment, supervisor
+from instructions.sandbox.limits import default_limits
 from instructions.sandbox.output import Output
 from instructions.sandbox.sockets import socket_inodes
+from instructions.sandbox.usage import Limits, Overrun
 
 CHUNK_BYTES = 65536
+ROWS, COLUMNS = 50, 200
+FULL_TERMINAL_SECONDS = 0.02
 
 
 class CannotRun(ToolError):
@@ -35,10 +42,14 @@ class Launch:
     confined: bool = False
     sources: list[str] = field(default_factory=list)
     guards: dict[str, str | None] = field(default_factory=dict)
+    limits: Limits = field(default_factory=default_limits)
+    temp: str = ""
+    home: str = ""
+    memory_folders: list[str] = field(default_factory=list)
 
 
 class Running:
-    """A started program. One thread calls `read` until it has finished; any thread may call `end`."""
+    """A started program. One thread calls `read` until it has finished; any thread may `end` it or `type`."""
 
     def __init__(self, control: socket.socket, pipe: int, output: Output) -> None:
         self.output = output
@@ -46,6 +57,7 @@ class Running:
         """None while it runs, and if the supervisor's process that watched it was killed."""
         self.restored: list[str] = []
         """Guarded paths that it changed, and that were put back."""
+        self.overrun: Overrun | None = None
         self.was_ended = False
         self.finished = threading.Event()
         self.at_end: list[Callable[[], None]] = []
@@ -54,6 +66,7 @@ class Running:
         """Of the other end of `control`, by which its keeper is known."""
         self._control = control
         self._pipe = pipe
+        os.set_blocking(pipe, False)
         self._lock = threading.Lock()
         self._selector = selectors.PollSelector()
         self._selector.register(control, selectors.EVENT_READ)
@@ -64,11 +77,29 @@ class Running:
         ready = {key.fileobj for key, _ in self._selector.select(timeout_seconds)}
         if self._control in ready:
             self._finish()
-        elif ready:
-            if data := os.read(self._pipe, CHUNK_BYTES):
-                self.output.add(data)
-            else:
-                self._selector.unregister(self._pipe)
+        elif ready and self._read_chunk() == 0:
+            self._selector.unregister(self._pipe)
+
+    def _read_chunk(self) -> int | None:
+        """Return how many bytes came: 0 at the end, and None if there are none yet."""
+        try:
+            data = os.read(self._pipe, CHUNK_BYTES)
+        except BlockingIOError:
+            return None
+        except OSError:  # a terminal ends with EIO
+            return 0
+        self.output.add(data)
+        return len(data)
+
+    def type(self, keys: bytes) -> None:
+        """Write to its terminal, and wait while that is full. What is left when the program ends is dropped."""
+        while keys:
+            with self._lock, suppress(OSError):
+                if self.finished.is_set():
+                    return
+                keys = keys[os.write(self._pipe, keys) :]
+            if keys:
+                self.finished.wait(FULL_TERMINAL_SECONDS)
 
     def wait(self) -> None:
         while not self.finished.is_set():
@@ -91,11 +122,11 @@ class Running:
     def _finish(self) -> None:
         with suppress(OSError, ValueError), self._control.makefile("rb") as stream:
             report = json.load(stream)
-            self.exit_code, self.restored = report["exit_code"], report["restored"]
-        # Read just once, which empties a pipe: a process that could not be ended may go on writing for ever.
-        os.set_blocking(self._pipe, False)
-        with suppress(BlockingIOError):
-            self.output.add(os.read(self._pipe, 16 * CHUNK_BYTES))
+            self.exit_code, self.restored, self.overrun = report["exit_code"], report["restored"], report["overrun"]
+        # Read no more than a pipe can hold: a process that could not be ended may go on writing for ever.
+        most = self.output.size + 16 * CHUNK_BYTES
+        while self.output.size < most and self._read_chunk():
+            pass
         for callback in self.at_end:
             callback()
         with self._lock:
@@ -116,7 +147,7 @@ class Supervisor:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                env=environment.inherited(),
+                env=environment.inherited() | {"PYTHONPATH": str(Path(__file__).parents[2])},
                 start_new_session=True,
             )
 
@@ -136,20 +167,24 @@ def spawn(
     *,
     descriptors: Mapping[int, int] = {},
     namespaces: Sequence[int] = (),
+    terminal: bool = False,
 ) -> Running:
     """Start the program that `plan` returns, which is called while the supervisor forks a keeper for it.
 
     `descriptors` are given to the program, each under the number that is its key.
     """
     control, theirs = socket.socketpair()
-    pipe, sink = os.pipe()
+    pipe, sink = pty.openpty() if terminal else os.pipe()
+    if terminal:
+        termios.tcsetwinsize(sink, (ROWS, COLUMNS))
     running = Running(control, pipe, output)
     try:
         with theirs, os.fdopen(sink, "wb"), _lock:
             running.keeper_inode = os.fstat(theirs.fileno()).st_ino
             _send(b"!", [theirs.fileno(), sink, *descriptors.values(), *namespaces])
             _running.add(running)
-        control.sendall(json.dumps(vars(plan()) | {"descriptors": list(descriptors)}).encode() + b"\n")
+        request = vars(plan()) | {"descriptors": list(descriptors), "terminal": terminal}
+        control.sendall(json.dumps(request).encode() + b"\n")
     except BaseException:
         running.end()
         running.wait()

@@ -43,7 +43,13 @@ def launch(
         layout.rules[particulars.git_helper] = Access.READ if read_only else Access.WRITE
     env = environment.confined(layout.home, layout.temp, network=network, passed=folder.passed_variables)
     env |= toolchains.variables() | particulars.git_variables(particulars.git_helper)
-    return Launch([PROGRAM, "-p", profile(layout, network=network), *argv], env, str(cwd))
+    return Launch(
+        [PROGRAM, "-p", profile(layout, network=network), *argv],
+        env,
+        str(cwd),
+        temp=str(layout.temp),
+        home=str(layout.home),
+    )
 
 
 def _use_throwaway_folders(layout: Layout, scratch: Path) -> None:

@@ -2,7 +2,7 @@
 
 One supervisor serves a server process, and forks a keeper for each command, which costs far less than starting Python.
 The keeper ends the command's whole tree when the command exits or when the server's end of its socket closes.
-This file runs as a script and imports nothing of Conductor's, to stay small.
+This file runs as a script and imports nothing of Conductor's but `usage`, to stay small.
 """
 
 import ctypes
@@ -21,12 +21,15 @@ from typing import TypedDict
 
 import psutil
 
+from instructions.sandbox.usage import Limits, Meter, Overrun
+
 SCRIPT_FD = 3
 GATE_FD = 4
 FIRST_SOURCE_FD = 20
 CANNOT_START = 126
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 5
+BUBBLEWRAP_PROCESSES = 2
 MARK = "BAA_COMMAND"
 NEW_SOCKET = {b"4": socket.AF_INET, b"6": socket.AF_INET6}
 """Messages that ask for a socket. Any other starts a command."""
@@ -52,6 +55,14 @@ class Request(TypedDict):
     """Paths to open for bubblewrap, from FIRST_SOURCE_FD up."""
     guards: dict[str, str | None]
     """Names that no mount can protect, each with the symlink that it must be, or None if it must not exist."""
+    terminal: bool
+    """Whether the output's descriptor is a terminal, which is then the program's input too."""
+    limits: Limits
+    temp: str
+    home: str
+    """`temp` and `home` are the sandbox's own folders on the disk, if it has any."""
+    memory_folders: list[str]
+    """Folders in the sandbox whose files are held in memory, and count as that."""
 
 
 def main() -> None:
@@ -92,31 +103,39 @@ def keep(control: socket.socket, output: int, passed: list[int]) -> None:
         signal.signal(number, lambda *_: None)
     if sys.platform == "linux":
         libc.prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        # Should the machine run out of memory between two looks, the kernel ends a command and not Conductor.
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_bytes(b"1000")
     # Last, since the server is still making it.
     request: Request = json.loads(control.makefile("rb").readline())
     if sys.platform != "linux":
         request["env"][MARK] = os.urandom(16).hex()
+    meter = Meter(request["limits"], request["temp"], request["home"])
     try:
         leader = start(request, output, passed)
     except Exception as error:
         os.write(output, f"conductor: the command did not start: {error}\n".encode(errors="replace"))
-        return report(control, CANNOT_START, set())
+        return report(control, CANNOT_START, set(), None)
     tree = Tree(leader, signals, request)
     restored: set[str] = set()
     try:
-        while tree.exit_code is None:
-            ready = select.select([control.fileno(), signals], [], [])[0]
-            if control.fileno() in ready or signal.SIGTERM in os.read(signals, 4096):
+        while tree.exit_code is None and not meter.overrun:
+            ready = select.select([control.fileno(), signals], [], [], meter.seconds_left())[0]
+            if control.fileno() in ready or (ready and signal.SIGTERM in os.read(signals, 4096)):
                 break
-            tree.reap()
-            restored |= restore(request["guards"])
+            if ready:
+                tree.reap()
+                restored |= restore(request["guards"])
+            if not meter.seconds_left():
+                meter.look(tree.members, request["memory_folders"], BUBBLEWRAP_PROCESSES if request["confined"] else 0)
     finally:
-        tree.end()
-    return report(control, tree.exit_code, restored | restore(request["guards"]))
+        # A command that is over a limit gets no time to take more.
+        tree.kill() if meter.overrun else tree.end()
+    return report(control, tree.exit_code, restored | restore(request["guards"]), meter.finish())
 
 
-def report(control: socket.socket, exit_code: int | None, restored: set[str]) -> None:
-    control.sendall(json.dumps({"exit_code": exit_code, "restored": sorted(restored)}).encode())
+def report(control: socket.socket, exit_code: int | None, restored: set[str], overrun: Overrun | None) -> None:
+    control.sendall(json.dumps({"exit_code": exit_code, "restored": sorted(restored), "overrun": overrun}).encode())
     control.shutdown(socket.SHUT_WR)  # so that the server need not wait for this process to go
 
 
@@ -134,12 +153,18 @@ def start(request: Request, output: int, passed: list[int]) -> int:
                 fcntl.fcntl(os.open(folder, os.O_DIRECTORY), fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
     if request["confined"]:
         shut_out_abstract_sockets()
+    actions: list[tuple[object, ...]] = [(os.POSIX_SPAWN_DUP2, *pair) for pair in copies]
+    if request["terminal"] and request["confined"]:
+        actions.append((os.POSIX_SPAWN_DUP2, 1, 0))
+    elif request["terminal"]:
+        # A session's leader that opens a terminal by name controls it, which Ctrl-C and /dev/tty need.
+        actions.append((os.POSIX_SPAWN_OPEN, 0, os.ttyname(output), os.O_RDWR, 0))
     os.chdir(request["cwd"])
     leader = os.posix_spawn(
         request["argv"][0],
         request["argv"],
         request["env"],
-        file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in copies],
+        file_actions=actions,
         setsid=True,
         # An ignored signal stays ignored across exec, and `yes | head` relies on SIGPIPE.
         setsigdef=(signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP),
@@ -250,6 +275,9 @@ class Tree:
             # Ending bubblewrap itself would kill everything in it outright.
             self.ask_to_end(spare=self.leader if confined else None)
             self.wait(GRACE_SECONDS)
+        self.kill()
+
+    def kill(self) -> None:
         deadline = time.monotonic() + GIVE_UP_SECONDS
         while self.alive() and time.monotonic() < deadline:
             if self.exit_code is None:

@@ -60,6 +60,7 @@ class ToolsTarget(Target):
             writes=spellings(uses.writes),
             lists=spellings(uses.lists),
             network=params.get("network", False),
+            terminal=params.get("terminal", False),
             unsandboxed=not params.get("sandbox", True),
             read_only=params.get("read_only"),
         )

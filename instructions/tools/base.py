@@ -13,6 +13,9 @@ from pydantic import BaseModel, ConfigDict
 from instructions.errors import ToolError as ToolError
 from instructions.policy.hiding import Hiding
 from instructions.sandbox.commands import Outlet
+from instructions.policy.actions import Typing
+from instructions.sandbox.limits import default_limits
+from instructions.sandbox.usage import Limits
 from instructions.workspaces.folder import Folder
 
 
@@ -86,6 +89,11 @@ class StepContext:
     """Policy admitted a command on condition that the sandbox keeps the workspace read-only."""
     hiding: Hiding = field(default_factory=Hiding)
     """What the sandbox must keep from a command."""
+    limits: Limits = field(default_factory=default_limits)
+    typing: Typing | None = None
+    """The input to a job, as policy judged it."""
+    allows_typing: bool = False
+    """The person's approval also covers input to the job that the step starts."""
     page_characters: int = 7000
     """How much text fits in one typed reply. A tool that pages stays within it unless it is asked for more."""
     stop: threading.Event = field(default_factory=threading.Event)
@@ -126,6 +134,8 @@ class Uses:
     """Holds a shell command."""
     cwd: str | None = None
     """Holds the folder that the command starts in."""
+    types: str | None = None
+    """Holds keys for the terminal of the job whose number is in `id`."""
 
     @property
     def paths(self) -> tuple[str, ...]:
@@ -136,7 +146,7 @@ class Uses:
 
     def telling_value(self, params: Mapping[str, Any]) -> object:
         """The parameter that says most about a call. An MCP tool declares none, so the usual names are tried too."""
-        names = (self.runs, *self.paths, "command", "path", "pattern")
+        names = (self.runs, self.types, *self.paths, "command", "path", "pattern")
         return next((params[name] for name in names if name and name in params), None)
 
 

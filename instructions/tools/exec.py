@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from conductor.masking.results import holds_mask
 from instructions.sandbox import commands
 from instructions.sandbox.advice import WRITE_REFUSED, advice, hiding_note
+from instructions.sandbox.limits import advice_on, failure_of
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.files.near_names import describe_nearest_names
 
@@ -48,6 +49,7 @@ class CommandParams(Params):
             step.read_only,
             hiding=step.hiding,
             outlet=step.outlet(self.command),
+            limits=step.limits,
         )
 
 
@@ -82,13 +84,15 @@ def execute(params: ExecParams, step: StepContext) -> Result:
     """Run a shell command in the workspace and return its output.
 
     Each command gets a new shell, with no input or terminal. Whatever it leaves in the background is ended with it,
-    so start servers with jobs/start.
+    so start servers, and programs that prompt, with jobs/start.
     """
     command = params.prepare(step)
     deadline = time.monotonic() + params.timeout_seconds
     ran = commands.run(command, params.timeout_seconds, step.stop, step.take_checkpoint)
     output = ran.output.text()
-    if ran.was_ended and not step.stop.is_set() and time.monotonic() >= deadline:
+    if ran.overrun:
+        failure, notes = failure_of(ran.overrun), [advice_on(ran.overrun)]
+    elif ran.was_ended and not step.stop.is_set() and time.monotonic() >= deadline:
         failure = f"timed out after {params.timeout_seconds:g} s"
         notes = ["For more time, raise timeout_seconds (up to 3600) or use jobs/start."]
     elif ran.was_ended or ran.exit_code is None:

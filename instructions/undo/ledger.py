@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -96,6 +97,8 @@ def _running(store: Store) -> list[Checkpoint]:
 
 def claim_for(store: Store, checkpoint: Checkpoint) -> Claim:
     step = checkpoint.instruction
+    if step.uses.types:  # whatever the line says, the program that reads it may write anything
+        return replace(claim_of(step.params[step.uses.types], ".", str(store.folder.root)), bounded=False)
     if not step.uses.runs:
         return Claim()
     return claim_of(step.params[step.uses.runs], step.params.get(step.uses.cwd, "."), str(store.folder.root))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import textwrap
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from instructions.workspaces.models import Mode
 KIND = "step"
 ALWAYS, ALL, AUTO = "always", "all", "auto"
 EDITS = "edits"
+TYPING = "typing"
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,15 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
     if action.command is not None:
         notes = {
             f"in {action.cwd}": action.cwd != ".",
+            "with a terminal": action.terminal,
             "with the network": action.network,
             "outside the sandbox": action.unsandboxed,
         }
         title = ", ".join([title, *(note for note, applies in notes.items() if applies)])
         detail, form = action.command, Consent.Format.COMMAND
+        if typing := action.typing:
+            title = f"{title}, into job {typing.job_id}: {textwrap.shorten(typing.job.command or '', 120)}"
+            detail = typing.line
     elif isinstance(foreseen, Preview) and foreseen.diff:
         detail, form = foreseen.diff, Consent.Format.DIFF
     else:
@@ -67,6 +73,9 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
 
     choices = [ONCE]
     if not assessment.cautious:
+        if action.terminal or (action.typing and not action.typing.allowed):
+            covers = "This chat can then make the job do whatever it is able to. Deny and ask rules still hold."
+            choices.append(Choice(TYPING, "Approve, with all input to this job", covers))
         if rules := suggest_rules(action):
             saved = "; ".join(map(describe_rule, rules))
             choices.append(Choice(ALWAYS, "Always allow", f"Saves for {reach.workspace.name}: {saved}"))

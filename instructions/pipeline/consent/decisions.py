@@ -15,6 +15,7 @@ from instructions.pipeline.stages.claim import assessor_of, steps_with_context
 from instructions.policy.rules import Effect
 from instructions.policy.stored_rules import add_rule
 from instructions.policy.suggested_rules import edit_rules, suggest_rules
+from instructions.tools.jobs.models import Job
 from instructions.workspaces.models import Mode
 
 State = Instruction.State
@@ -34,7 +35,9 @@ def _granted(consent: Consent, choice: str, actor: str) -> None:
         for other in others:
             if other.consent:
                 deciding.grant(other.consent, actor=actor)
-    elif choice in (asking.ALWAYS, asking.EDITS, asking.AUTO):
+    elif choice == asking.TYPING and not step.uses.types:
+        Instruction.objects.filter(pk=step.pk).update(allows_typing=True)
+    elif choice in (asking.TYPING, asking.ALWAYS, asking.EDITS, asking.AUTO):
         try:
             _widen(step, choice, actor)
             _release_now_allowed(list(others))
@@ -45,7 +48,9 @@ def _granted(consent: Consent, choice: str, actor: str) -> None:
 
 def _widen(step: Instruction, choice: str, actor: str) -> None:
     assessor = assessor_of(step)
-    if choice in (asking.ALWAYS, asking.EDITS):
+    if choice == asking.TYPING:
+        Job.objects.filter(pk=int(step.params["id"]), workspace=step.workspace).update(typing_allowed=True)
+    elif choice in (asking.ALWAYS, asking.EDITS):
         rules_from = suggest_rules if choice == asking.ALWAYS else edit_rules
         for rule in rules_from(assessor.assess(step.call, step.workspace).action):
             add_rule(rule, workspace=assessor.reach.workspace, actor=actor)

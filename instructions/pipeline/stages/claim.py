@@ -43,7 +43,7 @@ def assessor_of(step: Instruction) -> Assessor:
     if not (message.workspace and step.workspace) or (message.source == Message.Source.BROWSER and not binding):
         raise UnknownName("unbound", "Its workspace is no longer connected.")
     reach = Reach(message.workspace, binding, scripted=message.source == Message.Source.API)
-    return Assessor(reach, via=message.via, rewound=message.rewound)
+    return Assessor(reach, message.conversation, via=message.via, rewound=message.rewound)
 
 
 def claim(step: Instruction, assessment: Assessment, assessor: Assessor) -> bool:

@@ -85,7 +85,7 @@ def make_plan(submission: Submission, conversation: Conversation | None) -> Plan
         parsed = parse_message(submission.raw_text, Targets(Reach(Workspace())))
         return Plan(*basis, problems=(UNBOUND,) if parsed.calls or parsed.problems else ())
 
-    assessor = Assessor(reach, via=submission.via, rewound=bool(conversation and conversation.rewound))
+    assessor = Assessor(reach, conversation, via=submission.via, rewound=bool(conversation and conversation.rewound))
     parsed = parse_message(submission.raw_text, assessor.targets)
     assessments = [assessor.assess(call) for call in parsed.calls]
     anything_asks = any(assessment.decision.effect == Effect.ASK for assessment in assessments)

@@ -26,6 +26,7 @@ from instructions.pipeline.stages.claim import ask_again, assessor_of, claim, re
 from instructions.pipeline.stages.finish import finish_step
 from instructions.pipeline.stages.reply import FRAME_ROOM
 from instructions.policy.judging import denies_reading, withholds
+from instructions.sandbox.limits import limits_of
 from instructions.targets.registry import describe_target
 from instructions.tools.base import Result, StepContext, ToolError
 from instructions.undo.store import CheckpointError
@@ -77,6 +78,9 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         mode=assessment.mode,
         read_only=assessment.decision.read_only,
         hiding=assessment.decision.hiding,
+        limits=limits_of(assessment.workspace),
+        typing=assessment.action.typing,
+        allows_typing=step.allows_typing,
         page_characters=step.message.typed_characters - FRAME_ROOM,
         stop=stop,
         withheld=partial(withholds, rules=rules, target=step.target),

@@ -16,7 +16,7 @@ class JobAdmin(ChatRecordAdmin):
     when_empty = "No chat has started a job yet."
     list_display = ["job", "outcome", "chat", "when"]
     time_field = "started_at"
-    unlisted = ("tail",)
+    unlisted = ("tail", "typed")
     plain_texts = ("command", "output")
     job = column("job", markup.code, "command")
 

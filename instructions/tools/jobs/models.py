@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from instructions.sandbox.limits import failure_of
 from instructions.sandbox.output import readable
 
 
@@ -18,6 +19,7 @@ class Job(models.Model):
     cwd = models.TextField(default=".", help_text="Where it started, relative to the workspace.")
     network = models.BooleanField(default=False)
     sandbox = models.BooleanField(default=True)
+    hidden_globs = models.JSONField(default=list, blank=True, help_text="What its sandbox hides, by rules for reading.")
     terminal = models.BooleanField(default=False)
     typing_allowed = models.BooleanField(default=False, help_text="A person let its chat type into it unasked.")
     typed = models.TextField(default="", blank=True, help_text="All that was typed into its terminal.")
@@ -32,6 +34,11 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"Job {self.pk}"
+
+    @property
+    def failure(self) -> str:
+        """The limit that ended it, in words."""
+        return failure_of(self.overrun) if self.overrun else ""
 
     @property
     def output(self) -> str:

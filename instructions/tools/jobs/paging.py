@@ -15,7 +15,7 @@ class OutputPage:
     end: int
 
 
-def page(tail: bytes, size: int, offset: int | None, most_bytes: int) -> OutputPage:
+def page(tail: bytes, size: int, offset: int | None, most_bytes: int, *, terminal: bool = False) -> OutputPage:
     """Return the page at `offset`, or the last one, from the `tail` of an output of `size` bytes.
 
     Pages break between lines where they can, since masking would not recognise half of a secret.
@@ -30,7 +30,13 @@ def page(tail: bytes, size: int, offset: int | None, most_bytes: int) -> OutputP
         end = min(start + most_bytes, len(tail))
         if end < len(tail):
             end = tail.rfind(b"\n", start, end) + 1 or _character_start(tail, end - 3)
-    return OutputPage(readable(tail[start:end]), dropped + start, dropped + end)
+    if not terminal:
+        return OutputPage(readable(tail[start:end]), dropped + start, dropped + end)
+
+    # Imported here so that only a process that shows a terminal loads pyte.
+    from instructions.tools.jobs.screen import shown
+
+    return OutputPage(shown(tail[:start], tail[start:end]), dropped + start, dropped + end)
 
 
 def _character_start(data: bytes, position: int) -> int:

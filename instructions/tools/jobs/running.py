@@ -17,6 +17,7 @@ from instructions.sandbox.processes import CannotRun, Running
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.read_only import stop_jobs_of_read_only_chats
 from instructions.tools.jobs.stopping import stop_topic
+from instructions.tools.jobs.terminal import Typist
 
 logger = logging.getLogger(__name__)
 
@@ -29,19 +30,24 @@ SHUTDOWN_SECONDS = 5
 
 
 class Watcher(threading.Thread):
-    def __init__(self, job_id: int, running: Running) -> None:
+    def __init__(self, job_id: int, running: Running, *, terminal: bool) -> None:
         super().__init__(name=f"job-{job_id}", daemon=True)
         self.job_id = job_id
         self.running = running
         self.unsubscribe = wakeups.listen(stop_topic(job_id), running.end)
+        self.typist = Typist(job_id, running) if terminal else None
 
     def run(self) -> None:
         try:
+            if self.typist:
+                self.typist.start()
             self.follow()
         finally:
             self.running.end()
             self.running.wait()
             self.unsubscribe()
+            if self.typist:
+                self.typist.woken.set()
         while not self.save(KEPT_BYTES):
             time.sleep(SAVE_SECONDS)
         del _watchers[self.job_id]
@@ -68,7 +74,7 @@ class Watcher(threading.Thread):
                     exit_code = None if running.was_ended else running.exit_code
                     state = Job.State.STOPPED if exit_code is None else Job.State.EXITED
                     row.filter(state=Job.State.RUNNING).update(state=state, exit_code=exit_code)
-                    row.update(ended_at=timezone.now())
+                    row.update(ended_at=timezone.now(), overrun=running.overrun, typed="")
                     wakeups.announce(wakeups.ATTENTION)
         except DatabaseError as error:
             logger.warning("Job %d could not be saved (%s); trying again.", self.job_id, type(error).__name__)
@@ -81,14 +87,16 @@ class Watcher(threading.Thread):
 _watchers: dict[int, Watcher] = {}
 
 
-def start_job(command: commands.Command, *, conversation_id: int, workspace_id: int) -> Job:
-    job = _admit(command.text, conversation_id, workspace_id)
+def start_job(
+    command: commands.Command, *, conversation_id: int, workspace_id: int, typing_allowed: bool = False
+) -> Job:
+    job = _admit(command, conversation_id, workspace_id, typing_allowed)
     try:
         running = commands.start(command, Output(head_bytes=0, tail_bytes=KEPT_BYTES))
     except BaseException:
         job.delete()
         raise
-    watcher = _watchers[job.pk] = Watcher(job.pk, running)
+    watcher = _watchers[job.pk] = Watcher(job.pk, running, terminal=command.terminal)
     watcher.start()
     # A stop may have been announced before anyone listened.
     end_unwanted_jobs()
@@ -97,7 +105,7 @@ def start_job(command: commands.Command, *, conversation_id: int, workspace_id: 
 
 
 @transaction.atomic
-def _admit(text: str, conversation_id: int, workspace_id: int) -> Job:
+def _admit(command: commands.Command, conversation_id: int, workspace_id: int, typing_allowed: bool) -> Job:
     lock_name("jobs", str(workspace_id))
     jobs = Job.objects.filter(workspace_id=workspace_id)
     if jobs.filter(state=Job.State.RUNNING).count() >= MOST_RUNNING:
@@ -108,7 +116,13 @@ def _admit(text: str, conversation_id: int, workspace_id: int) -> Job:
         conversation_id=conversation_id,
         workspace_id=workspace_id,
         process_id=processes.current_id(),
-        command=storable(text),
+        command=storable(command.text),
+        cwd=storable(command.folder.relative(command.cwd)),
+        network=command.network,
+        sandbox=command.sandbox,
+        hidden_globs=[*command.hiding.denied, *command.hiding.asked],
+        terminal=command.terminal,
+        typing_allowed=typing_allowed,
     )
 
 

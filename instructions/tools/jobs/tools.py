@@ -1,20 +1,27 @@
-"""`jobs/start`, `jobs/output`, `jobs/list` and `jobs/stop`."""
+"""`jobs/start`, `jobs/input`, `jobs/output`, `jobs/list` and `jobs/stop`."""
 
 import json
+import re
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from django.db.models import QuerySet
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from conductor.db.shortcuts import release_connection
+from conductor.masking.results import holds_mask
 from instructions.sandbox.advice import advice, hiding_note
-from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, tool
+from instructions.sandbox.commands import Command
+from instructions.sandbox.limits import advice_on
+from instructions.sandbox.output import readable
+from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.exec import RUNS_COMMAND, CommandParams
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.paging import page
 from instructions.tools.jobs.running import latest_output, start_job
 from instructions.tools.jobs.stopping import stop_job
+from instructions.tools.jobs.terminal import obstacle_to_typing, send_keys
 from instructions.workspaces.models import Mode
 
 FIRST_OUTPUT_SECONDS = 1.5
@@ -24,6 +31,15 @@ LOOK_SECONDS = 0.05
 # A page leaves room in the reply for the lines around it.
 FRAME_CHARACTERS = 500
 LISTED_ENDED = 10
+QUIET_SECONDS = 0.25
+PROMPT = re.compile(r"[>$#%:?)\]›»❯] *\Z")
+
+
+class StartParams(CommandParams):
+    terminal: bool = Field(False, description="Give it a terminal, so that jobs/input can answer its prompts.")
+
+    def prepare(self, step: StepContext) -> Command:
+        return replace(super().prepare(step), terminal=self.terminal)
 
 
 class JobParams(Params):
@@ -37,6 +53,22 @@ class OutputParams(JobParams):
     )
 
 
+class InputParams(JobParams):
+    text: str = Field(
+        min_length=1,
+        max_length=16_000,
+        description=r"Typed as it is. A newline presses Enter, \u0003 is Ctrl-C, \u0004 Ctrl-D and \u001b[B Down.",
+    )
+    wait_seconds: float = Field(5, ge=0, le=600, description="Wait up to this long for the next prompt, or the end.")
+
+    @field_validator("text")
+    @classmethod
+    def can_be_typed(cls, text: str) -> str:
+        if re.search(r"[\0\ud800-\udfff]", text):
+            raise ValueError("a NUL character or half of a surrogate pair cannot be typed")
+        return text
+
+
 @tool(
     "jobs/start",
     risk=Risk.CHANGE,
@@ -45,13 +77,15 @@ class OutputParams(JobParams):
     uses=RUNS_COMMAND,
     slow=True,
 )
-def start(params: CommandParams, step: StepContext) -> Result:
-    """Start a server or a long build, and leave it running.
+def start(params: StartParams, step: StepContext) -> Result:
+    """Start a server, a long build or a program that prompts, and leave it running.
 
     Keep the command in the foreground, with no `&`. Later commands in this workspace reach it on localhost.
     """
     command = params.prepare(step)
-    job = start_job(command, conversation_id=step.conversation_id, workspace_id=step.workspace_id)
+    job = start_job(
+        command, conversation_id=step.conversation_id, workspace_id=step.workspace_id, typing_allowed=step.allows_typing
+    )
     _wait(job, step, FIRST_OUTPUT_SECONDS, lambda: latest_output(job)[1] > 0)
     _wait(job, step, EARLY_EXIT_SECONDS)
     if step.stop.is_set():
@@ -60,11 +94,63 @@ def start(params: CommandParams, step: StepContext) -> Result:
     text = _report(job, step)
     if hidden := hiding_note(command, text):
         text += f"\n[{hidden}]"
+    if job.overrun:
+        return Result(text, ok=False, error=job.failure)
     if job.state == Job.State.RUNNING or job.exit_code == 0:
         return Result(text)
     if note := advice(command, text):
         text += f"\n[{note}]"
     return Result(text, ok=False, error=f"exit code {job.exit_code}" if job.exit_code else job.state)
+
+
+@tool(
+    "jobs/input",
+    risk=Risk.CHANGE,
+    example='@conductor::jobs/input::{"id": 1, "text": "y\\n"}',
+    uses=Uses(types="text"),
+    slow=True,
+)
+def type_input(params: InputParams, step: StepContext) -> Result:
+    """Type into a job that has a terminal, and show what follows.
+
+    End the text with a newline to press Enter. One call can hold several lines. Only the job's own chat may type.
+    """
+    job = _find(params.id, step)
+    if obstacle := obstacle_to_typing(job.pk, job, params.text):
+        raise ToolError(obstacle)
+    if step.typing is None:
+        raise ToolError(f"Job {job.pk} was not ready when this was judged, so nothing was typed. Send it again.")
+    if holds_mask(step.typing.line):
+        raise ToolError("The text holds a mask, which stands for a secret that you were not shown. Nothing was typed.")
+    keys, offset = step.typing.text, latest_output(job)[1]
+    send_keys(job.pk, keys, after=step.typing.earlier)
+    _wait(job, step, params.wait_seconds, _awaits_input(job, offset, entered="\n" in keys))
+    text = _report(job, step, offset)
+    if job.overrun:
+        return Result(text, ok=False, error=job.failure)
+    if keys[-1].isprintable() and "\x1b" not in keys and not job.ended_at:
+        text += "\n[Enter was not pressed. If the program waits for it, send a newline.]"
+    return Result(text)
+
+
+def _awaits_input(job: Job, offset: int, *, entered: bool) -> Callable[[], bool]:
+    """Make a test of whether the job has answered what was typed at `offset`. Its echo alone is no answer to a line."""
+    seen, seen_at = offset, time.monotonic()
+
+    def test() -> bool:
+        nonlocal seen, seen_at
+        tail, size = latest_output(job)
+        if size != seen:
+            seen, seen_at = size, time.monotonic()
+        if size <= offset or time.monotonic() - seen_at < QUIET_SECONDS:
+            return False
+        new = tail[-min(size - offset, 4096) :]
+        if b"\n" not in new:
+            return not entered
+        # A menu hides the cursor or moves it back up, and then waits.
+        return bool(PROMPT.search(readable(new)) or re.search(rb"\x1b\[(?:\?25l|\d*A)", new))
+
+    return test
 
 
 @tool("jobs/output", risk=Risk.READ, example="@conductor::jobs/output::1", main="id", slow=True)
@@ -115,6 +201,7 @@ def _wait(job: Job, step: StepContext, seconds: float, enough: Callable[[], bool
             return
         fresh = _find(job.pk, step)
         job.state, job.exit_code, job.ended_at = fresh.state, fresh.exit_code, fresh.ended_at
+        job.overrun = fresh.overrun
 
 
 def headline(job: Job) -> str:
@@ -124,21 +211,26 @@ def headline(job: Job) -> str:
         Job.State.STOPPED: "was stopped" if job.ended_at else "is stopping",
         Job.State.LOST: "was lost when Conductor stopped",
     }
+    state = job.failure or states[job.state]
     # Cut between words, since masking would not recognise half of a secret.
     first_line = job.command.strip().partition("\n")[0]
     shown = first_line if len(first_line) <= 120 else first_line[:120].rpartition(" ")[0]
-    return f"Job {job.pk} {states[job.state]}: {shown}{'' if shown == job.command.strip() else ' …'}"
+    return f"Job {job.pk} {state}: {shown}{'' if shown == job.command.strip() else ' …'}"
 
 
 def _report(job: Job, step: StepContext, offset: int | None = None) -> str:
     tail, size = latest_output(job)
-    shown = page(tail, size, offset, max(step.page_characters - FRAME_CHARACTERS, FRAME_CHARACTERS))
+    shown = page(
+        tail, size, offset, max(step.page_characters - FRAME_CHARACTERS, FRAME_CHARACTERS), terminal=job.terminal
+    )
     first_kept = size - len(tail)
     notes = [f"Bytes {shown.start} to {shown.end} of {size}." if size else "No output."]
     if first_kept > (offset or 0):
         notes.append(f"Output before byte {first_kept} is not kept.")
     if offset is None and shown.start > first_kept:
         notes.append(f"From the start: {_call(job, first_kept)}")
+    if job.overrun:
+        notes.append(advice_on(job.overrun))
     if shown.end < size or not job.ended_at:
         notes.append(f"What follows: {_call(job, shown.end)}")
     return "\n".join(filter(None, [headline(job), shown.text.removesuffix("\n"), f"[{' '.join(notes)}]"]))
