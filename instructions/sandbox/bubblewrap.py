@@ -74,9 +74,9 @@ def launch(
         confined=True,
         sources=sources,
         guards={str(path): target for path, target in layout.guards.items()},
-        temp=str(layout.temp),
-        home=str(layout.home),
-        memory_folders=["/dev"],
+        temp="" if read_only else str(layout.temp),
+        home="" if read_only else str(layout.home),
+        memory_folders=["/dev", str(TEMP), str(HOME)] if read_only else ["/dev"],
     )
 
 

@@ -11,9 +11,9 @@ from typing import Any, TypeVar, get_type_hints
 from pydantic import BaseModel, ConfigDict
 
 from instructions.errors import ToolError as ToolError
+from instructions.policy.actions import Typing
 from instructions.policy.hiding import Hiding
 from instructions.sandbox.commands import Outlet
-from instructions.policy.actions import Typing
 from instructions.sandbox.limits import default_limits
 from instructions.sandbox.usage import Limits
 from instructions.workspaces.folder import Folder

@@ -4,6 +4,7 @@ import json
 import shlex
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -68,8 +69,9 @@ def test_memory_that_costs_nothing_does_not_count(limited, program):
     assert run(limited(memory_mb=100), python(f"{program}; import time; time.sleep(0.8)")).ok
 
 
-def test_files_in_memory_count_as_memory(limited):
-    over = run(limited(memory_mb=32), "head -c 48M /dev/zero > /dev/shm/held; sleep 20")
+@pytest.mark.parametrize(("folder", "read_only"), [("/dev/shm", False), ("/tmp", True)])
+def test_files_in_memory_count_as_memory(limited, folder, read_only):
+    over = run(replace(limited(memory_mb=32), read_only=read_only), f"head -c 48M /dev/zero > {folder}/held; sleep 20")
     assert over.error == "went over the memory limit of 32 MB"
 
 
