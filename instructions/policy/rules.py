@@ -10,7 +10,8 @@ EXEC = "exec"
 READ = "files/read"
 WRITE = "files/write"
 START_JOB = "jobs/start"
-_COMMAND_TOOLS = (EXEC, START_JOB, "jobs/input")
+TYPE_INPUT = "jobs/input"
+_COMMAND_TOOLS = (EXEC, START_JOB, TYPE_INPUT)
 
 
 class Effect(StrEnum):
@@ -90,6 +91,8 @@ def _check_flags(rule: Rule, takes_commands: bool) -> list[str]:
     problems = []
     if rule.effect != Effect.ALLOW or not takes_commands:
         problems.append("Only a rule that allows commands can be marked looking, network or unsandboxed.")
+    elif rule.tool == TYPE_INPUT:
+        problems.append("A rule for input has no options: input has the network and the sandbox of its job.")
     elif rule.looking and not fnmatchcase(EXEC, rule.tool):
         problems.append("A looking rule is for exec: it never admits a job.")
     if rule.looking and (rule.network or rule.unsandboxed):

@@ -9,6 +9,7 @@ CHOICES = {
     "edits": "also allow every write and edit of a file in its workspace",
     "all": "approve all the waiting steps of its message",
     "packages": "also allow package installs, as `conductor approvals` shows",
+    "typing": "also allow all input to its job, until that ends",
     "auto": "also switch its chat to auto",
 }
 
