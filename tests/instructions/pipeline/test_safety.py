@@ -62,6 +62,7 @@ def test_neither_file_tools_nor_the_shell_reach_the_data_folder_or_git_hooks(sha
 
 def test_secrets_are_masked_everywhere_and_a_mask_cannot_be_written_back(shared, auto):
     (env := shared.workspace / ".env").write_text(f"TOKEN={SECRET}\n")
+    (shared.workspace / "deploy.sh").write_text(env.read_text())
     reply = auto.exchange(block("exec::grep -rn TOKEN ."))
     assert ("TOKEN=[masked" in reply, SECRET in reply) == (True, False)
 
