@@ -8,7 +8,7 @@ class BridgeConfig(AppConfig):
 
     def ready(self) -> None:
         """Fill in the hooks through which lower layers call this app. Their order does not matter."""
-        from bridge.browsers import connections, shipped, sites
+        from bridge.browsers import connections, editing, shipped, sites
         from bridge.checks.running import sweep_checks
         from bridge.consultations import results as consultations
         from bridge.consultations.target import chat_targets, target_names
@@ -64,5 +64,5 @@ class BridgeConfig(AppConfig):
             warnings = [site.warning for site in sites.unreadable()] + [one.warning for one in connected]
             return {
                 "browsers": [{"id": one.pk, "name": str(one)} for one in connected],
-                "warnings": list(filter(None, [*warnings, debugging.warning()])),
+                "warnings": list(filter(None, [*warnings, *editing.warnings(), debugging.warning()])),
             }

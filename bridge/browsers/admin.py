@@ -1,9 +1,12 @@
-from django import forms
+from typing import Any
+
 from django.contrib import admin
 from django.http import HttpRequest
 
 from bridge.browsers import sites
+from bridge.browsers.forms import SiteForm
 from bridge.browsers.models import Browser, Site
+from bridge.browsers.selectors import CONTROLS
 from conductor.console import markup
 from conductor.console.actions import actor_of
 from conductor.console.bases import ConsoleAdmin
@@ -35,18 +38,37 @@ class BrowserAdmin(ConsoleAdmin):
         obj.save(update_fields=["name"])
 
 
-class SiteForm(forms.ModelForm[Site]):
-    def clean_selectors(self) -> object:
-        selectors = self.cleaned_data["selectors"]
-        return selectors if selectors not in (None, [], "") else {}
-
-
 @admin.register(Site)
 class SiteAdmin(ConsoleAdmin):
     journalled_by_use_cases = True
     nobody_may = ("delete",)
     form = SiteForm
-    fields = ["platform", "selectors", "send_gap_ms", "typed_characters"]
+    settings = ["platform", "send_gap_ms", "typed_characters"]
+    fieldsets = [
+        (None, {"fields": settings}),
+        (
+            "Selectors",
+            {
+                "fields": list(zip(CONTROLS[::2], CONTROLS[1::2], strict=True)),
+                "description": "CSS selectors, one a line. They are tried before the definition's, which show in grey.",
+            },
+        ),
+        (
+            "Definition",
+            {
+                "fields": ["definition"],
+                "description": "Addresses, selectors and how answers are read; docs/reference/site-definitions.md has "
+                "the format. Browsers get a change at once. A changed built-in site ignores the definitions of later "
+                "releases until you reset it.",
+            },
+        ),
+    ]
+
+    def get_fieldsets(self, request: HttpRequest, obj: Site | None = None) -> Any:
+        """Someone who may only view is shown the model's own fields."""
+        if obj and not self.has_change_permission(request, obj):
+            return [(None, {"fields": [*self.settings, "selectors", "definition"]})]
+        return self.fieldsets
 
     def get_readonly_fields(self, request: HttpRequest, obj: Site | None = None) -> list[str]:
         return ["platform"] if obj else []

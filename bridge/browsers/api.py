@@ -1,7 +1,9 @@
-from django.http import HttpRequest
-from ninja import Router, Schema
+from typing import Any
 
-from bridge.browsers import sites
+from django.http import HttpRequest
+from ninja import Field, Router, Schema
+
+from bridge.browsers import editing, sites
 from bridge.browsers.budgets import Budget, budget_of, reset_budget
 from bridge.browsers.models import Site
 from conductor.access.auth import OPERATORS, PEOPLE, actor_of
@@ -14,6 +16,11 @@ class SiteIn(Schema):
     selectors: dict[Name, list[Note]] | None = None
     send_gap_ms: int | None = None
     typed_characters: int | None = None
+    definition: dict[str, Any] | None = None
+
+
+class TrialsIn(Schema):
+    trials: dict[Note, editing.Trial] = Field(max_length=1000)
 
 
 class BudgetOut(Schema):
@@ -30,6 +37,11 @@ class SiteOut(Schema):
     typed_characters: int
     budget: BudgetOut
     warning: str
+    failures: list[str]
+
+    @staticmethod
+    def resolve_failures(site: Site) -> list[str]:
+        return editing.failures_of(site)
 
     @staticmethod
     def resolve_budget(site: Site) -> Budget:
@@ -46,8 +58,24 @@ def set_site(request: HttpRequest, platform: Name, payload: SiteIn) -> Site:
     site = sites.site_of(platform)
     for name, value in payload.model_dump(exclude_none=True).items():
         setattr(site, name, value)
+    if payload.definition is not None:
+        site.definition = sites.checked_definition(platform, payload.definition)
+    editing.check_selectors(site, payload.selectors or {})
     sites.save_site(site, actor=actor_of(request))
     return site
+
+
+@router.post("/sites/{platform}/reset", auth=OPERATORS, response=SiteOut)
+def reset_site(request: HttpRequest, platform: Name) -> Site:
+    """Forget the site's settings, lower budget and repair. An added site keeps its definition."""
+    editing.reset_site(platform, actor=actor_of(request))
+    return sites.site_of(platform)
+
+
+@router.post("/sites/{platform}/trials", auth=PEOPLE, response={204: None})
+def report_trials(request: HttpRequest, platform: Name, payload: TrialsIn) -> None:
+    """Say of each selector whether the page `matched` it, left it `unmatched`, or `refused` to parse it."""
+    editing.note_trials(platform, payload.trials)
 
 
 @router.delete("/sites/{platform}/typed-characters", auth=OPERATORS, response=SiteOut)

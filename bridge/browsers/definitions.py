@@ -2,38 +2,17 @@
 
 import json
 import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from bridge.browsers.definition_parts import Part, Pattern, Word
 from bridge.browsers.readings import Reading
+from bridge.browsers.selectors import Control, is_selector, not_a_selector
 from conductor.errors import Invalid
 
 MOST_CHARACTERS = 64_000
 LEAST_BUDGET, MOST_BUDGET = 2000, 100_000
-
-Control = Literal[
-    "composer",
-    "composer_area",
-    "send",
-    "stop",
-    "file_input",
-    "upload_menu",
-    "drop_zone",
-    "attachment",
-    "remove_attachment",
-    "uploading",
-    "upload_error",
-    "user_message",
-    "assistant_message",
-    "message_body",
-    "code_block",
-    "answer_error",
-    "login",
-    "challenge",
-]
-CONTROLS: tuple[Control, ...] = get_args(Control)
 
 _ORIGIN = re.compile(r"(https?)://(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(?::([1-9][0-9]{0,4}))?")
 
@@ -51,10 +30,16 @@ def _address(path: str) -> str:
     return path
 
 
+def _selector(text: str) -> str:
+    if not is_selector(text):
+        raise ValueError(not_a_selector(text).removesuffix("."))
+    return text
+
+
 Origin = Annotated[str, Field(max_length=200), AfterValidator(_origin)]
 Address = Annotated[str, AfterValidator(_address)]
 Attribute = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,99}$")]
-Selector = Annotated[str, Field(min_length=1, max_length=1000)]
+Selector = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_selector)]
 
 
 class Evidence(Part):

@@ -91,6 +91,7 @@ class Site(models.Model):
     learned_characters = models.PositiveIntegerField(
         null=True, blank=True, editable=False, help_text="The budget since the site refused or cut a turn."
     )
+    trials = models.JSONField(default=dict, editable=False, help_text="By selector, how it failed in a browser.")
     unreadable_transport = models.CharField(max_length=200, blank=True, editable=False)
     unreadable_at = models.DateTimeField(null=True, blank=True, editable=False)
 

@@ -6,10 +6,10 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from bridge.browsers import shipped
+from bridge.browsers import definitions, shipped
 from bridge.browsers.models import Site
 from conductor.db.prepared import prepared
-from conductor.db.shortcuts import atomic
+from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Invalid
 from conductor.runtime import wakeups
 from conductor.runtime.transitions import record_change
@@ -44,10 +44,24 @@ def settings_for_browsers() -> dict[str, dict[str, Any]]:
     }
 
 
+def checked_definition(platform: str, data: Any) -> dict[str, Any] | None:
+    """What to store for a site that is given this definition. None leaves the shipped one in force."""
+    definition = definitions.parse(data)
+    if definition.platform != platform:
+        raise Invalid("invalid_definition", f"platform: this site is {platform}, and not {definition.platform}.")
+    for other in defined_sites():
+        if other.platform != platform and (shared := set(other.defined["origins"]) & set(definition.origins)):
+            raise Invalid("origin_taken", f"origins: {min(shared)} belongs to the site {other.platform}.")
+    return None if data == shipped.definitions().get(platform) else definition.as_data()
+
+
 @atomic
 def save_site(site: Site, *, actor: str) -> None:
+    lock_name("site", "definitions")
+    if site.definition is not None:
+        site.definition = checked_definition(site.platform, site.definition)
     try:
-        site.full_clean()
+        site.full_clean(exclude=["trials"])
     except ValidationError as error:
         problems = (f"{name}: {' '.join(messages)}" for name, messages in error.message_dict.items())
         raise Invalid("invalid", " ".join(problems)) from None

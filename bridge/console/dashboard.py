@@ -31,7 +31,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
         "workers": processes.alive().order_by("node", "pk"),
         "offline": [node for node, online in survey() if not online],
         "sandbox": probe(),
-        "sites": site_views(),
+        "sites": [view for view in site_views() if view.failures or not view.is_off],
     }
     if may("bridge.view_browser"):
         context |= {"browsers": connections.connected().order_by("pk"), "start": _first_steps()}

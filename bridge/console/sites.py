@@ -6,7 +6,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from bridge.browsers import budgets
+from bridge.browsers import budgets, editing, platforms, shipped
 from bridge.browsers.models import Browser, Site
 from bridge.browsers.sites import all_sites
 from bridge.checks.models import NEVER_CHECKED, SiteCheck
@@ -15,16 +15,32 @@ from bridge.console.layout import show
 from bridge.deliveries.alterations import recent_warnings
 from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
 
+EVIDENCE = {
+    "recorded": "Recorded: checked against recordings of the site.",
+    "described": "Only described: written from descriptions, with no recording.",
+    "added": "Added on this server.",
+}
+
 
 @dataclass(frozen=True)
 class SiteView:
     site: Site
     check: SiteCheck | None
     warnings: list[str]
+    failures: list[str]
+    is_off: bool
+
+    @property
+    def evidence(self) -> str:
+        return EVIDENCE.get(self.site.evidence, "No definition: only another client could read it.")
+
+    @property
+    def is_repaired(self) -> bool:
+        return bool(self.site.definition) and self.site.platform in shipped.platforms()
 
     @property
     def can_be_checked(self) -> bool:
-        return bool(self.site.defined)
+        return bool(self.site.defined) and not self.is_off
 
     @property
     def budget(self) -> budgets.Budget:
@@ -32,22 +48,34 @@ class SiteView:
 
     @property
     def summary(self) -> str:
-        return self.check.summary if self.check else NEVER_CHECKED
+        if self.failures:
+            return "failing"
+        return "off" if self.is_off else self.check.summary if self.check else NEVER_CHECKED
 
     @property
     def tone(self) -> str:
-        state = self.check.state if self.check else ""
+        state = self.check.state if self.check and not self.is_off else ""
+        if self.failures:
+            return "bad"
         if self.warnings and state != SiteCheck.State.FAILED:
             return "warn"
         return {"passed": "good", "failed": "bad", "running": "busy"}.get(state, "plain")
 
 
 def site_views() -> list[SiteView]:
-    checks, altered = latest_checks(), recent_warnings()
-    return [
-        SiteView(site, checks.get(site.platform), [*filter(None, [site.warning, altered.get(site.platform)])])
+    """The sites that are off come last."""
+    checks, altered, on = latest_checks(), recent_warnings(), platforms.switched_on()
+    views = [
+        SiteView(
+            site,
+            checks.get(site.platform),
+            warnings=[*filter(None, [site.warning, altered.get(site.platform)])],
+            failures=editing.failures_of(site),
+            is_off=bool(site.defined) and site.platform not in on,
+        )
         for site in all_sites()
     ]
+    return sorted(views, key=lambda view: view.is_off)
 
 
 def sites(request: HttpRequest) -> HttpResponse:
@@ -77,4 +105,12 @@ def reset_budget(request: HttpRequest, pk: int) -> HttpResponse:
     require(request, STEER)
     budgets.reset_budget(get_object_or_404(Site, pk=pk).platform, actor=actor_of(request))
     messages.success(request, "The lower budget is forgotten.")
+    return go_back(request)
+
+
+def reset(request: HttpRequest, pk: int) -> HttpResponse:
+    require(request, "bridge.change_site")
+    with showing_refusals(request):
+        editing.reset_site(get_object_or_404(Site, pk=pk).platform, actor=actor_of(request))
+        messages.success(request, "The site is reset.")
     return go_back(request)

@@ -31,6 +31,7 @@ urlpatterns = [
     page("instructions/message/<int:pk>/redo/", reviewing.plan, "redo", READ + WRITE, verb="redo"),
     page("bridge/site/", sites.sites, "sites"),
     page("bridge/site/<int:pk>/reset-budget/", sites.reset_budget, "reset_budget", WRITE),
+    page("bridge/site/<int:pk>/reset/", sites.reset, "reset_site", WRITE),
     page("checks/", sites.check, "check", WRITE),
     page("checks/<int:pk>/stop/", sites.stop, "stop_check", WRITE),
     page("instructions/policyrule/try/", trying.try_rules, "try_rules", READ + WRITE),

@@ -116,7 +116,8 @@ class ChatTarget(Target):
         others = [platform for platform in known if platform not in (asker.platform, *callers)]
         wanted = (params.get("chats") or others) if self.name == SEVERAL else [self.name]
         if unknown := sorted(set(wanted) - set(known)):
-            raise ToolError(f"chats: there is no chat {unknown[0][:80]!r}. Use any of: {', '.join(known)}.")
+            *most, last = map(repr, known)
+            raise ToolError(f"chats: there is no chat {unknown[0][:80]!r}. Use {', '.join(most)} or {last}.")
         if circular := sorted(set(wanted) & set(callers)):
             raise ToolError(f"{circular[0]} is asking you, so you cannot ask it. Put your question in your answer.")
         return sorted(set(wanted))

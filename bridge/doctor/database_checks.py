@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import Error, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from bridge.browsers import connections, export, platforms, sites
+from bridge.browsers import connections, editing, export, platforms, sites
 from bridge.checks.models import NEVER_CHECKED, SiteCheck
 from bridge.checks.running import latest_checks
 from bridge.doctor.findings import Finding, fail, ok, warn
@@ -148,6 +148,10 @@ def site_health() -> Iterator[Finding]:
         site.platform = str(vetted("platform", site.platform))
         site.unreadable_transport = str(vetted("transport", site.unreadable_transport))
         yield warn(site.warning)
+    for name, found in editing.failures().items():
+        yield warn(
+            f"{vetted('platform', name)}: settings that fail: {len(found)}. The console's Sites page lists them."
+        )
     checks = latest_checks()
     for name in platforms.switched_on():
         check, platform = checks.get(name), vetted("platform", name)

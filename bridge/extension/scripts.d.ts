@@ -23,6 +23,7 @@ type Offered = typeof import("./content/scripts.js") &
   typeof import("./content/inspection.js") &
   typeof import("./content/sending.js") &
   typeof import("./content/priming.js") &
+  typeof import("./content/trials.js") &
   typeof import("./content/page-watch.js") &
   typeof import("./content/report.js") &
   typeof import("./observe/scripts.js") &

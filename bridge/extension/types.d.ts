@@ -22,6 +22,8 @@ type Control =
 
 type Selectors = Partial<Record<Control, string[]>>;
 
+type Trial = "refused" | "unmatched" | "matched";
+
 /** What `content/definitions.js` makes of a definition. */
 interface SiteControls {
   platform: string;
@@ -247,6 +249,7 @@ interface Overview {
   chat: ChatOverview | null;
   /** A server before 0.2.0 has none of these. */
   alterations?: Record<string, string>;
+  failures?: Record<string, string[]>;
   connected_chats?: Chat[];
   handovers?: HandoverRequest[];
   checks?: Record<string, SiteCheck>;

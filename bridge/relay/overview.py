@@ -2,7 +2,7 @@
 
 from ninja import Field, Schema
 
-from bridge.browsers import sites
+from bridge.browsers import editing, sites
 from bridge.browsers.api import BudgetOut
 from bridge.browsers.budgets import budget_of
 from bridge.checks.api import ChatNameOut, CheckOut
@@ -118,6 +118,7 @@ class OverviewOut(Schema):
     chat: ChatOut | None
     checks: dict[str, CheckOut]
     alterations: dict[str, str]
+    failures: dict[str, list[str]]
     connected_chats: list[ChatNameOut]
     handovers: list[HandoverRequestOut]
 
@@ -136,6 +137,7 @@ def overview(conversation: Conversation | None, console_url: str, token: Token) 
         "chat": conversation and _chat(conversation),
         "checks": latest_checks(),
         "alterations": recent_warnings(),
+        "failures": editing.failures(),
         "connected_chats": connected.order_by("-presence__created_at")[:MOST_OPEN],
         "handovers": open_requests().filter(browser__token=token).select_related("browser"),
     }

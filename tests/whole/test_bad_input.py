@@ -31,6 +31,7 @@ SCOPES = {
         post /jobs/{id}/stop, post /consents/{id}/grant, post /consents/{id}/deny,
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
         delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer, get /sites,
+        post /sites/{platform}/trials,
         post /sites/{platform}/checks, delete /checks/{id}, get /messages/{id}/diff, get /conversations/{id}/diff,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,

@@ -1,4 +1,5 @@
 // What a content script may ask. None of it reveals the token or reaches a REST route of the caller's choosing.
+import { callApi } from "../common/api.js";
 import { announce, alerts, courier, link, receipts, recovery, refresh, relay, tabs } from "./app.js";
 import { download } from "./attachments.js";
 import { sameChat } from "./chats.js";
@@ -55,6 +56,11 @@ export const pageRequests = {
   async primerNotTaken({ view, is_shorter }) {
     alerts.warn(notTakenNotice(view.chat.platform, is_shorter));
     void refresh();
+  },
+
+  async tried({ chat, trials }) {
+    const route = `/sites/${encodeURIComponent(chat.platform)}/trials`;
+    if (link.pairing) await callApi(link.pairing, "POST", route, { trials }).catch(() => {}); // The next send tries again.
   },
 
   async pressing({ view, delivery_id }, tabId) {

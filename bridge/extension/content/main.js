@@ -1,5 +1,5 @@
 // Loaded last: starts the content scripts, and answers the background's requests.
-conductorScript(({ define, controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport }) => {
+conductorScript(({ define, controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport, trials }) => {
   /** @type {Record<string, (message: any) => unknown>} what the background may ask of this tab */
   const requests = {
     describe() {
@@ -10,6 +10,7 @@ conductorScript(({ define, controls, recheck, parseObserved, composer, tab, insp
     configure({ selectors, definition }) {
       define(definition);
       controls.overrides = selectors;
+      trials.parseAll();
       recheck();
     },
     stayAwake: ({ awake }) => document.dispatchEvent(new CustomEvent("conductor:stay-awake", { detail: awake })),
@@ -36,6 +37,7 @@ conductorScript(({ define, controls, recheck, parseObserved, composer, tab, insp
 
   // Requests wait until the tab has its page key back. Before that, it would describe itself as a new chat.
   const started = tab.reports;
+  void started.then(trials.parseAll);
   chrome.runtime.onMessage.addListener((message, _sender, respond) => {
     started
       .then(() => requests[message.type]?.(message))

@@ -1,5 +1,5 @@
 // Watches each send in the page. When no observer can read its answer, warns and takes the answer from the page.
-conductorScript(({ site, controls, until, askObservers, MARKER, markdown, composer, tab, inspection }, exports) => {
+conductorScript(({ site, controls, until, askObservers, MARKER, markdown, composer, tab, inspection, trials }, exports) => {
   // A site may spend some seconds on checks between the click and its turn request.
   const UNSEEN_MS = 10_000;
   // The observers answer as soon as their queue allows. This limit is for a page in which they do not run.
@@ -54,6 +54,7 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       tab.sync();
       if (!text.trim() || inspection.isBusy()) return;
       tab.move = null;
+      trials.atSend();
       composer.announceSend();
       void new PageWatch().#run(text, null);
     }

@@ -124,7 +124,10 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer }) {
     overview &&
       part(
         "sites",
-        [overview.warnings, overview.alterations, overview.checks, overview.budgets, withheld, knownSites, sites],
+        [
+          [overview.warnings, overview.alterations, overview.failures, overview.checks, overview.budgets],
+          [withheld, knownSites, sites],
+        ],
         () => sitesCard(overview, withheld),
       ),
     tab?.chat && part("report", tab.id, () => el("div", { class: "row" }, reportButton(tab.id))),

@@ -18,14 +18,15 @@ export async function withheldSites() {
 }
 
 /**
- * @param {Pick<Overview, "warnings" | "alterations" | "checks" | "budgets">} overview
+ * @param {Pick<Overview, "warnings" | "alterations" | "failures" | "checks" | "budgets">} overview
  * @param {string[]} withheld
  */
-export function sitesCard({ warnings, alterations = {}, checks = {}, budgets = {} }, withheld) {
+export function sitesCard({ warnings, alterations = {}, failures = {}, checks = {}, budgets = {} }, withheld) {
   const origins = withheld.flatMap((platform) => matchPatterns(sites[platform]));
   const rows = Object.values(sites).map((site) => {
     const unreadable = warnings.some(({ platform }) => platform === site.platform);
-    const trouble = withheld.includes(site.platform) ? "no access" : unreadable ? "unreadable" : "";
+    const fault = unreadable ? "unreadable" : Object.hasOwn(failures, site.platform) ? "failing" : "";
+    const trouble = withheld.includes(site.platform) ? "no access" : fault;
     return siteRow(site, checks[site.platform], trouble, budgets[site.platform]?.text);
   });
   return el(
@@ -34,6 +35,9 @@ export function sitesCard({ warnings, alterations = {}, checks = {}, budgets = {
     heading("Sites"),
     el("div", {}, ...rows, otherSites()),
     ...[...warnings.map(({ text }) => text), ...Object.values(alterations)].map((text) => note("warn", text)),
+    ...Object.entries(failures).map(([platform, found]) =>
+      note("warn", `${sites[platform]?.label ?? platform}: ${found.join(" ")} Mend that on the console's Sites page.`),
+    ),
     ...Object.entries(budgets)
       .filter(([platform, { learned_characters }]) => learned_characters && platform in sites)
       .map(([platform, { text }]) => loweredBudget(platform, text)),

@@ -38,7 +38,7 @@ def save(operator):
         ("instructions/workspace", {"path": "/" + "x" * 999, "mode": "ask"}, "cannot be opened"),
         ("instructions/workspace", {"path": "~", "mode": "ask"}, "too wide"),
         ("instructions/binding", {"conversation": "9" * 30}, "valid choice"),
-        ("bridge/site", SITE | {"selectors": '{"send": "button"}'}, "lists of CSS selectors"),
+        ("bridge/site", SITE | {"send": "button[[ >>> !!"}, "is not a CSS selector"),
         ("bridge/site", SITE | {"typed_characters": 5}, "greater than or equal to 2000"),
         ("conductor/token", {"name": "ci", "scope": "root"}, "valid choice"),
     ],
@@ -118,9 +118,9 @@ def test_in_a_cluster_a_binding_chooses_among_the_nodes_and_pools(operator, past
     assert "offline, last seen" in operator.get("/admin/").text
 
 
-@pytest.mark.parametrize(("typed", "stored"), [('{"send": ["#go"]}', {"send": ["#go"]}), ("", {})])
+@pytest.mark.parametrize(("typed", "stored"), [("#go\r\n\r\n a, b ", {"send": ["#go", "a, b"]}), ("", {})])
 def test_a_site_s_settings_are_saved(save, typed, stored):
-    save("bridge/site/add/", "site.set", selectors=typed, **SITE)
+    save("bridge/site/add/", "site.set", send=typed, **SITE)
     assert Site.objects.values_list("selectors", "send_gap_ms").get() == (stored, 500)
 
 
