@@ -10,7 +10,7 @@ from conductor.privacy import logs
 
 # What `conductor --help` and the reference list, in this order. Every command is in one group.
 GROUPS = {
-    "Start": ("serve", "browser", "console", "status"),
+    "Start": ("serve", "browser", "console", "status", "preview"),
     "Steer a chat's work": ("approvals", "approve", "deny", "cancel", "pause", "resume", "handover", "run"),
     "Review and take back": ("log", "diff", "undo", "redo"),
     "Ask a chat": ("ask", "cycle", "mcp", "pi", "bind", "unbind", "kill", "orphan"),
@@ -24,7 +24,7 @@ GROUPS = {
 CLIENT_COMMANDS = frozenset(
     {"approvals", "approve", "cancel", "deny", "doctor", "pause", "resume", "run", "status", "undo"}
     | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "site", "unbind"}
-    | {"diff", "handover", "log", "redo"}
+    | {"diff", "handover", "log", "preview", "redo"}
 )
 
 

@@ -15,6 +15,7 @@ for subject in (
     "bridge.relay.api",
     "bridge.relay.diffs_api",
     "bridge.relay.handover_api",
+    "bridge.relay.jobs_api",
     "bridge.rounds.api",
     "bridge.cycles.api",
     "bridge.threads.api",

@@ -16,6 +16,7 @@ class InstructionsConfig(AppConfig):
         from instructions.pipeline.consent import asking, decisions
         from instructions.pipeline.status import section
         from instructions.policy.models import rule_checks
+        from instructions.previews.opening import close_ended_previews, note_ports
         from instructions.purging import prune_messages
         from instructions.targets.mcp import connections
         from instructions.targets.rule_checks import find_flaws
@@ -39,6 +40,8 @@ class InstructionsConfig(AppConfig):
         upkeep.sweep.add(sweep_checkpoints)
         upkeep.sweep.add(host_questions.withdraw_abandoned)
         upkeep.sweep.add(end_unwanted_jobs)
+        upkeep.sweep.add(note_ports)
+        upkeep.sweep.add(close_ended_previews)
         upkeep.sweep.add(connections.close_unwanted)
         if settings.DATABASE_URL:
             upkeep.sweep.add(recovery.sweep_released)

@@ -5,7 +5,18 @@ from django.contrib import admin
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods
 
-from bridge.console import attention, dashboard, handover, live_updates, playground, reviewing, sites, timeline, trying
+from bridge.console import (
+    attention,
+    dashboard,
+    handover,
+    live_updates,
+    playground,
+    previews,
+    reviewing,
+    sites,
+    timeline,
+    trying,
+)
 
 READ, WRITE = ["GET", "HEAD"], ["POST"]
 
@@ -29,6 +40,7 @@ urlpatterns = [
     page("instructions/message/<int:pk>/patch/", reviewing.message_patch, "message_patch"),
     page("instructions/message/<int:pk>/undo/", reviewing.plan, "undo", READ + WRITE, verb="undo"),
     page("instructions/message/<int:pk>/redo/", reviewing.plan, "redo", READ + WRITE, verb="redo"),
+    page("instructions/job/<int:pk>/preview/", previews.preview, "preview", WRITE),
     page("bridge/site/", sites.sites, "sites"),
     page("bridge/site/<int:pk>/reset-budget/", sites.reset_budget, "reset_budget", WRITE),
     page("bridge/site/<int:pk>/reset/", sites.reset, "reset_site", WRITE),

@@ -215,7 +215,7 @@ interface ChatOverview {
   holds: { reason: string; text: string }[];
   running: { message_id: number; tool: string; summary: string }[];
   last_message: { id: number; state: string; why: string } | null;
-  jobs: { id: number; command: string; state: string }[];
+  jobs: { id: number; command: string; state: string; ports?: number[] }[];
   deliveries: { id: string; state: string; reason: string; explanation: string; text: string }[];
 }
 

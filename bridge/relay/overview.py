@@ -72,6 +72,7 @@ class JobOut(Schema):
     id: int
     command: str
     state: str
+    ports: list[int]
 
 
 class CostOut(Schema):
@@ -157,7 +158,7 @@ def why_nothing_ran(message: Message) -> str:
 def _chat(conversation: Conversation) -> dict[str, object]:
     running = Instruction.objects.filter(message__conversation=conversation, state=Instruction.State.RUNNING)
     last = Message.objects.filter(conversation=conversation).defer("raw_text", "reply").order_by("pk").last()
-    jobs = Job.objects.filter(conversation=conversation, state=Job.State.RUNNING).only("command", "state")
+    jobs = Job.objects.filter(conversation=conversation, state=Job.State.RUNNING).only("command", "state", "ports")
     return {
         "id": conversation.pk,
         "cost": cost_of(conversation.pk),
@@ -168,6 +169,9 @@ def _chat(conversation: Conversation) -> dict[str, object]:
             for step in running
         ],
         "last_message": last and {"id": last.pk, "state": last.state, "why": why_nothing_ran(last)},
-        "jobs": [{"id": job.pk, "command": make_visible(job.command[:500]), "state": job.state} for job in jobs],
+        "jobs": [
+            {"id": job.pk, "command": make_visible(job.command[:500]), "state": job.state, "ports": job.ports}
+            for job in jobs
+        ],
         "deliveries": Delivery.objects.filter(conversation=conversation, state__in=UNSENT).order_by("pk")[:MOST_SHOWN],
     }

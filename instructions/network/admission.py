@@ -4,6 +4,7 @@ All of this runs on the network's loop.
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,12 +15,14 @@ from conductor.journal import writer as journal
 from conductor.runtime import wakeups
 from instructions.network import asking, dialing
 from instructions.network.loop import off_loop
-from instructions.network.package_defaults import package_hosts
+from instructions.network.package_defaults import package_hosts, workspace_paths
 from instructions.network.package_settings import PackageSettings
 from instructions.network.peers import Peer
 from instructions.network.refusals import Reason, Refused
 from instructions.workspaces.destinations import Address, Destination, is_listed, may_connect
 from instructions.workspaces.models import Workspace
+
+logger = logging.getLogger(__name__)
 
 MOST_AT_ONCE = 3
 """Further questions of one command wait their turn."""
@@ -80,7 +83,7 @@ class Admission:
 
     async def finish(self) -> None:
         """Call it when the connections have ended. It returns when their questions have been withdrawn."""
-        await asyncio.gather(*self._asking, return_exceptions=True)
+        await asyncio.gather(*self._asking)
 
     def _may_use(self, destination: Destination, entries: tuple[Destination, ...], address: Address) -> bool:
         # A company's package index usually has a private address, and the person's own settings name it.
@@ -111,15 +114,14 @@ class Admission:
                 await self._ask(entry, question)
         except Exception:
             self._answers[entry] = Refused(entry, Reason.UNANSWERED, "The question could not be stored.")
-            raise
+            logger.exception("A question about a host failed")
         finally:
             del self._questions[entry]
             self._time_the_wait()
             question.closed.set()
 
     async def _ask(self, entry: Destination, question: _Question) -> None:
-        folders = await in_thread(lambda: tuple(Workspace.objects.values_list("path", flat=True)))
-        offered = await off_loop(package_hosts, self.settings, folders)
+        offered = await off_loop(package_hosts, self.settings, await in_thread(workspace_paths))
         with wakeups.subscription(asking.topic_of(self.asker.workspace_id)) as woken:
             if is_listed(entry, await in_thread(asking.allowed_hosts, self.asker.workspace_id)):
                 self._answers[entry] = None

@@ -1,7 +1,6 @@
 """Asking a person whether a command may connect to a host, and what each answer does."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from conductor.consent import deciding
@@ -12,13 +11,15 @@ from conductor.db.shortcuts import atomic
 from conductor.runtime import processes, wakeups
 from conductor.runtime.transitions import record_change
 from instructions.conversations.lookup import lock
+from instructions.network import installs
+from instructions.network.installs import PACKAGES, PackageHosts
 from instructions.network.models import HostQuestion
 from instructions.network.refusals import Reason, Refused
 from instructions.workspaces.destinations import Destination, is_listed, parse_entries
 from instructions.workspaces.models import Workspace
 
 KIND = "network"
-ALWAYS, PACKAGES = "always", "packages"
+ALWAYS = "always"
 
 State = Consent.State
 
@@ -42,8 +43,7 @@ def allowed_hosts(workspace_id: int) -> tuple[Destination, ...]:
 
 
 @atomic
-def ask(asker: Asker, entry: Destination, package_hosts: Mapping[str, Sequence[Destination]]) -> HostQuestion:
-    """`package_hosts` holds, for each of the person's package tools, the hosts that it installs from."""
+def ask(asker: Asker, entry: Destination, package_hosts: PackageHosts) -> HostQuestion:
     conversation, workspace = lock(asker.conversation_id), Workspace.objects.get(pk=asker.workspace_id)
     saves = {ALWAYS: [str(entry)]}
     choices = [
@@ -51,9 +51,8 @@ def ask(asker: Asker, entry: Destination, package_hosts: Mapping[str, Sequence[D
         Choice(ALWAYS, "Always allow", f"Saves {entry} for {workspace.name}."),
     ]
     if any(entry in hosts for hosts in package_hosts.values()):
-        saves[PACKAGES] = [str(host) for hosts in package_hosts.values() for host in hosts]
-        listed = "; ".join(f"{', '.join(map(str, hosts))} ({tool})" for tool, hosts in package_hosts.items() if hosts)
-        choices.insert(0, Choice(PACKAGES, "Allow package installs", f"Saves for {workspace.name}: {listed}."))
+        saves[PACKAGES] = installs.entries_of(package_hosts)
+        choices.insert(0, installs.offer(package_hosts, workspace))
     question = HostQuestion.objects.create(
         conversation=conversation, workspace=workspace, process_id=processes.current_id(), saves=saves
     )
@@ -101,19 +100,23 @@ def _lock(consent: Consent) -> int | None:
     return lock(found).pk if found else None
 
 
-def _granted(consent: Consent, choice: str, actor: str) -> None:
+def remember_offer(consent: Consent, conversation_id: int, workspace: Workspace, hosts: PackageHosts) -> None:
+    """A step's question offers package installs. Keep the hosts that it shows, since settings may change meanwhile."""
+    saves = {PACKAGES: installs.entries_of(hosts)}
+    HostQuestion.objects.create(consent=consent, conversation_id=conversation_id, workspace=workspace, saves=saves)
+
+
+def save_choice(consent: Consent, choice: str, actor: str) -> None:
     for question in HostQuestion.objects.filter(consent=consent):
-        _allow(question.workspace_id, question.saves.get(choice, []), actor)
+        workspace = Workspace.objects.select_for_update(no_key=True).get(pk=question.workspace_id)
+        for entry in parse_entries("\n".join(question.saves.get(choice, []))):
+            if not is_listed(entry, parse_entries(workspace.allowed_hosts)):
+                workspace.allowed_hosts = f"{workspace.allowed_hosts}\n{entry}".strip()
+                workspace.save(update_fields=["allowed_hosts"])
+                record_change("network.allowed", workspace, actor=actor, destination=entry.host, port=entry.port)
+        if choice == PACKAGES:
+            installs.save_rules(workspace, actor)
     _wake(consent)
-
-
-def _allow(workspace_id: int, hosts: list[str], actor: str) -> None:
-    workspace = Workspace.objects.select_for_update(no_key=True).get(pk=workspace_id)
-    for entry in parse_entries("\n".join(hosts)):
-        if not is_listed(entry, parse_entries(workspace.allowed_hosts)):
-            workspace.allowed_hosts = f"{workspace.allowed_hosts}\n{entry}".strip()
-            workspace.save(update_fields=["allowed_hosts"])
-            record_change("network.allowed", workspace, actor=actor, destination=entry.host, port=entry.port)
 
 
 def _wake(consent: Consent) -> None:
@@ -121,4 +124,4 @@ def _wake(consent: Consent) -> None:
         wakeups.announce(topic_of(workspace_id))
 
 
-HOST_CONSENT = deciding.Kind(_lock, _granted, _wake)
+HOST_CONSENT = deciding.Kind(_lock, save_choice, _wake)

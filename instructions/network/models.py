@@ -2,7 +2,7 @@ from django.db import models
 
 
 class HostQuestion(models.Model):
-    """A command's connection to a host that its workspace does not list, about which a person was asked."""
+    """What a consent asks about hosts: those of a connection that waits, or of a step that will install packages."""
 
     consent = models.OneToOneField("conductor.Consent", models.CASCADE, null=True, related_name="+")
     conversation = models.ForeignKey("instructions.Conversation", models.CASCADE, related_name="+")

@@ -8,7 +8,7 @@ import asyncio
 import secrets
 import socket
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -23,6 +23,7 @@ from instructions.network.inside import family_of
 from instructions.network.package_files import install_settings
 from instructions.network.package_settings import read_settings
 from instructions.network.peers import Peer, cancel, serve
+from instructions.network.proxy import Place
 from instructions.sandbox import loopback
 from instructions.sandbox.processes import Running
 from instructions.sandbox.sockets import tcp_sockets
@@ -45,25 +46,30 @@ class _Listeners:
         self.root = root
         self.outlets: dict[str, Outlet] = {}
         """The running commands, by their address."""
-        self.forwarded: dict[Destination, Future[None]] = {}
+        self._twins: dict[Place, Future[None]] = {}
+        self._forwarded: dict[Place, Destination] = {}
         listener = self._listen(socket.AF_INET, "0.0.0.0", 0)
         self.port: int = listener.getsockname()[1]
         self._proxy = loop.submit(serve(listener, self._attend))
 
-    def forward(self, wanted: set[Destination]) -> None:
-        """Programs go straight to localhost, so each named port of the host gets a twin on the private one."""
-        for destination in self.forwarded.keys() - wanted:
-            self.forwarded.pop(destination).cancel()
-        for destination in wanted - self.forwarded.keys():
-            address = destination.addresses[0]
+    def forward(self, named: Sequence[Destination]) -> None:
+        """Programs go straight to localhost, so each named port of the host's gets a twin on the private one."""
+        # Where two names stand for one port, the first is used.
+        wanted = {
+            (one.addresses[0], port): Destination(one.host, port) for one in reversed(named) for port in one.ports
+        }
+        for place in self._twins.keys() - wanted.keys():
+            self._twins.pop(place).cancel()
+        for address, port in wanted.keys() - self._twins.keys():
             with suppress(OSError):  # one of the workspace's jobs has the port, and keeps it
-                listener = self._listen(family_of(address), str(address), destination.ports[0])
-                self.forwarded[destination] = loop.submit(serve(listener, partial(self._attend_forwarded, destination)))
+                listener = self._listen(family_of(address), str(address), port)
+                self._twins[address, port] = loop.submit(serve(listener, partial(self._attend_twin, (address, port))))
+        self._forwarded = {place: wanted[place] for place in self._twins}
 
     def close(self) -> None:
         with _lock:
             del _listeners[self.root]
-            self.forward(set())
+            self.forward([])
             self._proxy.cancel()
 
     def _listen(self, family: socket.AddressFamily, address: str, port: int) -> socket.socket:
@@ -79,14 +85,14 @@ class _Listeners:
 
     async def _attend(self, peer: Peer) -> None:
         if outlet := self.outlets.get(peer.writer.get_extra_info("sockname")[0]):
-            await outlet.attend(partial(proxy.attend, peer, root=self.root, forwarded=self.forwarded))
+            await outlet.attend(partial(proxy.attend, peer, root=self.root, forwarded=self._forwarded))
 
-    async def _attend_forwarded(self, destination: Destination, peer: Peer) -> None:
+    async def _attend_twin(self, place: Place, peer: Peer) -> None:
         outlets = list(self.outlets.values())
         if len(outlets) > 1:
             port = peer.writer.get_extra_info("peername")[1]
             outlets = await loop.off_loop(lambda: [outlet for outlet in outlets if outlet.holds_port(port)])
-        if outlets:
+        if outlets and (destination := self._forwarded.get(place)):
             await outlets[0].attend(partial(proxy.attend_forwarded, peer, destination=destination))
 
 
@@ -116,9 +122,7 @@ class Outlet:
                 _listeners[root] = _Listeners(root)
                 loopback.before_release(_listeners[root].close)
             self._listeners = _listeners[root]
-            self._listeners.forward(
-                {Destination(one.host, port) for one in named if one.is_loopback for port in one.ports}
-            )
+            self._listeners.forward([one for one in named if one.is_loopback])
         # A package tool would give up long before a person has answered. The command's own time limit still holds.
         patience = str(settings.CONSENT_SECONDS)
         timeouts = dict.fromkeys(

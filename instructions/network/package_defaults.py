@@ -14,12 +14,17 @@ from instructions.network.package_settings import PackageSettings, cargo_home, h
 from instructions.sandbox import environment, toolchains
 from instructions.sandbox.gitconfig import real
 from instructions.workspaces.destinations import Destination
+from instructions.workspaces.models import Workspace
 
 TOOL_SECONDS = 15
 # pip has no command that prints the host of its default index's files.
 PIP_DEFAULTS = (
     "from pip._internal.models.index import PyPI as i; print(i.simple_url, 'https://' + i.file_storage_domain)"
 )
+
+
+def workspace_paths() -> tuple[str, ...]:
+    return tuple(Workspace.objects.values_list("path", flat=True))
 
 
 def package_hosts(settings: PackageSettings, workspaces: Sequence[str]) -> dict[str, list[Destination]]:

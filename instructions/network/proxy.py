@@ -14,10 +14,12 @@ from instructions.network.inside import connect_inside
 from instructions.network.peers import Peer, splice
 from instructions.network.refusals import Refused
 from instructions.network.relaying import Http, end_to_end, join, relay, with_host
-from instructions.workspaces.destinations import Destination, destination_of, parse_destination
+from instructions.workspaces.destinations import Address, Destination, destination_of, parse_destination
+
+Place = tuple[Address, int]
 
 
-async def attend(peer: Peer, admission: Admission, root: Path, forwarded: Collection[Destination]) -> None:
+async def attend(peer: Peer, admission: Admission, root: Path, forwarded: Collection[Place]) -> None:
     """`forwarded` holds the ports of the private localhost that stand for the host's."""
     client = Http(peer, h11.SERVER)
     while request := await client.next_request():
@@ -27,7 +29,7 @@ async def attend(peer: Peer, admission: Admission, root: Path, forwarded: Collec
             text = "This proxy takes CONNECT host:port, and requests for a whole http:// or https:// URL."
             return await client.refuse(HTTPStatus.BAD_REQUEST, text)
         try:
-            line = None if destination in forwarded else await _own_localhost(root, destination)
+            line = await _own_localhost(root, destination, forwarded)
             line = line or await admission.connect(peer, destination, tunnel=not request.target.startswith(b"http://"))
         except Refused as refusal:
             return await client.refuse(refusal.status, str(refusal))
@@ -53,9 +55,9 @@ def _destination(request: h11.Request) -> Destination:
     return found
 
 
-async def _own_localhost(root: Path, destination: Destination) -> Line | None:
+async def _own_localhost(root: Path, destination: Destination, forwarded: Collection[Place]) -> Line | None:
     """Some programs ignore NO_PROXY. For them too, localhost is first of all the workspace's own."""
-    if destination.is_loopback:
+    if destination.is_loopback and (destination.addresses[0], destination.port) not in forwarded:
         with suppress(OSError):
             return Line(await connect_inside(root, destination.addresses, destination.ports[0]))
     return None

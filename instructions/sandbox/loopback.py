@@ -9,7 +9,7 @@ import socket
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from instructions.sandbox.processes import CannotRun, socket_in
@@ -44,6 +44,14 @@ def new_socket(root: Path, family: socket.AddressFamily) -> socket.socket:
     """Return a TCP socket with which the server can listen or connect on the workspace's private localhost."""
     with _copies(root) as copies:
         return socket_in(copies, family)
+
+
+def root_of(pid: int) -> Path | None:
+    """The workspace in whose private network this process is, if any."""
+    with _lock, suppress(OSError):
+        network = Path(f"/proc/{pid}/ns/net").stat()
+        return next((root for root, fds in _namespaces.items() if os.path.samestat(network, os.fstat(fds[-1]))), None)
+    return None
 
 
 def before_release(close: Callable[[], None]) -> None:

@@ -64,6 +64,7 @@ class Running:
         """Called once its processes are gone, before it counts as finished."""
         self.keeper_inode = 0
         """Of the other end of `control`, by which its keeper is known."""
+        self._keeper_id: int | None = None
         self._control = control
         self._pipe = pipe
         os.set_blocking(pipe, False)
@@ -111,12 +112,19 @@ class Running:
                 self.was_ended = True
                 self._control.shutdown(socket.SHUT_WR)
 
+    def keeper_id(self) -> int | None:
+        """On Linux, the id of the process that keeps it, while it runs."""
+        if self._keeper_id is None and (current := _supervisor):
+            with suppress(psutil.Error):
+                keepers = (child.pid for child in psutil.Process(current.process.pid).children())
+                self._keeper_id = next((pid for pid in keepers if self.keeper_inode in socket_inodes(pid)), None)
+        return None if self.finished.is_set() else self._keeper_id
+
     def process_ids(self) -> list[int]:
         """On Linux, its keeper and then all of its processes."""
         with suppress(psutil.Error):
-            for keeper in psutil.Process(current.process.pid).children() if (current := _supervisor) else ():
-                if self.keeper_inode in socket_inodes(keeper.pid):
-                    return [process.pid for process in (keeper, *keeper.children(recursive=True))]
+            if keeper := self.keeper_id():
+                return [keeper, *(process.pid for process in psutil.Process(keeper).children(recursive=True))]
         return []
 
     def _finish(self) -> None:

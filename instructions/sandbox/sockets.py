@@ -36,6 +36,11 @@ def tcp_sockets(pids: Sequence[int]) -> list[TcpSocket]:
     return [one for inode, one in _table(pids[0]) if inode in held] if held else []
 
 
+def listening_inodes(pid: int) -> set[int]:
+    """Of every listener in this process's network."""
+    return {inode for inode, one in _table(pid) if one.listens}
+
+
 def _table(pid: int) -> Iterator[tuple[int, TcpSocket]]:
     for name in ("tcp", "tcp6"):
         with suppress(OSError):

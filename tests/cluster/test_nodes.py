@@ -336,3 +336,17 @@ def test_a_process_that_cannot_join_says_why(site, tmp_path, arguments, env, com
     assert refused.returncode == 1
     assert complaint in refused.stderr
     assert len(refused.stderr.splitlines()) == 1
+
+
+def test_a_node_asks_about_a_host_and_its_job_says_that_it_has_no_preview(site):
+    address, binding = bound(site.one, nodes=["north"])
+    message = site.one.submit(block("@north::exec::curl -sS http://docs.test/"), wait=0, **address)
+    question = site.two.wait_for_consent()
+    assert question["title"] == "Connect to docs.test"
+    site.two.call("POST", f"/consents/{question['id']}/deny")
+    assert "The person refused the connection to docs.test" in site.one.settled(message)["reply"]
+
+    site.one.submit(block("@north::jobs/start::echo up; sleep 600"), **address)
+    refusal = site.one.api("POST", f"/jobs/{site.one.call('GET', '/jobs')[0]['id']}/preview").json()
+    assert (refusal["code"], "on the node north" in refusal["message"]) == ("other_node", True)
+    site.one.call("DELETE", f"/bindings/{binding['id']}")

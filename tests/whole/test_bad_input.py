@@ -21,13 +21,14 @@ SCOPES = {
         post /rounds, get /rounds, get /rounds/{id}, post /rounds/{id}/kill,
         get /threads, get /threads/{thread}, delete /threads/{thread},
         post /cycles, get /cycles, get /cycles/{id}, post /cycles/{id}/stop, post /cycles/{id}/dispatch,
-        post /cycles/{id}/result, get /checks/{id}, get /sites,
+        post /cycles/{id}/result, get /checks/{id}, get /sites, get /jobs,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
     "browser": """
         get /overview, post /bindings, patch /bindings/{id}, delete /bindings/{id}, get /bindings/{id}/primer,
         get /bindings/{id}/handover, post /bindings/{id}/handover, delete /bindings/{id}/handover,
         post /conversations/{id}/pause, post /conversations/{id}/resume, post /pause, post /resume,
+        get /jobs, post /jobs/{id}/preview,
         post /jobs/{id}/stop, post /consents/{id}/grant, post /consents/{id}/deny,
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
         delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer, get /sites,

@@ -2,6 +2,8 @@
 import { button, el, heading, note, pill } from "./elements.js";
 import { api } from "./requests.js";
 
+const MOST_PORTS = 5;
+
 /** @type {Record<string, [tone: string, label: string]>} */
 const DELIVERY_STATES = {
   held: ["warn", "Held"],
@@ -24,10 +26,7 @@ export function activityCard({ running, jobs, deliveries, last_message }) {
       "Running",
       running.map(({ message_id, tool, summary }) => stoppable(tool, summary, `/messages/${message_id}/cancel`)),
     ),
-    ...group(
-      "Background jobs",
-      jobs.map(({ id, command, state }) => stoppable(state, command, state === "running" ? `/jobs/${id}/stop` : null)),
-    ),
+    ...group("Background jobs", jobs.flatMap(jobRows)),
     ...group("The last message ran nothing", last_message?.why ? [note("", last_message.why)] : []),
     ...group("Replies not yet sent", deliveries.map(deliveryRow)),
   );
@@ -50,6 +49,18 @@ function stoppable(label, command, stopRoute) {
   const stop = stopRoute && button("Stop", () => api("POST", stopRoute), "bad");
   if (stop) stop.dataset.key = stopRoute;
   return el("div", { class: "row" }, pill(stop ? "good" : "", label), el("code", { class: "grow" }, command), stop);
+}
+
+/** @param {ChatOverview["jobs"][number]} job */
+function jobRows({ id, command, state, ports = [] }) {
+  const row = stoppable(state, command, state === "running" ? `/jobs/${id}/stop` : null);
+  const previews = ports.slice(0, MOST_PORTS).map((port) =>
+    button(`Open port ${port}`, async () => {
+      const { url } = await api("POST", `/jobs/${id}/preview`, { port });
+      await chrome.tabs.create({ url });
+    }),
+  );
+  return previews.length ? [row, el("div", { class: "row wrap" }, ...previews)] : [row];
 }
 
 /** @param {ChatOverview["deliveries"][number]} delivery */

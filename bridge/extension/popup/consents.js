@@ -3,6 +3,8 @@ import { api } from "./requests.js";
 
 // A card that has just moved under the pointer must not take a click that was meant for another.
 const ARMING_MS = 400;
+// A longer explanation goes under its button.
+const BESIDE_CHARACTERS = 120;
 
 /** @param {Consent} consent */
 export function consentCard(consent) {
@@ -11,7 +13,7 @@ export function consentCard(consent) {
   const choices = consent.choices.map(({ id, label, detail }, index) =>
     el(
       "div",
-      { class: "row" },
+      { class: detail.length > BESIDE_CHARACTERS ? "stack" : "row" },
       button(label, () => api("POST", `${route}/grant`, { choice: id }), index ? "" : "primary"),
       el("span", { class: "muted grow" }, detail),
     ),

@@ -22,6 +22,7 @@ def status(driver: Driver, options: Namespace) -> Report:
         "Warnings": now["warnings"],
         "Approvals": [f"{consents} waiting: see `conductor approvals`"] if consents else [],
         "Orphans": [f"{orphans} to adopt or dismiss: see `conductor orphan`"] if orphans else [],
+        "Previews": [_describe_preview(one) for one in now.get("previews", [])],
         "Rounds": [f"{one['id']}  {one['state']} ({one['waiting_for']})  {one['thread']}" for one in now["rounds"]],
         "Messages": [f"{one['id']}  {one['state']:<8} {one['conversation']}" for one in now["messages"]],
     }
@@ -32,6 +33,11 @@ def status(driver: Driver, options: Namespace) -> Report:
     for title, entries in sections.items():
         lines += [f"{'' if index else title:<11}{make_visible(entry)}" for index, entry in enumerate(entries)]
     return Report("\n".join(lines), now)
+
+
+def _describe_preview(found: Json) -> str:
+    job, ports = found["job"], ", ".join(map(str, found["ports"]))
+    return f"job {job} in {found['workspace']} listens on {ports}: open it with `conductor preview {job}`"
 
 
 def bind(driver: Driver, options: Namespace) -> Report:

@@ -11,6 +11,7 @@ from conductor.management.base import ClientCommand
 from conductor.text.encodings import NotText, decode_text
 
 WAIT_SECONDS = 30
+LOOK_SECONDS = 2
 
 
 class Command(ClientCommand):
@@ -61,11 +62,16 @@ def _wait(client: Client, message: dict[str, Any]) -> dict[str, Any]:
     try:
         while message["state"] in ("running", "waiting"):
             waiting = message["state"] == "waiting"
-            if waiting and not told:
+            if not told and (waiting or _asks_about_a_host(client)):
                 print(f"Waiting for you: see `conductor approvals`, or {client.url}/admin/", file=sys.stderr)
                 told = True
-            message = client.get(path, wait=WAIT_SECONDS, through_consent=waiting)
+            message = client.get(path, wait=WAIT_SECONDS if told else LOOK_SECONDS, through_consent=waiting)
     except KeyboardInterrupt:
         client.post(f"{path}/cancel")
         raise
     return message
+
+
+def _asks_about_a_host(client: Client) -> bool:
+    """A step goes on running while its connection waits for a person."""
+    return any(consent["kind"] == "network" for consent in client.get("/consents", state="pending")["items"])

@@ -11,11 +11,16 @@ from conductor.consent.deciding import ONCE, Choice, ConsentRequest
 from conductor.consent.models import Consent
 from conductor.db.fields import storable
 from instructions.conversations.models import Conversation
+from instructions.network import installs
+from instructions.network.asking import remember_offer
+from instructions.network.package_defaults import package_hosts, workspace_paths
+from instructions.network.package_settings import read_settings
 from instructions.pipeline.assessing import Assessment
 from instructions.pipeline.models import Instruction
 from instructions.policy.rules import describe_rule
 from instructions.policy.secret_files import is_likely_secret
 from instructions.policy.suggested_rules import edit_rules, suggest_rules
+from instructions.sandbox.probe import BUBBLEWRAP, probe
 from instructions.targets.base import Reach
 from instructions.tools.base import Preview, ToolError, paths_in
 from instructions.workspaces.models import Mode
@@ -33,6 +38,8 @@ class Draft:
     question: ConsentRequest
     fingerprint: str
     foreseen: Preview | ToolError | None
+    package_hosts: installs.PackageHosts | None = None
+    """Set when it offers to allow package installs."""
 
 
 def digest_of(assessment: Assessment) -> str:
@@ -71,11 +78,13 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
     else:
         detail, form = json.dumps(call.params, indent=2, ensure_ascii=False), Consent.Format.TEXT
 
-    choices = [ONCE]
+    choices, hosts = [ONCE], None
     if not assessment.cautious:
         if action.terminal or (action.typing and not action.typing.allowed):
             covers = "This chat can then make the job do whatever it is able to. Deny and ask rules still hold."
             choices.append(Choice(TYPING, "Approve, with all input to this job", covers))
+        if hosts := _package_hosts(assessment):
+            choices.append(installs.offer(hosts, assessment.workspace))
         if rules := suggest_rules(action):
             saved = "; ".join(map(describe_rule, rules))
             choices.append(Choice(ALWAYS, "Always allow", f"Saves for {reach.workspace.name}: {saved}"))
@@ -89,7 +98,17 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
     question = ConsentRequest(
         digest_of(assessment), storable(title), storable(detail), form, assessment.decision.reason, "", choices
     )
-    return Draft(question, fingerprint, foreseen)
+    return Draft(question, fingerprint, foreseen, hosts)
+
+
+def _package_hosts(assessment: Assessment) -> installs.PackageHosts | None:
+    """An install would go on to ask about its host, so its own question offers to settle both."""
+    if not (assessment.folder and installs.installs_packages(assessment.action)):
+        return None
+    if not probe().available or probe().name != BUBBLEWRAP:
+        return None
+    hosts = package_hosts(read_settings(), workspace_paths())
+    return hosts if any(hosts.values()) else None
 
 
 def _edit_rules_would_help(assessment: Assessment) -> bool:
@@ -118,6 +137,8 @@ def put(draft: Draft, step: Instruction, conversation: Conversation, *, together
     origin = f"{conversation} in {step.workspace}"
     question = replace(draft.question, origin=origin, choices=choices)
     step.consent = deciding.ask(KIND, step.pk, question, conversation=conversation.pk)
+    if draft.package_hosts:
+        remember_offer(step.consent, conversation.pk, step.workspace, draft.package_hosts)
     step.state, step.fingerprint, step.decision = Instruction.State.WAITING, draft.fingerprint, question.reason
     step.dispatched_at = step.started_at = step.process = None
     fields = ["consent", "state", "fingerprint", "decision", "checkpoint_error"]

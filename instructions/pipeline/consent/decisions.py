@@ -7,6 +7,8 @@ from instructions.conversations import holds
 from instructions.conversations.binding import change_binding
 from instructions.conversations.lookup import lock
 from instructions.language import UnknownName
+from instructions.network.asking import save_choice
+from instructions.network.installs import PACKAGES
 from instructions.pipeline.advancing import advance_conversation, end_unstarted
 from instructions.pipeline.consent import asking
 from instructions.pipeline.errors import StepError
@@ -37,7 +39,7 @@ def _granted(consent: Consent, choice: str, actor: str) -> None:
                 deciding.grant(other.consent, actor=actor)
     elif choice == asking.TYPING and not step.uses.types:
         Instruction.objects.filter(pk=step.pk).update(allows_typing=True)
-    elif choice in (asking.TYPING, asking.ALWAYS, asking.EDITS, asking.AUTO):
+    elif choice in (asking.TYPING, asking.ALWAYS, asking.EDITS, asking.AUTO, PACKAGES):
         try:
             _widen(step, choice, actor)
             _release_now_allowed(list(others))
@@ -54,6 +56,9 @@ def _widen(step: Instruction, choice: str, actor: str) -> None:
         rules_from = suggest_rules if choice == asking.ALWAYS else edit_rules
         for rule in rules_from(assessor.assess(step.call, step.workspace).action):
             add_rule(rule, workspace=assessor.reach.workspace, actor=actor)
+    elif choice == PACKAGES:
+        assert step.consent
+        save_choice(step.consent, choice, actor)
     elif assessor.reach.binding and assessor.reach.mode == Mode.ASK:  # it may have been made read-only meanwhile
         change_binding(assessor.reach.binding, mode=Mode.AUTO, actor=actor)
 

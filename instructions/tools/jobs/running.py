@@ -126,6 +126,11 @@ def _admit(command: commands.Command, conversation_id: int, workspace_id: int, t
     )
 
 
+def local_jobs() -> dict[int, Running]:
+    """The jobs that this process runs, by id."""
+    return {job_id: watcher.running for job_id, watcher in _watchers.copy().items()}
+
+
 def latest_output(job: Job) -> tuple[bytes, int]:
     """Return the kept end of a job's output, and its whole size. Another process's job may be a moment behind."""
     if watcher := _watchers.get(job.pk):

@@ -25,6 +25,8 @@ class Desk:
         return self.relay.chat().bind(mode)
 
     def start(self, command, chat=None, tool="exec", **params):
+        if tool == "exec":
+            params.setdefault("read_only", False)  # or one that only looks would get no proxy
         answer = (chat or self.chat).say(block(f"{tool}::{json.dumps({'command': command} | params)}"))
         assert answer["type"] == "ack", answer
 
@@ -51,11 +53,11 @@ class Desk:
         page = self.console.page("instructions/workspace/1/change/").text
         return re.search(r'<textarea name="allowed_hosts".*?>(.*?)</textarea>', page, re.S)[1].split()
 
-    def allow(self, *hosts):
+    def allow(self, *hosts, **fields):
         """Save the workspace's form with these hosts, and return the text of the page that follows."""
         page = self.console.page("instructions/workspace/1/change/").text
         numbers = dict(re.findall(r'<input type="number" name="(\w+)" value="(\d+)"', page))
-        fields = numbers | {"name": "project", "mode": "ask", "allowed_hosts": "\r\n".join(hosts)}
+        fields |= numbers | {"name": "project", "mode": "ask", "allowed_hosts": "\r\n".join(hosts)}
         return self.console.act("instructions/workspace/1/change/", **fields)
 
 

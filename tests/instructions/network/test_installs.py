@@ -1,8 +1,12 @@
+import os
 import ssl
+import subprocess
+from pathlib import Path
 
 import pytest
 import trustme
 
+from tests.support.needs import missing
 from tests.support.packages import GREETING, PACKAGE, PackageIndex
 
 pytestmark = pytest.mark.slow
@@ -10,6 +14,12 @@ pytestmark = pytest.mark.slow
 PIP = f"rm -rf libs; python3 -m pip install --no-cache-dir --target libs {PACKAGE}"
 NPM = f"rm -rf node_modules package-lock.json ~/.npm; echo {{}} > package.json; npm install {PACKAGE}"
 USE = f"PYTHONPATH=libs python3 -c 'import {PACKAGE} as p; print(p.hello())'; node -p 'require(\"{PACKAGE}\").hello()'"
+
+
+def _knows_env_proxy(node):
+    return (
+        os.access(node, os.X_OK) and b"--use-env-proxy" in subprocess.run([node, "--help"], capture_output=True).stdout
+    )
 
 
 def test_real_pip_and_npm_use_the_persons_indexes_over_tls_for_one_question(desk):
@@ -25,7 +35,9 @@ def test_real_pip_and_npm_use_the_persons_indexes_over_tls_for_one_question(desk
         [question] = desk.questions(1)
         offer = question["choices"][0]
         assert offer["label"] == "Allow package installs"
-        assert offer["detail"] == f"Saves for project: {index.pip_host} (pip); {index.npm_host} (npm)."
+        assert offer["detail"].startswith(
+            f"Saves for project: {index.pip_host} (pip); {index.npm_host} (npm); and rules"
+        )
         assert index.requests == []
         desk.grant(question, offer["id"])
         assert "Successfully installed" in (reply := desk.chat.reply()), reply
@@ -44,10 +56,46 @@ def test_an_index_on_the_hosts_localhost_asks_for_the_command_that_uses_it(desk)
         desk.run("sleep 600", tool="jobs/start")
         desk.start(f"{NPM} && {PIP} && {USE}")
         [question] = desk.questions(1)
-        assert (question["title"], index.requests) == (f"Connect to {index.npm_host}", [])
+        assert (question["title"], index.requests) == (f"Connect to {index.pip_host}", []), "one port has one name"
         assert question["detail"].startswith(NPM)
         assert desk.server.cli("approve", question["id"], "--packages").returncode == 0
         assert (reply := desk.chat.reply()).count(GREETING) == 2, reply
+
+
+def test_in_ask_one_answer_covers_the_install_commands_and_their_hosts(desk):
+    chat, asked = desk.new_chat("ask"), desk.asked
+    (desk.server.workspace / "package.json").write_text("{}")
+    with PackageIndex() as index:
+        desk.person.use(index)
+        desk.start(f"python3 -m pip install --no-cache-dir --retries 0 --target asked {PACKAGE}", chat)
+        [question] = desk.questions(1)
+        assert question["kind"] == "step"
+        # What is saved is what was shown.
+        desk.person.pip_conf.write_text(desk.person.pip_conf.read_text() + "find-links = https://later.test/none\n")
+        desk.grant(question, "packages")
+        [later] = desk.questions(1)
+        assert (later["title"], desk.allowed) == ("Connect to later.test", [index.pip_host, index.npm_host])
+        desk.server.call("POST", f"/consents/{later['id']}/deny")
+        assert "Successfully installed" in chat.reply()
+        desk.start(f"npm install {PACKAGE}", chat)
+        assert ": succeeded" in chat.reply()
+    assert desk.asked == asked + 2
+    for command, options in (("npm run build", {}), ("npm install", {"network": True})):
+        desk.start(command, chat, **options)
+        [question] = desk.questions(1)
+        assert "packages" not in [choice["id"] for choice in question["choices"]]
+        desk.server.call("POST", f"/consents/{question['id']}/deny")
+        chat.reply()
+
+
+def test_nodes_fetch_goes_through_the_proxy(desk):
+    node = next((path for path in os.get_exec_path() if _knows_env_proxy(f"{path}/node")), None)
+    if node is None:
+        missing("needs Node 24, whose fetch reads the proxy variables")
+    desk.allow("docs.test", readable_folders=str(Path(node).resolve().parent))
+    assert "the page" in desk.run(
+        f"{node}/node -e 'fetch(\"http://docs.test/\").then(r => r.text()).then(console.log)'"
+    )
 
 
 def test_a_failure_at_an_index_with_a_login_says_that_the_login_stayed_outside(desk):

@@ -1,12 +1,14 @@
 import hashlib
 import os
+import re
+import subprocess
 import time
 
 import pytest
 
 from tests.support.console import text_of
 from tests.support.packages import Person
-from tests.support.server import block, free_port
+from tests.support.server import CONDUCTOR, block, free_port
 from tests.support.waiting import wait_until
 
 FETCH = "curl -sS http://docs.test/"
@@ -119,6 +121,20 @@ def test_the_persons_thinking_is_not_the_commands_time(desk):
     assert "timed out after 2 s" in reply
 
 
+def test_the_run_command_says_that_a_host_waits_for_the_person(desk):
+    desk.server.call("POST", "/policy-rules", {"effect": "allow", "tool": "exec", "pattern": "curl"})
+    (desk.server.workspace / "message").write_text(block(f"exec::{FETCH}"))
+    options = {"env": desk.server.env, "cwd": desk.server.workspace, "text": True}
+    with subprocess.Popen(
+        [CONDUCTOR, "run", "message"], stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options
+    ) as run:
+        assert run.stderr.readline().startswith("Waiting for you")
+        [question] = desk.questions(1)
+        assert question["kind"] == "network"
+        desk.grant(question, "once")
+        assert "the page" in run.stdout.read()
+
+
 def test_a_scripts_token_cannot_allow_a_host(desk):
     desk.start(FETCH)
     [question] = desk.questions(1)
@@ -172,9 +188,8 @@ def test_only_a_sandboxed_command_that_may_change_things_has_the_proxy(desk):
     assert "upstream-pass" not in desk.run("env | grep -i proxy | rev")[::-1]
     # That command has ended, and its address with it.
     assert "the page" not in desk.run(f"curl -sS --proxy http://{proxy} http://docs.test/")
-    looking = desk.new_chat("read-only")
-    desk.start("grep -c -a http_proxy=http://127 /proc/self/environ", looking)
-    assert "\n0\n" in looking.reply()
+    for fetch in (FETCH.replace("docs.test", proxy), "echo ${http_proxy:-no proxy}"):
+        assert re.search("Failed to connect|no proxy\n", desk.run(fetch, read_only=True))
     assert desk.upstream.requests == []
 
 

@@ -76,11 +76,11 @@ def has_landlock_scopes():
 
 
 SHARING = """
-import os, sys, tempfile, threading
+import os, socket, sys, tempfile, threading
 from dataclasses import replace
 from pathlib import Path
 from instructions.policy.hiding import Hiding
-from instructions.sandbox import commands, processes
+from instructions.sandbox import commands, loopback, processes, sockets
 from instructions.sandbox.output import Output
 from instructions.workspaces.folder import Folder
 
@@ -116,13 +116,20 @@ with tempfile.TemporaryDirectory(dir="/tmp") as base:
     run("a", "touch .git/hooks/x || echo protected")
     run("a", "mkdir secrets; echo KEY | tee open .env > secrets/plan.txt; git config user.name Ada && echo set")
     run("a", "grep -rl ^KEY . | xargs", read_only=True, hiding=Hiding(denied=("secrets/**",), likely_secrets=True))
+    port, root = int(server.output.text()), loopback.root_of(server.keeper_id())
+    print("seen" if [one.port for one in sockets.tcp_sockets(server.process_ids())] == [port] else "unseen")
+    with loopback.new_socket(root, socket.AF_INET) as inward, loopback.new_socket(root, socket.AF_INET) as outward:
+        inward.connect(("127.0.0.1", port))
+        outward.bind(("127.0.0.1", 80))
+        outward.listen()
+        run("a", "(: < /dev/tcp/127.0.0.1/80) && echo proxied")
     server.end()
     server.wait()
 """
 
 
 @pytest.mark.parametrize("unprivileged", [False, True], ids=["as this user", "as nobody"])
-def test_a_workspaces_commands_share_one_loopback(unprivileged):
+def test_a_workspaces_commands_share_one_loopback_on_which_the_server_can_listen_and_connect(unprivileged):
     require_sandbox()
     python, uid = PYTHON, os.getuid()
     if unprivileged:
@@ -135,4 +142,6 @@ def test_a_workspaces_commands_share_one_loopback(unprivileged):
         text=True,
         cwd=Path(__file__).parents[3],
     )
-    assert done.stdout.split() == ["reached", "refused", str(uid), "protected", "set", "./open"], done.stderr
+    assert done.stdout.split() == ["reached", "refused", str(uid), "protected", "set", "./open", "seen", "proxied"], (
+        done.stderr
+    )
