@@ -7,6 +7,25 @@ conductorScript(({ site, nextTask }, exports) => {
   /** The most characters in one paste. A longer one becomes a file on some sites and plans. */
   const pasting = { characters: 4_000 };
 
+  /**
+   * Makes an edit as a key press does: the page is asked first, and the browser acts only if the page does not.
+   * `execCommand` alone does not ask, and an editor that keeps a model of its own, as Lexical does, then undoes it.
+   * @param {HTMLElement} editor @param {string} inputType @param {string} command @param {string} [data]
+   */
+  function edit(editor, inputType, command, data) {
+    const request = new InputEvent("beforeinput", { bubbles: true, cancelable: true, inputType, data });
+    if (editor.dispatchEvent(request)) document.execCommand(command, false, data);
+  }
+
+  /** @param {HTMLElement} editor */
+  async function clear(editor) {
+    getSelection()?.selectAllChildren(editor);
+    // The browser tells the editor of a new selection only later.
+    document.dispatchEvent(new Event("selectionchange"));
+    edit(editor, "deleteContentBackward", "delete");
+    await nextTask();
+  }
+
   exports.insertion = {
     /** @type {{text: string, way: Way} | null} what Conductor last put in the editor, and how */
     last: null,
@@ -51,19 +70,16 @@ conductorScript(({ site, nextTask }, exports) => {
         editor.replaceChildren(paragraphs);
       },
 
-      typing(editor, text) {
-        getSelection()?.selectAllChildren(editor);
-        document.execCommand("delete");
+      async typing(editor, text) {
+        await clear(editor);
         text.split("\n").forEach((line, index) => {
-          if (index) document.execCommand("insertParagraph");
-          if (line) document.execCommand("insertText", false, line);
+          if (index) edit(editor, "insertParagraph", "insertParagraph");
+          if (line) edit(editor, "insertText", "insertText", line);
         });
       },
 
       async paste(editor, text) {
-        getSelection()?.selectAllChildren(editor);
-        document.execCommand("delete");
-        await nextTask();
+        await clear(editor);
         const pieces = text.match(new RegExp(`.{1,${pasting.characters}}`, "gsu")) ?? [];
         for (const [index, data] of pieces.entries()) {
           if (index === 1) {
