@@ -31,7 +31,7 @@ class Request(Part):
 
 
 class TurnRequest(Request):
-    kind: Literal["send", "regenerate", "edit", "resume", "prompt"] = "send"
+    kind: Literal["send", "regenerate", "edit", "resume", "reconnect", "prompt"] = "send"
     prompt: Pick = None
     parent_id: Pick = None
     message_id: Pick = None
@@ -70,6 +70,7 @@ class Patches(Part):
 class Socket(Part):
     path: Pattern
     channel: Pick = None
+    account_id: Pick = None
 
 
 class Stream(Part):

@@ -84,7 +84,7 @@ declare namespace Defined {
   }
 
   interface TurnRequest extends Request, Facts {
-    kind?: "send" | "regenerate" | "edit" | "resume" | "prompt";
+    kind?: "send" | "regenerate" | "edit" | "resume" | "reconnect" | "prompt";
     prompt?: Pick;
     parent_id?: Pick;
   }
@@ -110,7 +110,7 @@ declare namespace Defined {
   interface Stream {
     transport: string;
     framing: "sse" | "lines" | "prefixed_lines" | "connect" | "json" | "websocket";
-    socket?: { path: string; channel?: Pick } | null;
+    socket?: { path: string; channel?: Pick; account_id?: Pick } | null;
     requests: TurnRequest[];
     patches?: Patches | null;
     rules: Rule[];
@@ -121,6 +121,8 @@ declare namespace Defined {
     body: Observe.Json;
     query: Record<string, string>;
     groups: string[];
+    /** The parts of the page's own path. */
+    page: string[];
   }
 
   /** What a rule's picks and matches look into. A site's decoder may add fields. */

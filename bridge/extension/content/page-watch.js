@@ -33,7 +33,10 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
     /** @param {MouseEvent} event */
     static #onClick({ target }) {
       if (!(target instanceof Element)) return;
-      if (controls.around("stop", target)?.closest('button, [role="button"]')) PageWatch.#onStop();
+      const stop = controls.around("stop", target);
+      // An answer that is being written matches `stop` on some sites, and the control is a bare `div` on others.
+      const isControl = stop?.closest('button, [role="button"]') ?? (stop && !controls.around("assistant_message", stop));
+      if (isControl) PageWatch.#onStop();
       else if (controls.around("send", target)) PageWatch.#onPress();
     }
 

@@ -12,7 +12,7 @@ conductorScript(({ exchanges, sockets, record }) => {
     let recorded = null;
     exchanges.onceDefined(() => {
       listeners = [...sockets, ...exchanges.socketRoutes(url).map((route) => route.open(url))];
-      recorded = record.socket(url, listeners.length > 0);
+      recorded = record.socket(url, listeners);
     });
     /** @param {(listener: Observe.SocketListener) => void} call */
     const tell = (call) => exchanges.onceDefined(() => listeners.forEach((one) => exchanges.enqueue(() => call(one))));

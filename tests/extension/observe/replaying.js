@@ -67,8 +67,12 @@ function request(page, { method, url, content }) {
 }
 
 function socket(page, { url }) {
-  const { deliver, close } = page.socket(url);
-  return { message: ({ content = [] }) => deliver(whole(content).toString()), end: close };
+  const { socket, deliver, close } = page.socket(url);
+  return {
+    message: ({ content = [] }) => deliver(whole(content).toString()),
+    sent: ({ content = [] }) => socket.send(whole(content).toString()),
+    end: close,
+  };
 }
 
 /** Returns the page, whose `events` are what the observers made of the report. */

@@ -4,6 +4,9 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
   const { MAX_SIZE } = values;
   const { matches, pick } = picks;
 
+  /** A socket does not close after an answer, so only time shows that its format has changed. */
+  const FIRST_FRAME_MS = 30_000;
+
   /** @type {Record<string, Defined.Decoder>} By transport. A site's own code adds them. */
   const decoders = Object.create(null);
   /** @type {string | null} */
@@ -28,6 +31,7 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
     /** @type {string | null} As the frames give it. */
     let id = null;
     let [understood, finalAtClose, ended] = [false, false, false];
+    if (stream.socket) turn.endLater("unreadable", FIRST_FRAME_MS);
 
     function finish() {
       if (!text.trim()) return turn.end("unreadable");
@@ -84,10 +88,14 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
       take(frame) {
         if (ended || turn.over) return;
         try {
-          ended = decode(patched(frame)).some(apply);
+          const frames = decode(patched(frame));
+          // What a decoder leaves out, such as a heartbeat, does not show that the site has taken the turn.
+          if (frames.length === 0) return;
+          ended = frames.some(apply);
         } catch {
           turn.end("unreadable");
         }
+        if (understood) turn.cancelEnd("unreadable");
         turn.accept();
       },
 

@@ -4,12 +4,25 @@ conductorScript(({ values, exchanges, definedRequests, words }) => {
   /** @type {Defined.Reading} */
   let reading = {};
 
+  /** @param {Observe.Json} part Of a reading. A site report may keep the values that its matches expect. */
+  function noteChoices(part) {
+    for (const [name, inner] of Object.entries(typeof part === "object" ? (part ?? {}) : {})) {
+      if (name !== "when" && name !== "where") noteChoices(inner);
+      else {
+        for (const [path, expected] of Object.entries(inner ?? {})) {
+          for (const value of [expected?.not ?? expected].flat()) words.choices.add(`${path.split("/").at(-1)} ${value}`);
+        }
+      }
+    }
+  }
+
   document.addEventListener("conductor:reading", (event) => {
     const { detail } = /** @type {CustomEvent} */ (event);
     try {
       reading = values.parseJson(detail) ?? {};
       // A site report may keep what the definition itself spells out, or its replay would find nothing.
       words.add(String(detail).replace(/[^\w.$-]+/g, " "));
+      noteChoices(reading);
       exchanges.define(definedRequests.routesOf(reading), definedRequests.socketRoutesOf(reading));
     } catch {
       exchanges.define([], []); // This browser refuses one of its patterns.

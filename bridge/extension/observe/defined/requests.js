@@ -10,6 +10,8 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
   /** @type {string | null} A prompt that a request has carried ahead of its turn. */
   let announced = null;
   const openTurns = () => [...begun.keys()].filter(({ over }) => !over);
+  /** @param {string | null} id */
+  const openTurnIn = (id) => openTurns().findLast(({ conversationId }) => id && conversationId === id);
 
   /** @param {string | null} conversationId Null when it is not known which chat was stopped. */
   function stop(conversationId) {
@@ -21,7 +23,7 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
   /** @param {URL} url @param {string} path @param {Observe.Json} body @returns {Defined.Sent} */
   function sentTo(url, path, body) {
     const groups = new RegExp(path).exec(url.pathname)?.slice(1) ?? [];
-    return { body, query: Object.fromEntries(url.searchParams), groups };
+    return { body, query: Object.fromEntries(url.searchParams), groups, page: location.pathname.split("/").slice(1) };
   }
 
   /** @param {Defined.Stream} stream @param {Defined.TurnRequest} request @param {Defined.Sent} sent */
@@ -33,12 +35,13 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
       parentId: pick(sent, request.parent_id) || null,
       text: pick(sent, request.prompt) ?? announced ?? "",
     };
+    // A request with no prompt of its own is a regenerate on some sites, unless its prompt has gone ahead.
+    const named = announced && request.kind === "regenerate" ? "send" : (request.kind ?? "send");
+    const kind = /** @type {Exclude<typeof named, "prompt">} */ (named);
     announced = null;
-    const kind = /** @type {TurnEvent["kind"] | "resume"} */ (request.kind ?? "send");
     const turn =
-      kind === "resume"
-        ? (openTurns().findLast((open) => conversationId && open.conversationId === conversationId) ??
-          turns.unasked(conversationId, stream.transport))
+      kind === "resume" || kind === "reconnect"
+        ? (openTurnIn(conversationId) ?? turns.unasked(conversationId, stream.transport))
         : turns.begin(kind === "send" && turns.relate(prompt) !== "send" ? "edit" : kind, prompt, stream.transport);
     remember(begun, turn, true, KEPT);
     return { turn, answer: answers.reader(stream, request, sent, turn) };
@@ -88,6 +91,7 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
         for (const request of stream.requests) {
           const sent = fitting(request, made);
           if (!sent) continue;
+          if (request.kind === "reconnect" && !openTurnIn(pick(sent, request.conversation_id))) return;
           if (request.kind !== "prompt") return response(stream, begin(stream, request, sent));
           announced = pick(sent, request.prompt);
           return;
@@ -140,11 +144,11 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
    * @param {Defined.Request[]} stops @param {URL} url
    * @returns {Observe.SocketListener}
    */
-  function listener(stream, { path, channel }, stops, url) {
+  function listener(stream, { path, channel, account_id }, stops, url) {
     /** @type {Map<string | null, ReturnType<typeof begin>>} */
     const latest = new Map();
     return {
-      opened() {},
+      opened: () => answers.noteAccount(pick(sentTo(url, path, null), account_id)),
       sent(message) {
         for (const frame of framings.inMessage(message)) {
           const [sent, key] = [sentTo(url, path, frame.data), pick(frame.data, channel)];
@@ -152,14 +156,19 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
           if (stopping) stop(pick(sent, stopping.conversation_id));
           const request = !stopping && stream.requests.find(({ where }) => matches(sent, where));
           if (!request) continue;
+          if (request.kind === "prompt") {
+            announced = pick(sent, request.prompt);
+            continue;
+          }
           latest.get(key)?.answer.close("aborted", false);
           remember(latest, key, begin(stream, request, sent), KEPT);
         }
       },
       message(message) {
         for (const frame of framings.inMessage(message)) {
-          // Text that is not JSON names no channel, and could have been part of any answer.
-          const takers = frame.is_text ? [...latest.values()] : [latest.get(pick(frame.data, channel))];
+          const key = frame.is_text ? null : pick(frame.data, channel);
+          // What names no channel, such as an error or text that is not JSON, could be about any answer.
+          const takers = key ? [latest.get(key)] : [...latest.values()];
           for (const taker of takers) taker?.answer.take(frame);
         }
       },

@@ -1,6 +1,6 @@
 // Cuts a body into its frames for a site report. It detects the framing, since the site may have changed that.
 "use strict";
-conductorScript(({ values, bodies, connectFrames, structure }, exports) => {
+conductorScript(({ values, bodies, connectFrames, framings, structure }, exports) => {
   const { HEADER_SIZE, COMPRESSED, TRAILER } = connectFrames;
   const GUARD = ")]}'";
 
@@ -153,6 +153,12 @@ conductorScript(({ values, bodies, connectFrames, structure }, exports) => {
     const text = values.utf8(opening);
     if (structure.documentIn(text) || structure.messageIn(opening)) {
       return async (chunks, afterGap) => assignToChunks(afterGap ? [] : [[Infinity, single(opening, place)]], chunks);
+    }
+    const objects = /^\{.*\}$/.test(text) ? framings.inMessage(text) : [];
+    if (objects.length > 1) {
+      /** @type {Frame[]} Objects with nothing between them, as in a socket's message. */
+      const frames = objects.map(({ data }) => [Infinity, structure.text(JSON.stringify(data), place)]);
+      return async (chunks, afterGap) => assignToChunks(afterGap ? [] : frames, chunks);
     }
     if (place.sent && /^[\w.%$-]+=\S*$/.test(text)) {
       return async (chunks) => assignToChunks([[Infinity, structure.form(text, place)]], chunks);

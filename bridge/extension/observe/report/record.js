@@ -186,15 +186,16 @@ conductorScript(({ bodies }, exports) => {
       };
     },
 
-    /** @param {URL} url @param {boolean} recognised */
-    socket(url, recognised) {
+    /** @param {URL} url @param {Observe.SocketListener[]} listeners */
+    socket(url, listeners) {
       if (isLeftAlone(url)) return null;
-      const reads = recognised ? "stream" : undefined;
+      const reads = listeners.length > 0 ? "stream" : undefined;
+      const keepsSent = () => isSending() || listeners.some(({ sent }) => sent);
       const add = begin(aroundTurns, { url, via: "websocket", method: "GET", reads }, true);
       add({ step: "open" });
       return {
         received: (/** @type {unknown} */ data) => add({ step: "message" }, readMessage(data)),
-        sent: (/** @type {unknown} */ data) => void (isSending() && add({ step: "sent" }, readMessage(data))),
+        sent: (/** @type {unknown} */ data) => void (keepsSent() && add({ step: "sent" }, readMessage(data))),
         closed: () => add({ step: "end", how: "closed" }),
       };
     },

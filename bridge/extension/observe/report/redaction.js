@@ -78,7 +78,7 @@ conductorScript(({ words, turns }, exports) => {
 
       /** @type {Observe.Redaction["string"]} */
       function string(value, { key, sent, failing }) {
-        if (value === "") return value;
+        if (value === "" || words.choices.has(`${key} ${value}`)) return value;
         if (CHOICE_KEY.test(key) ? words.areIn(value) : key === "v" && STATUSES.includes(value)) return value;
         const offset = key === "offset" && /^(\d+)-(\d+)$/.exec(value);
         if (offset) {

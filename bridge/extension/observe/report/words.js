@@ -11,9 +11,9 @@ conductorScript(({}, exports) => {
     dialog did diff discarded display document done draft edit editable element enabled encoded encoding end endpoint
     entry envelope err error event exceeded exchange execute execution expired experiment extra fail failed failure
     fallback false feature feed fetch field file filter final finalize finish finished first flag followup for format
-    fragment frame from full function gen generate generation generic get graphql group grpc handoff has head heartbeat
+    fragment frame free from full function gen generate generation generic get graphql group grpc handoff has head heartbeat
     hidden history human id idle image in incomplete index info init inline input internal interrupted invalid invoke
-    is item json keepalive key kind label language last leaf length level limit link list live load log low mapping
+    is item json keepalive key kind label language last leaf length level limit limited link list live load log low mapping
     markdown marker media merged message meta metadata method mime mode model moderation msg multimodal name net new
     next node notification null num number of offset ok on op open operation option order org organization origin
     output overloaded parameter params parent part partial patch path pause payload pending perform phase ping plugin
@@ -23,7 +23,7 @@ conductorScript(({}, exports) => {
     retry revision role route rpc run running said schema search segment send sender sent seq sequence server service
     session set setting signal signature size slot slug snapshot socket source speaker sse start started state status
     step stop stopped stream streamed streaming sub submit subscribe subscription succeeded success successfully
-    suggestion summary sync system tag target task temporary terminate text thinking thought thread time timeline
+    suggestion summary sync system tag target task temporary terminate text thinking thought thread tier time timeline
     timeout timestamp title to token tool topic total trace tree true truncate truncated ttl turn type ui unsubscribe
     update updated upload url usage use user utterance uuid value variant ver version view visible visually waiting
     warning web websocket widget within ws www all max_tokens`;
@@ -43,6 +43,8 @@ conductorScript(({}, exports) => {
     tags: [],
     /** @type {[RegExp, string][]} Texts that mean something to the observers, and what stands for each. */
     marks: [],
+    /** @type {Set<string>} Each `KEY VALUE` that the site's definition matches, and that is kept under that key. */
+    choices: new Set(),
     /** Error codes, which are kept where a small number would be. */
     codes: [429],
 
