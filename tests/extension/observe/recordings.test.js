@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { openPage } from "./page.js";
-import { absent, play, recordings } from "./recordings.js";
+import { absent, play, recordings, siteFiles } from "./recordings.js";
 
 async function check(recording, sizes) {
   const page = await play(openPage(recording.platform), recording, sizes);
@@ -20,7 +20,10 @@ async function check(recording, sizes) {
   assert.doesNotMatch(beside, /REDACTED|RRRRRR|Greeting Refined/);
 }
 
-if (absent) test("the recordings", { skip: absent });
+test("no recording is left out", { skip: absent }, () => {
+  const played = recordings.flatMap(({ steps }) => steps.map(({ file }) => file));
+  assert.deepEqual(played.filter((file) => !file.startsWith("more/")).sort(), siteFiles().sort());
+});
 
 for (const recording of recordings) {
   test(`${recording.file} gives its expected result at any chunking`, async () => {

@@ -137,6 +137,87 @@ export const claude = {
 };
 
 /** For each transport: `ask` sends a prompt and gives the connection of the reply, and `reply` is a whole one. */
+export const grok = {
+  frame: (event, session_id = "k1") => JSON.stringify({ session_id, event }),
+  item: (text) => ({ role: "user", x_grok: { input_chunks: [{ text: { text } }] } }),
+  created: (id = "a1", client_event_id = "e1") => ({
+    type: "response.created",
+    client_event_id,
+    response: { id, status: "in_progress", x_grok: { model: "fast" } },
+  }),
+  chunk: (text, response_id = "a1", channel = "RESPONSE") => ({
+    type: "response.chunk",
+    response_id,
+    chunk: { text: { text, channel: `CHANNEL_ASSISTANT_${channel}` } },
+  }),
+  done: (id = "a1", status = "completed") => ({ type: "response.done", response: { id, status } }),
+
+  /** The page's socket. `say` and `ask` are the page's side of it, and `hear` is the site's. */
+  connect(page) {
+    const { socket, deliver, close } = page.socket("wss://grok.com/ws/mgw/?uid=u7&token=SECRET");
+    const say = (event, session_id) => (socket.send(grok.frame(event, session_id)), page.settle());
+    return {
+      say,
+      deliver,
+      close,
+      ask: (text, { session_id, ...fields } = {}) =>
+        say({ type: "response.create", event_id: "e1", item: grok.item(text), ...fields }, session_id),
+      async hear(...events) {
+        for (const event of events) await deliver(grok.frame(event));
+      },
+    };
+  },
+};
+
+export const kimi = {
+  SERVICE: "/apiv2/kimi.gateway.chat.v1.ChatService",
+  frame(value, flags = 0) {
+    const payload = Buffer.from(JSON.stringify(value));
+    const header = Buffer.from([flags, 0, 0, 0, 0]);
+    header.writeUInt32BE(payload.length, 1);
+    return Buffer.concat([header, payload]);
+  },
+  frames: (...events) => Buffer.concat(events.map((event) => kimi.frame(event))),
+  message: (id, role, status) => ({
+    op: "set",
+    mask: "message",
+    message: { id, role, status: `MESSAGE_STATUS_${status}` },
+  }),
+  status: (status, id = "a1") => ({ ...kimi.message(id, undefined, status), mask: "message.status" }),
+  set: (content, id = "1") => ({ op: "set", mask: "block.text", block: { id, text: { content } } }),
+  append: (content, id) => ({ ...kimi.set(content, id), op: "append", mask: "block.text.content" }),
+  opening: () => [
+    { op: "set", mask: "chat.lastRequest", chat: { id: "k1" } },
+    kimi.message("s1", "system", "COMPLETED"),
+    kimi.message("u1", "user", "COMPLETED"),
+    kimi.message("a1", "assistant", "GENERATING"),
+  ],
+  ask(page, content, { status, chat_id, parent_id } = {}) {
+    const body = { chat_id, message: { parent_id, blocks: [{ text: { content } }] }, options: { model: "k3" } };
+    return page.fetch(`${kimi.SERVICE}/Chat`, { body: kimi.frame(body), status });
+  },
+};
+
+export const perplexity = {
+  URL: "/rest/sse/perplexity_ask",
+  event(fields) {
+    const ids = { backend_uuid: "a1", context_uuid: "x1", thread_url_slug: "k1", read_write_token: "SECRET" };
+    const data = { ...ids, display_model: "turbo", status: "PENDING", final_sse_message: false, blocks: [], ...fields };
+    return `event: message\r\ndata: ${JSON.stringify(data)}\r\n\r\n`;
+  },
+  item: (text, variant = "answer") => ({ type: "WORKFLOW_ITEM_TEXT", payload: { text_payload: { variant, text } } }),
+  workflow: (...steps) => ({
+    intended_usage: "workflow_root",
+    workflow_block: { steps: steps.map((items) => ({ items })) },
+  }),
+  last: (blocks, fields) => perplexity.event({ status: "COMPLETED", final_sse_message: true, blocks, ...fields }),
+  answer: (text, fields) => perplexity.last([perplexity.workflow([perplexity.item(text)])], fields),
+  ask(page, query_str, { status, parent } = {}) {
+    const params = { last_backend_uuid: parent, read_write_token: "SECRET", model_preference: "pplx_pro" };
+    return page.fetch(perplexity.URL, { body: JSON.stringify({ query_str, params }), status });
+  },
+};
+
 export const TRANSPORTS = {
   "ChatGPT deltas": {
     site: "chatgpt",
@@ -187,6 +268,21 @@ export const TRANSPORTS = {
       return stream;
     },
     reply: Buffer.concat([claude.update(claude.said("a1", "Vo")), claude.append(TEXT.slice(2)), claude.settle()]),
+  },
+  Kimi: {
+    site: "kimi",
+    expected: { transport: "connect", conversation_id: "k1", assistant_message_id: "a1", model: "k3" },
+    ask: (page, text, status) => kimi.ask(page, text, { status, chat_id: "k1", parent_id: "a0" }),
+    reply: kimi.frames(...kimi.opening(), kimi.set("Vo"), kimi.append(TEXT.slice(2)), kimi.status("COMPLETED")),
+  },
+  Perplexity: {
+    site: "perplexity",
+    expected: { transport: "sse", conversation_id: "k1", assistant_message_id: "a1", model: "turbo" },
+    ask(page, text, status) {
+      page.window.location.pathname = "/search/k1";
+      return perplexity.ask(page, text, { status, parent: "a0" });
+    },
+    reply: perplexity.event() + perplexity.answer(TEXT),
   },
 };
 
