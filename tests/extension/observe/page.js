@@ -130,7 +130,11 @@ export function openPage(site, { path = "/", globals = {}, defined = true } = {}
     const self = {
       received,
       async write(...chunks) {
-        chunks.flat().forEach(write);
+        for (const [index, chunk] of chunks.flat().entries()) {
+          write(chunk);
+          // Node's streams slow down with a long queue.
+          if (index % 1000 === 999) await settle();
+        }
         await settle();
       },
       async end(how, ...chunks) {

@@ -6,7 +6,7 @@ import { contentScript } from "../support.js";
 import { openPage } from "./page.js";
 import { absent, bytesOf, play, recordings } from "./recordings.js";
 import { replay } from "./replaying.js";
-import { MARKER, TEXT, TRANSPORTS, chatgpt, claude, gemini, proto, split, sse } from "./wire.js";
+import { MARKER, TEXT, TRANSPORTS, chatgpt, claude, gemini, grok, kimi, perplexity, proto, split, sse } from "./wire.js";
 
 const { parsePageReport } = contentScript("report.js");
 
@@ -76,6 +76,38 @@ describe("replay", () => {
       }
     });
   }
+
+  test("Grok's socket: a chat's load, an answer, a regenerate that is stopped long after, and a limit", async () => {
+    const page = openPage("grok");
+    const socket = grok.connect(page);
+    await socket.say({ type: "session.create", session: { x_grok: { conversation_id: "k1" } } });
+    await socket.hear({ type: "conversation.history.item", item: grok.item(MARKER) });
+    await socket.hear({ type: "conversation.history.done" });
+    await socket.ask(MARKER);
+    await socket.hear(grok.created(), grok.chunk(TEXT), grok.done());
+    await socket.say({ type: "response.create", event_id: "e2" });
+    await socket.hear(grok.created("a2", "e2"), grok.chunk(TEXT, "a2"));
+    page.pass(60);
+    await socket.say({ type: "response.cancel" });
+    await socket.hear(grok.done("a2"));
+    await socket.ask("More", { event_id: "e3" });
+    await socket.hear({ type: "response.grok.output", output: { stream_error: { kind: "usage_limit_reached" } } });
+    assert.deepEqual(page.outcomes(), [TEXT, "(stopped)", "(usage_limit)"]);
+    await assertReplays("grok", page);
+  });
+
+  test("the limits that Kimi and Perplexity report under HTTP 200", async () => {
+    for (const [name, reply] of Object.entries({
+      Kimi: kimi.frame({ error: { code: "resource_exhausted" } }, 2),
+      Perplexity: perplexity.event({ status: "failed", error_code: "FREE_TIER_RATE_LIMITED" }),
+    })) {
+      const { site, ask } = TRANSPORTS[name];
+      const page = openPage(site);
+      await (await ask(page, "hi")).end("close", reply);
+      assert.deepEqual(page.outcomes(), ["(usage_limit)"]);
+      await assertReplays(site, page);
+    }
+  });
 
   test("a handoff to a socket, with items out of order", async () => {
     const page = openPage("chatgpt");
@@ -163,6 +195,33 @@ function scenes({ text, id, key, number, token }) {
       exchange("fetch", `/api/organizations/${id}/chat_conversations/${id}/completion`, prompt, sse(...message)),
     ],
     "Claude timeline": ["claude", exchange("fetch", `${claude.RPC}/StreamTimeline`, proto(fields), timeline)],
+    "Grok's socket": [
+      "grok",
+      async (page) => {
+        const { socket, deliver } = page.socket(`wss://grok.com/ws/mgw/?uid=${id}&${query}`);
+        socket.send(grok.frame({ type: "response.create", event_id: "e1", item: grok.item(text), ...extras }, id));
+        const events = [{ ...grok.created(), ...extras }, grok.chunk(text), grok.done()];
+        await deliver(events.map((event) => grok.frame(event, id)).join(""));
+      },
+    ],
+    Kimi: [
+      "kimi",
+      exchange(
+        "fetch",
+        `${kimi.SERVICE}/Chat`,
+        kimi.frame({ chat_id: id, message: { blocks: [{ text: { content: text } }] }, ...extras }),
+        kimi.frames(...kimi.opening(), extras, kimi.set(text), kimi.status("COMPLETED")),
+      ),
+    ],
+    Perplexity: [
+      "perplexity",
+      exchange(
+        "fetch",
+        perplexity.URL,
+        JSON.stringify({ query_str: text, params: { read_write_token: token, ...extras } }),
+        perplexity.answer(text, { read_write_token: token, query_str: text, thread_url_slug: id, ...extras }),
+      ),
+    ],
     "unknown lines over XHR": ["claude", exchange("xhr", moved, JSON.stringify(extras), lines)],
     "unknown events": ["gemini", exchange("fetch", moved, query, `event: ${key}\nid: ${id}\n${sse(extras)}`)],
     "unknown protobuf": ["chatgpt", exchange("fetch", moved, proto(fields), timeline)],
@@ -231,8 +290,14 @@ describe("privacy", () => {
     message_stop message_stream_complete model_editable_context multimodal_text next noop ok patch ping reasoning_recap
     replace req0___data__ resume_conversation_token server_ste_metadata session stop system text_delta thinking
     thinking_delta thinking_summary_delta thoughts title_generation tool_result tool_use topic truncate user
-    user_editable_context user_signal_metadata user_visible_token v1 variant within_limit wrb.fr`.split(/\s+/);
-  const PLACEHOLDER = /^(text\d*|id\d+|(r?c_|r_)?f0{9}\d{6}|([a-z_]+_)?00000000-0000-4000-8000-0{8}\d{4}|(\/\w+)+|)$/;
+    user_editable_context user_signal_metadata user_visible_token v1 variant within_limit wrb.fr
+    APPEND ASSISTANT BATCH FINISHED RESPONSE SET TOOL_OPEN TOOL_SEARCH close finish ready title update_session
+    CHANNEL_ASSISTANT_NOTETAKER_HEADER CHANNEL_ASSISTANT_RESPONSE KIND_RESPONSE_START KIND_THINKING_START TEXT completed
+    conversation.attached response.chunk response.create response.created response.done
+    answer chat finished thinking_summary content fragments has_pending_fragment references response
+    COMPLETED DEFAULT PENDING WORKFLOW_ITEM_TEXT ask_text end_of_stream remove success workflow_root`.split(/\s+/);
+  const PLACEHOLDER =
+    /^(text\d*|id\d+|(r?c_|r_)?f0{9}\d{6}|([a-z_]+_)?00000000-0000-4000-8000-0{8}\d{4}|(response)?(\/-?\w+)+|)$/;
 
   for (const recording of recordings) {
     test(`of ${recording.file}, only protocol words and small numbers are left`, async () => {

@@ -78,7 +78,7 @@ conductorScript(({ values, bodies, words, protobuf }, exports) => {
     if (Array.isArray(value)) return value.map((item) => json(item, { ...place, depth: depth + 1 }));
 
     // In a delta, `p` is a path, and `v` is the value for the last key of that path.
-    const isChange = ("v" in value || "o" in value) && typeof value.p === "string" && value.p.startsWith("/");
+    const isChange = ("v" in value || "o" in value) && typeof value.p === "string" && value.p !== "";
     const path = isChange ? String(value.p) : null;
     const entries = Object.entries(value).map(([name, item]) => {
       if (path && name === "p") return [name, redaction.path(path)];

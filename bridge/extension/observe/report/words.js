@@ -61,7 +61,7 @@ conductorScript(({}, exports) => {
       if (name.length > 80 || !/^[\w.:$%-]*$/.test(name)) return false;
       if (known.has(name.toLowerCase())) return true;
       // Only a whole name may be a letter or a number, or any text could be spelt out letter by letter.
-      return /^(?:[a-z]|\d{1,2})$/.test(name) || name.split(BOUNDARY).every((word) => isWord(word.toLowerCase()));
+      return /^(?:[a-z]|-?\d{1,2})$/.test(name) || name.split(BOUNDARY).every((word) => isWord(word.toLowerCase()));
     },
   };
   words.add(COMMON);
