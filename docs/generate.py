@@ -242,6 +242,31 @@ def mcp_tools(old: str) -> str:
 
 
 @part
+def sites(old: str) -> str:
+    from bridge.browsers import shipped
+
+    rows = (
+        [
+            site["label"],
+            f"`{platform}`",
+            ", ".join(f"`{origin.removeprefix('https://')}`" for origin in site["origins"]),
+            site["evidence"]["level"],
+            f"{site.get('budget_characters') or settings.TYPED_CHARACTERS:,}",
+            "on" if site.get("on_at_install") else "off",
+        ]
+        for platform, site in shipped.definitions().items()
+    )
+    return table(["Site", "Platform", "Hosts", "Evidence", "[Budget](extension.md#a-turns-budget)", "At first"], rows)
+
+
+@part
+def controls(old: str) -> str:
+    from bridge.browsers.selectors import MEANINGS
+
+    return table(["Control", "Matches"], ([f"`{name}`", meaning] for name, meaning in MEANINGS.items()))
+
+
+@part
 def hooks(old: str) -> str:
     rows = []
     for path in _sources():

@@ -49,7 +49,7 @@ class SiteAdmin(ConsoleAdmin):
         (
             "Selectors",
             {
-                "fields": list(zip(CONTROLS[::2], CONTROLS[1::2], strict=True)),
+                "fields": CONTROLS,
                 "description": "CSS selectors, one a line. They are tried before the definition's, which show in grey.",
             },
         ),

@@ -28,7 +28,7 @@ type Trial = "refused" | "unmatched" | "matched";
 interface SiteControls {
   platform: string;
   label: string;
-  /** Where its chats are opened. */
+  /** The first of its origins. */
   origin: string;
   definition: SiteDefinition;
   loginPath: RegExp;

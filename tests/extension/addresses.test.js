@@ -9,6 +9,8 @@ for (const [url, id] of [
   ["https://chatgpt.com/", null],
   ["https://chatgpt.com/c/6a-1b", "6a-1b"],
   ["https://chatgpt.com/g/g-p-12-notes/c/6a-1b", "6a-1b"],
+  // A new chat passes through this address.
+  ["https://chatgpt.com/c/local-chatgpt%3A00000000-0000-4000-8000-000000000001", null],
   ["https://chatgpt.com/share/6a-1b", null],
   ["https://gemini.google.com/app", null],
   ["https://gemini.google.com/app/0f3a", "c_0f3a"],

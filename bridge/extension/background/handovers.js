@@ -1,7 +1,7 @@
 // Opens the new chat of a handover, waits until it can take text, has the binding moved, and inserts the primer.
 import { callApi } from "../common/api.js";
 import { rememberPrimer } from "../common/primers.js";
-import { sites } from "../common/sites.js";
+import { sites, usualOrigin } from "../common/sites.js";
 import { store } from "../common/store.js";
 import { sleep } from "./time.js";
 
@@ -71,7 +71,7 @@ export class Handovers {
     const opened = /** @type {number | undefined} */ ((await chrome.storage.session.get(key))[key]);
     if (opened !== undefined) return opened;
     const site = sites[platform];
-    const tab = await chrome.tabs.create({ url: site.origin + site.newChatPath(null) });
+    const tab = await chrome.tabs.create({ url: (await usualOrigin(site)) + site.newChatPath(null) });
     await chrome.storage.session.set({ [key]: tab.id });
     return /** @type {number} */ (tab.id);
   }

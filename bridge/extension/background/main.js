@@ -1,5 +1,5 @@
 // Listeners are added at the top level, so that each of them wakes a stopped background.
-import { siteAt } from "../common/sites.js";
+import { noteShown, siteAt } from "../common/sites.js";
 import { courier, followSites, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
 import { pageRequests } from "./from-page.js";
 import { popupRequests } from "./from-popup.js";
@@ -15,7 +15,9 @@ async function answer(message, { url, tab }) {
   if (message.type === "definition") {
     // Not `ready`, which waits for the open tabs to answer.
     await sitesLoaded;
-    return { definition: siteAt(url)?.definition ?? null };
+    const site = siteAt(url);
+    if (site && url) void noteShown(site, url);
+    return { definition: site?.definition ?? null };
   }
   await ready;
   if (url?.startsWith(chrome.runtime.getURL(""))) return popupRequests[message.type]?.(message);

@@ -1,4 +1,4 @@
-import { matchPatterns, siteAt, sites } from "../common/sites.js";
+import { matchPatterns, siteAt, sites, usualOrigin } from "../common/sites.js";
 import { sameChat } from "./chats.js";
 import { sha256 } from "./digest.js";
 import { within } from "./time.js";
@@ -93,8 +93,8 @@ export class Tabs {
     const site = sites[chat.platform];
     const path = chat.conversation_id ? site?.chatPath(chat.conversation_id) : site?.newChatPath(model);
     if (!path) return; // The delivery stays held until the person opens the chat.
-    const opened = chrome.tabs
-      .create({ url: site.origin + path, active: false })
+    const opened = usualOrigin(site)
+      .then((origin) => chrome.tabs.create({ url: origin + path, active: false }))
       .then(({ id }) => chrome.storage.session.set({ [`tab/${id}`]: { chat } }));
     this.#opening = opened.catch(() => {}); // With no window to open it in, the delivery stays held.
     await this.#opening;

@@ -56,6 +56,21 @@ export async function keepDefinitions(settings) {
   );
 }
 
+/**
+ * A site may have several origins, and the person is signed in at only one. Its chats open where it was last shown.
+ * @param {SiteControls} site
+ * @param {string} url
+ */
+export async function noteShown({ platform, definition }, url) {
+  if (definition.origins.length > 1) await store.put(`origin/${platform}`, new URL(url).origin);
+}
+
+/** @param {SiteControls} site */
+export async function usualOrigin({ platform, definition, origin }) {
+  const shown = await store.get(`origin/${platform}`);
+  return definition.origins.includes(shown) ? shown : origin;
+}
+
 /** @param {SiteControls} site */
 async function isGranted(site) {
   return (await grantedPatterns(site)).length > 0;
