@@ -8,6 +8,7 @@ import pytest
 
 from bridge.browsers import shipped
 from tests.browser.steps import connected_chat, on
+from tests.support.rounds import ask, grant, reaches
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -126,3 +127,18 @@ def test_selectors_that_a_browser_refuses_or_does_not_find_are_shown_as_failing(
     finally:
         shared.call("POST", "/sites/claude/reset")
     popup.wait_for("return !document.body.innerText.includes('failing')")
+
+
+@pytest.mark.exhaustive
+@on("chromium kimi")
+def test_an_ask_opens_its_chat_on_the_origin_where_the_site_was_last_shown(server, browser, site):
+    browser.install(server.extension)
+    browser.switch_on("kimi")
+    browser.open(f"https://{site.hosts[1]}/")
+    wait_until(lambda: server.call("GET", "/conversations")["items"])
+    site.script("Here.")
+
+    grant(server, round := ask(server, "Where?", platform="kimi"))
+
+    assert reaches(server, round, 60, state="answered")["reply"] == "Here."
+    assert [tab.url.split("/")[2] for tab in browser.tabs()] == [site.hosts[1]] * 2
