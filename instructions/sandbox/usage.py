@@ -70,7 +70,7 @@ class Meter:
 
     def finish(self) -> Overrun | None:
         """A command can fill a disk between two looks, so the space is measured again, and then given back."""
-        if self.space and (self.overrun or self.space.has_shrunk()):
+        if self.space and (self.overrun or self.space.may_have_grown(_written([]))):
             kind, emptied = self.space.make_room(is_blamed=bool(self.overrun))
             if kind and not self.overrun:
                 self._note(kind, self.limits["temp_mb"])
@@ -134,12 +134,13 @@ class Space:
 
     def look(self, members: list[psutil.Process]) -> Kind | None:
         """Return what the command has overfilled, if it is to blame."""
-        started, free = time.process_time(), self._disk()[0]
+        started, free, written = time.process_time(), self._disk()[0], _written(members)
+        if not (self.looks_over or self.may_have_grown(written)):
+            return None
         # A walk through many files is put off, unless the disk shows that much has been written.
         if time.monotonic() < self.due and self.free_bytes - free < min(self.allowed_bytes, free) / 10:
             return None
         kind, excess, _ = self._measure(self._unnamed(members))
-        written = _written(members)
         if not kind:
             self.free_bytes, self.written_bytes, self.looks_over = free, written, 0
             self.due = time.monotonic() + (time.process_time() - started) * REST_FACTOR
@@ -147,10 +148,12 @@ class Space:
         self.looks_over += 1
         return kind if self._has_written(excess, written) or self.looks_over > PATIENCE_LOOKS else None
 
-    def has_shrunk(self) -> bool:
+    def may_have_grown(self, written: int) -> bool:
         """Most commands write little, and are spared a walk through the folder."""
         free = self._disk()[0]
-        return free < self.free_bytes - MB / 2 or free < min(self.reserve_bytes, self.free_bytes)
+        return max(self.free_bytes - free, written - self.written_bytes) > MB / 2 or free < min(
+            self.reserve_bytes, self.free_bytes
+        )
 
     def make_room(self, *, is_blamed: bool) -> tuple[Kind | None, list[str]]:
         """Empty the largest of the files written meanwhile. They keep their names, so that removing them succeeds."""
@@ -231,6 +234,9 @@ def _walk(folder: str) -> Iterator[tuple[int, str, str, os.stat_result]]:
 
 def _written(members: list[psutil.Process]) -> int:
     """What they have written anywhere. Linux adds an ended child's count to its parent's; macOS keeps none."""
-    return (
-        _total([psutil.Process(), *members], lambda process: process.io_counters().write_chars) if psutil.LINUX else 0
-    )
+    total = 0
+    for pid in [os.getpid(), *(process.pid for process in members)]:
+        # The second line is `wchar: N`.
+        with suppress(OSError, IndexError):
+            total += int(Path(f"/proc/{pid}/io").read_bytes().split()[3])
+    return total

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
+from conductor.text.visible import make_visible
 from instructions.errors import ToolError as ToolError
 from instructions.policy.actions import Typing
 from instructions.policy.hiding import Hiding
@@ -146,7 +147,9 @@ class Uses:
 
     def telling_value(self, params: Mapping[str, Any]) -> object:
         """The parameter that says most about a call. An MCP tool declares none, so the usual names are tried too."""
-        names = (self.runs, self.types, *self.paths, "command", "path", "pattern")
+        if self.types:  # its control characters would not survive a chat's editor
+            return make_visible(params.get(self.types, "")).strip()
+        names = (self.runs, *self.paths, "command", "path", "pattern")
         return next((params[name] for name in names if name and name in params), None)
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import working_day
 from tests.support.figures import report
 from tests.support.scripted import ScriptedChat, text_of
 
@@ -99,3 +100,14 @@ def test_fixing_a_planted_bug(shared, scripted, report_cost):
     assert (edit.state, tests.state, tests.text.split()[-1]) == ("succeeded", "succeeded", "OK")
     assert (project / "_url.py").read_text() == original
     report_cost("Find, fix and test a planted bug", most_messages=4)
+
+
+@pytest.mark.parametrize("prefers", [working_day.OFFERS, ()], ids=["taking the offers", "approving once"])
+def test_a_working_day(new_database, prefers):
+    with working_day.desk(new_database()) as (server, _):
+        questions, cost = working_day.live_the_day(server, prefers)
+    targets = {"explore": 0, "install": 1 if prefers else None}
+    report(f"A working day, {'taking the offers' if prefers else 'approving once'}", cost.questions, "questions")
+    for part, count in questions.items():
+        report(f"  {part}", count, "questions", at_most=targets.get(part))
+    assert all(questions[part] <= most for part, most in targets.items() if most is not None)

@@ -56,10 +56,14 @@ class Cost:
 
 
 class ScriptedChat:
-    """Wraps a bound chat of a `Relay`. The person approves every question, one at a time."""
+    """Wraps a bound chat of a `Relay`. The person approves every question, one at a time.
 
-    def __init__(self, chat):
+    They take the first of the choices in `prefers` that a question offers, and otherwise approve once.
+    """
+
+    def __init__(self, chat, prefers=()):
         self._chat = chat
+        self._prefers = prefers
         self.primer = chat.binding["primer"]
         self.cost = Cost()
 
@@ -83,7 +87,9 @@ class ScriptedChat:
     def _delivery_or_approve(self):
         relay = self._chat.relay
         for consent in relay.server.pending_consents():
-            relay.server.call("POST", f"/consents/{consent['id']}/grant")
+            offered = [choice["id"] for choice in consent["choices"]]
+            choice = next((one for one in self._prefers if one in offered), "once")
+            relay.server.call("POST", f"/consents/{consent['id']}/grant", {"choice": choice})
             self.cost.questions += 1
         with suppress(TimeoutError):
             return relay.expect("browser.deliver", timeout=0.05, conversation_id=self._chat.address["conversation_id"])

@@ -16,6 +16,7 @@ CONTEXT_BYTES = 16 * 1024
 
 _SEQUENCE_START = re.compile("(?=\x1b)")
 _CLEARING = re.compile(r"\x1b\[(?:1;1)?H\x1b\[0?J")
+_EMPTY_ROWS = re.compile(r"\n{10,}")
 # Colours do not show in text, and pyte misreads these newer kinds of sequence.
 _IGNORED = re.compile(r"\x1b\[(?:[0-?]*m|[<=>][0-?]*[@-~]|[0-?]*[ -/]+[@-~])")
 
@@ -31,7 +32,7 @@ def shown(earlier: bytes, new: bytes) -> str:
     _feed(stream, new)
     after = screen.text_lines()
     changed = (number for number, (was, now) in enumerate(zip_longest(before, after)) if was != now)
-    return "\n".join(after[min(next(changed, cursor_line), cursor_line) :]).rstrip()
+    return _EMPTY_ROWS.sub("\n\n", "\n".join(after[min(next(changed, cursor_line), cursor_line) :]).rstrip())
 
 
 def _feed(stream: pyte.Stream, data: bytes) -> None:

@@ -16,6 +16,7 @@ from instructions.tools.jobs import running, tools
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.paging import page
 from instructions.tools.jobs.stopping import stop_job, stop_jobs
+from instructions.tools.jobs.terminal import send_keys
 from tests.support.commands import make_folder, require_sandbox, run
 from tests.support.processes import count_running
 from tests.support.server import block
@@ -50,6 +51,17 @@ def output(step, job, **params):
 
 def ended(job):
     return wait_until(Job.objects.filter(pk=job.pk).exclude(ended_at=None).first)
+
+
+@pytest.mark.exhaustive
+def test_input_from_another_process_arrives_once_even_with_no_wake_up(step):
+    job = begin(step, "read one; read two; echo got $one $two", sandbox=False, terminal=True)
+    Job.objects.filter(pk=job.pk).update(typed="a\n")
+    wait_until(lambda: "\na\n" in output(step, job))
+    with pytest.raises(ToolError, match="Something else was typed"):
+        send_keys(job.pk, "judged without the a\n", after="")
+    send_keys(job.pk, "b\n", after="a\n")
+    assert (ended(job).output, ended(job).typed) == ("a\nb\ngot a b\n", "")
 
 
 def test_a_later_command_reaches_a_job_until_it_is_stopped(step):

@@ -24,6 +24,7 @@ MANY = "\n".join(map(str, range(300)))
         pytest.param("old\r\n", "error\r\n\x1bcready", "error\nready", id="and at a reset"),
         pytest.param("", "a\x01b\u200dc 日本 é", "abc 日本 é", id="characters of no and of double width"),
         pytest.param("", "\x1b[>4;2ma\x1b[?1ub\x1b[2 qc\x1b[1;2;3Ad\x1b[?5Ae", "abcde", id="unknown sequences"),
+        pytest.param("", "top\x1b[50;1Hbottom", "top\n\nbottom", id="the empty part of a full screen"),
         pytest.param("old\r\n$ ", "", "", id="nothing new"),
     ],
 )

@@ -84,7 +84,7 @@ def test_ctrl_c_ends_the_program_and_not_its_shell(shared, asking, sandbox):
     assert "job control" not in reply
     assert "\n50 200\nslow\n" in send(asking, job, "stty size; sleep 0.5; echo slow\n")
     assert "\nwaiting>\n" in send(asking, job, "sh -c 'printf \"waiting> \"; exec sleep 100'\n")
-    send(asking, job, "\x03")
+    assert "\x03" not in send(asking, job, "\x03")
     assert "\nstatus 130\n" in send(asking, job, "echo status $?\n")
     assert "ended with exit code 3" in send(asking, job, "exit 3\n")
 
