@@ -34,6 +34,8 @@ from instructions.workspaces.models import Workspace
 CLOSE_SECONDS = 10
 OWN_HOSTS = "localhost,.localhost,127.0.0.1,0.0.0.0,::1"
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+# Otherwise `npm test` would ask the person about a host, only to look for a newer npm.
+QUIET = {"npm_config_update_notifier": "false", "PIP_DISABLE_PIP_VERSION_CHECK": "1", "DO_NOT_TRACK": "1"}
 # These would send one tool to a proxy that it cannot reach, or past ours.
 OVERRIDING = {"no_proxy", "pip_proxy", "cargo_http_proxy", "npm_config_globalconfig"}
 OVERRIDING |= {"npm_config_proxy", "npm_config_https_proxy", "npm_config_http_proxy", "npm_config_noproxy"}
@@ -129,7 +131,9 @@ class Outlet:
             ["PIP_TIMEOUT", "PIP_DEFAULT_TIMEOUT", "CARGO_HTTP_TIMEOUT", "UV_HTTP_TIMEOUT"], patience
         )
         return (
-            {name: value for name, value in env.items() if name.lower() not in OVERRIDING}
+            dict(self._settings.go)
+            | QUIET
+            | {name: value for name, value in env.items() if name.lower() not in OVERRIDING}
             | dict.fromkeys(PROXY_VARIABLES, f"http://{self._address}:{self._listeners.port}")
             | {"no_proxy": OWN_HOSTS, "NO_PROXY": OWN_HOSTS, "NODE_USE_ENV_PROXY": "1"}
             | timeouts

@@ -27,7 +27,7 @@ def install_settings(settings: PackageSettings, folder: Folder) -> dict[str, str
             with suppress(OSError), open_folder(real(home), real(home) / Path(name).parent, create=True) as parent:
                 replace_file(parent, Path(name).name, text.encode(errors="replace"), mode=None)
         _installed[home] = settings
-    return {"PIP_CONFIG_FILE": f"{HOME}/{PIP}", "npm_config_globalconfig": f"{HOME}/{NPM}", **settings.go}
+    return {"PIP_CONFIG_FILE": f"{HOME}/{PIP}", "npm_config_globalconfig": f"{HOME}/{NPM}"}
 
 
 def _files(settings: PackageSettings) -> dict[str, str]:

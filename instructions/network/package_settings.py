@@ -160,7 +160,7 @@ def _pip(texts: list[str], env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _cargo(texts: list[str], env: Mapping[str, str]) -> dict[tuple[str, str, str], str]:
-    found = {}
+    found: dict[tuple[str, str, str], str] = {}
     for text in texts:
         with suppress(tomllib.TOMLDecodeError, AttributeError):  # the second is for a table that is none
             document = tomllib.loads(text)

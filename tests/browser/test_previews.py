@@ -57,7 +57,11 @@ def opened_tab(browser, before):
 
 
 @pytest.mark.usefixtures("whole_loopback")
-@on("chromium chatgpt", "firefox claude")
+@pytest.mark.parametrize(
+    ("browser", "site"),
+    [("chromium", "chatgpt"), pytest.param("firefox", "claude", marks=pytest.mark.exhaustive)],
+    indirect=True,
+)
 def test_vite_reloads_hot_in_a_preview_that_is_a_stranger_to_the_console(start_server, person, browser, site):
     vite = require(str(MODULES / ".bin/vite"))
     # The sandbox shows the folders on PATH.

@@ -10,8 +10,8 @@ LOGIN = "ada:upstream-pass-1234"
 
 
 class Upstream(Site):
-    def __init__(self):
-        super().__init__(handler=_Forwarding)
+    def __init__(self, tls=None):
+        super().__init__(handler=_Forwarding, tls=tls)
         self.leads_to = None
 
 

@@ -137,7 +137,7 @@ def put(draft: Draft, step: Instruction, conversation: Conversation, *, together
     origin = f"{conversation} in {step.workspace}"
     question = replace(draft.question, origin=origin, choices=choices)
     step.consent = deciding.ask(KIND, step.pk, question, conversation=conversation.pk)
-    if draft.package_hosts:
+    if draft.package_hosts and step.workspace:
         remember_offer(step.consent, conversation.pk, step.workspace, draft.package_hosts)
     step.state, step.fingerprint, step.decision = Instruction.State.WAITING, draft.fingerprint, question.reason
     step.dispatched_at = step.started_at = step.process = None

@@ -50,6 +50,7 @@ def test_real_pip_and_npm_use_the_persons_indexes_over_tls_for_one_question(desk
     assert "s3cret" not in everything
 
 
+@pytest.mark.exhaustive
 def test_an_index_on_the_hosts_localhost_asks_for_the_command_that_uses_it(desk):
     with PackageIndex("127.0.0.1", "localhost") as index:
         desk.person.use(index)
@@ -86,6 +87,20 @@ def test_in_ask_one_answer_covers_the_install_commands_and_their_hosts(desk):
         assert "packages" not in [choice["id"] for choice in question["choices"]]
         desk.server.call("POST", f"/consents/{question['id']}/deny")
         chat.reply()
+
+
+@pytest.mark.exhaustive
+def test_npm_asks_about_nothing_when_it_installs_nothing_and_go_gets_its_proxy(desk):
+    asked = desk.asked
+    (desk.server.workspace / "package.json").write_text('{"scripts": {"test": "sleep 1"}}')
+    (go := desk.person.home / ".config/go/env").parent.mkdir(exist_ok=True)
+    go.write_text("GOPROXY=https://ada:s3cret@go.test\n")
+    with PackageIndex() as index:
+        desk.person.use(index)
+        reply = desk.run("rm -rf ~/.npm; CI= npm test && echo $GOPROXY")
+    go.unlink()
+    assert "\nhttps://go.test\n" in reply
+    assert desk.asked == asked
 
 
 def test_nodes_fetch_goes_through_the_proxy(desk):

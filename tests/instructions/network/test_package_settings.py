@@ -64,7 +64,7 @@ def test_each_tools_places_reach_the_sandbox_and_no_login_does(person, monkeypat
     variables = install_settings(settings, folder)
     texts = {file.name: file.read_text() for file in home.rglob("*") if file.is_file()}
     assert "s3cret" not in json.dumps([texts, variables])
-    assert variables["GOPROXY"] == "https://go.test,direct"
+    assert settings.go["GOPROXY"] == "https://go.test,direct"
     assert "index-url = https://pip.test/simple\n" in texts["pip.conf"]
     assert texts["npmrc"].endswith("@corp:registry=https://corp.test/npm/\n")
     assert tomllib.loads(texts["config.toml"])["source"]["ours"] == {"registry": "sparse+https://cargo.test/"}

@@ -162,6 +162,7 @@ def test_each_refusal_says_why(desk, web):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_browser_elsewhere_and_a_machine_with_no_sandbox_are_told_so(start_server, web):
     server = start_server("auto", {"CONDUCTOR_SANDBOX": "off", "CONDUCTOR_ALLOWED_HOSTS": "conductor.test"})
     message = server.submit(block(f"jobs/start::{json.dumps({'command': 'echo up; sleep 600'})}"))

@@ -1,14 +1,17 @@
 import hashlib
 import os
 import re
+import ssl
 import subprocess
 import time
 
 import pytest
+import trustme
 
 from tests.support.console import text_of
-from tests.support.packages import Person
+from tests.support.packages import Person, Site
 from tests.support.server import CONDUCTOR, block, free_port
+from tests.support.upstream import LOGIN, Upstream
 from tests.support.waiting import wait_until
 
 FETCH = "curl -sS http://docs.test/"
@@ -102,6 +105,7 @@ def test_a_question_goes_with_its_command(desk, tool):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_a_question_does_not_outlive_a_killed_server(start_server, tmp_path):
     server = start_server("auto", Person(tmp_path / "home").env)
     server.submit(block(f"exec::{FETCH}"), wait=0)
@@ -121,6 +125,7 @@ def test_the_persons_thinking_is_not_the_commands_time(desk):
     assert "timed out after 2 s" in reply
 
 
+@pytest.mark.exhaustive
 def test_the_run_command_says_that_a_host_waits_for_the_person(desk):
     desk.server.call("POST", "/policy-rules", {"effect": "allow", "tool": "exec", "pattern": "curl"})
     (desk.server.workspace / "message").write_text(block(f"exec::{FETCH}"))
@@ -221,6 +226,24 @@ def test_failures_name_their_cause(desk):
     assert "the page" in reply, "a name that only the upstream proxy knows"
     assert f"direct.test:{port} is allowed, but could not be reached. Cause: Connection refused." in reply
     assert "x.direct.test is allowed, but could not be reached. Its name was not found." in reply
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_the_proxy_speaks_tls_to_an_upstream_proxy_and_for_a_request_with_a_whole_https_url(
+    start_server, tmp_path, site
+):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1", "docs.test").configure_cert(tls)
+    authority.cert_pem.write_to_path(pem := tmp_path / "company.pem")
+    with Upstream(tls) as upstream, Site(site.pages, tls=tls) as upstream.leads_to:
+        proxy = {"https_proxy": f"https://{LOGIN}@127.0.0.1:{upstream.port}", "SSL_CERT_FILE": str(pem)}
+        server = start_server("auto", Person(tmp_path / "home").env | proxy)
+        fetch = "curl -sS --request-target https://docs.test/ http://docs.test/"
+        message = server.submit(block(f"exec::{fetch}"), wait=0)
+        server.call("POST", f"/consents/{server.wait_for_consent()['id']}/grant")
+        assert "the page" in server.settled(message)["reply"]
+    assert [line for line, _ in upstream.requests] == ["CONNECT docs.test:443 HTTP/1.1"]
 
 
 def test_a_bad_request_to_the_proxy_is_refused_unasked(desk):
