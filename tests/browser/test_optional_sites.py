@@ -6,8 +6,8 @@ import pytest
 
 from tests.browser.harness import KINDS
 from tests.browser.standins import OPTIONAL_SITES, SECRET, Reply
-from tests.browser.steps import three_turn_job, wait_until_settled
-from tests.support.rounds import ask, grant, reaches
+from tests.browser.steps import on, three_turn_job, wait_for_delivery, wait_until_settled
+from tests.support.rounds import ask, attachment, grant, reaches
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -39,9 +39,16 @@ def server(shared, browser, site):
     server.call("PUT", f"/sites/{site.platform}", {"send_gap_ms": 0})
     browser.install(server.extension)
     browser.switch_on(site.platform)
+    wait_until(lambda: site.platform in [one["platform"] for one in server.call("GET", "/sites") if one["on"]])
     yield server
     stored = [server.output_file, *(path for path in server.home.rglob("*") if path.is_file())]
     assert [path for path in stored if SECRET.encode() in path.read_bytes()] == []
+
+
+def bound_conversation(server, site, **binding):
+    conversation = site.add_conversation()
+    server.call("POST", "/bindings", {"platform": site.platform, "conversation_id": conversation, **binding})
+    return conversation
 
 
 @on_every_site(usual="chromium deepseek")
@@ -51,8 +58,8 @@ def test_a_new_chat_reads_a_file_writes_a_script_after_approval_and_runs_it(serv
 
 @on_every_site(usual="firefox zai")
 def test_a_stopped_answer_and_thinking_never_run_and_the_next_answer_does(server, browser, site):
-    conversation = site.add_conversation()
-    server.call("POST", "/bindings", {"platform": site.platform, "conversation_id": conversation, "mode": "auto"})
+    site.set(translates_labels=browser.kind == "firefox")
+    conversation = bound_conversation(server, site, mode="auto")
     stopped, thought, whole = (
         block(f"exec::echo {word} >> {conversation}") for word in ("stopped", "thought", "whole")
     )
@@ -89,3 +96,58 @@ def test_an_ask_opens_a_chat_and_its_follow_up_reopens_it(server, browser, site)
     opening, follow_up = site.turns
     assert ("What is this?" in opening.text, "How long?" in follow_up.text) == (True, True)
     assert (follow_up.conversation_id, follow_up.kind) == (opening.conversation_id, "send")
+
+
+@pytest.mark.exhaustive
+@on("firefox deepseek", "chromium qwen", "firefox zai", "chromium mistral")
+def test_an_ask_carries_a_file(server, browser, site):
+    files = [attachment("notes.txt", b"milk\neggs\n")]
+
+    grant(server, round := ask(server, "What is this?", platform=site.platform, attachments=files))
+
+    reaches(server, round, 60, state="answered")
+    assert [(file.name, file.data) for file in site.turns[0].attachments] == [("notes.txt", b"milk\neggs\n")]
+
+
+@pytest.mark.exhaustive
+@on("chromium deepseek", "firefox qwen")
+def test_an_answer_that_ends_while_its_tab_is_away_is_taken_from_the_history(server, browser, site):
+    conversation = bound_conversation(server, site, thread=site.platform)
+    site.script(Reply("The whole answer.", gate=(gate := threading.Event()), gate_at=4))
+    tab = browser.open_chat(site, conversation)
+    round = reaches(server, ask(server, "Well?", thread=site.platform), state="sent")
+
+    tab.load(site.url())
+    gate.set()
+    browser.open_chat(site, conversation)
+
+    round = reaches(server, round, 60, state="answered")
+    assert (round["reply"], round["via"], len(site.turns)) == ("The whole answer.", "history", 1)
+
+
+@pytest.mark.exhaustive
+@on("firefox deepseek", "chromium qwen", "firefox mistral")
+def test_a_result_that_meets_a_limit_under_http_200_is_kept(server, browser, site):
+    conversation = bound_conversation(server, site, mode="auto")
+    site.set(refuses_turns_after=1)
+    site.script(block("exec::echo kept"))
+
+    browser.open_chat(site, conversation).say("Go")
+
+    wait_for_delivery(server, site, conversation, "held", "usage_limit")
+    assert ["kept" in turn.text for turn in site.refused] == [True]
+
+
+@pytest.mark.exhaustive
+@on("chromium qwen")
+def test_code_that_the_page_shows_only_in_part_is_not_read_from_it(server, browser, site):
+    conversation = bound_conversation(server, site, thread="moved")
+    site.set(moved_endpoint=True)
+    site.script("Plain words.", block("files/write::notes.txt\nA line that the page does not draw."))
+    browser.open_chat(site, conversation)
+
+    words = reaches(server, ask(server, "Words?", thread="moved"), 60, state="answered")
+    code = reaches(server, ask(server, "Code?", thread="moved"), 60, state="failed")
+
+    assert (words["reply"], words["via"]) == ("Plain words.", "dom")
+    assert (code["reply"], "cut off" in code["error"]) == (None, True)

@@ -36,7 +36,7 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       const stop = controls.around("stop", target);
       // An answer that is being written matches `stop` on some sites, and the control is a bare `div` on others.
       const isControl = stop?.closest('button, [role="button"]') ?? (stop && !controls.around("assistant_message", stop));
-      if (isControl) PageWatch.#onStop();
+      if (isControl || mayBeUnknownStop(target)) PageWatch.#onStop();
       else if (controls.around("send", target)) PageWatch.#onPress();
     }
 
@@ -178,6 +178,15 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
 
   /** @param {Element} message */
   const messageId = (message) => site.messageId(message);
+
+  /**
+   * When no selector finds Stop during an answer, as with a translated label, any of the composer's buttons may be it.
+   * @param {Element} target
+   */
+  function mayBeUnknownStop(target) {
+    const isButton = target.closest('button, [role="button"]') !== null;
+    return isButton && tab.tracker.answering && !controls.visible("stop") && composer.owns(target);
+  }
 
   function answerErrors() {
     return controls.all(

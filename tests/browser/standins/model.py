@@ -54,7 +54,7 @@ class Settings:
     account: str | None = "ada"  # None: the page shows no sign of who is signed in
     wall: str | None = None  # "login" or "challenge": pages show it, and turns are refused
     renamed_controls: bool = False  # only #renamed-composer, #renamed-send and #renamed-stop find them
-    translates_labels: bool = False  # on ChatGPT and Claude, the voice, Send and Stop labels are French
+    translates_labels: bool = False  # on ChatGPT, Claude and Mistral, the voice, Send and Stop labels are French
     lacks_composer: bool = False
     codemirror_blocks: bool = False  # on ChatGPT's new layout, code is CodeMirror lines with no language class
     hides_code_language: bool = False  # nothing in a code block names its language, except on ChatGPT's old layout

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadingOf, openPage } from "./page.js";
+import { assertReplays } from "./reports.js";
 import { MARKER, TEXT, split, sse } from "./wire.js";
 
 const named = (event, data) => `event: ${event}\n${sse(data)}`;
@@ -167,4 +168,18 @@ test("of the user, only the id is taken", async () => {
   await page.load("/api/v0/users/current", wrapped({ id: "u1", token: "hunter-two", email: "ada@example.com" }));
   assert.deepEqual(page.events, [{ event: "account", account_id: "u1" }]);
   assert.doesNotMatch(await page.report(), /hunter|ada@/);
+});
+
+test("a site report replays an answer, a cut and a failure", async () => {
+  for (const body of [
+    ANSWER,
+    WRITTEN + ALMOST + CLOSE,
+    READY + hint("rate_limit_reached"),
+    wrapped(null, 3),
+    wrapped(null, 22),
+  ]) {
+    const page = openPage("deepseek");
+    await (await ask(page)).end("close", split(body, [50]));
+    await assertReplays("deepseek", page);
+  }
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openPage } from "./page.js";
+import { assertReplays } from "./reports.js";
 import { MARKER, TEXT, split } from "./wire.js";
 
 const line = (number, value) => `${number}:${JSON.stringify(value)}\n`;
@@ -135,4 +136,16 @@ test("a new version of a message is a new answer", async () => {
     page.of("turn").map(({ kind }) => kind),
     ["send", "regenerate"],
   );
+});
+
+test("a site report replays an answer, a cut and a failure", async () => {
+  for (const body of [
+    WRITTEN + patch("append", "/contentChunks/0/text", "!") + status("success") + END,
+    WRITTEN + END,
+    line(6, { category: "rate_limit" }),
+  ]) {
+    const page = openPage("mistral");
+    await (await ask(page)).end("close", split(body, [50]));
+    await assertReplays("mistral", page);
+  }
 });

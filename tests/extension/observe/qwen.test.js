@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadingOf, openPage } from "./page.js";
+import { assertReplays } from "./reports.js";
 import { MARKER, TEXT, split, sse } from "./wire.js";
 
 const CHAT = "29fafdce-70c1-4d24-bac4-7dceeb6efc70";
@@ -84,6 +85,13 @@ test("any action but a send replaces an answer", async () => {
   );
 });
 
+test("a request for the whole text in each piece is not read, since its pieces must not be added up", async () => {
+  const page = openPage("qwen");
+  const body = JSON.stringify({ chat_id: CHAT, incremental_output: false, messages: [{ content: "Go" }] });
+  await (await page.fetch("/api/v2/chat/completions", { body })).end("close", WRITTEN, delta("answer", TEXT), FINISHED);
+  assert.deepEqual(page.events, []);
+});
+
 test("a history gives the account, and the whole answers of the branch on show", async () => {
   const page = openPage("qwen");
   const prompt = (parentId) => ({ role: "user", parentId, content: MARKER });
@@ -116,4 +124,12 @@ test("of the sign-in, only the id is taken", async () => {
   await page.load("/api/v1/auths/", JSON.stringify({ id: "u1", token: "hunter-two" }));
   assert.deepEqual(page.events, [{ event: "account", account_id: "u1" }]);
   assert.doesNotMatch(await page.report(), /hunter|auths/);
+});
+
+test("a site report replays an answer, a cut and a failure", async () => {
+  for (const body of [WRITTEN + FINISHED, WRITTEN, WRITTEN + sse({ "response.stopped": {} }), refusal("RateLimited")]) {
+    const page = openPage("qwen");
+    await (await ask(page)).end("close", split(body, [50]));
+    await assertReplays("qwen", page);
+  }
 });

@@ -36,6 +36,7 @@ const ENCODERS = {
   $guard: () => ")]}'\n\n",
   $json: (tree) => JSON.stringify(tree, (_, value) => (kindOf(value) ? text(value) : value)),
   $line: (piece) => `${text(piece)}\n`,
+  $numbered: (piece, { kind }) => `${kind}:${text(piece)}\n`,
   $proto: (fields) => Buffer.concat(Object.entries(fields).flatMap(([n, all]) => all.map((value) => field(n, value)))),
   $sized: (piece) => `${text(piece).length + 2}\n${text(piece)}\n`,
   $sse: (piece, { event }) => `${event === undefined ? "" : `event: ${event}\n`}data: ${text(piece)}\n\n`,

@@ -2,40 +2,27 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import fc from "fast-check";
-import { contentScript } from "../support.js";
 import { openPage } from "./page.js";
 import { absent, bytesOf, play, recordings } from "./recordings.js";
 import { replay } from "./replaying.js";
-import { MARKER, TEXT, TRANSPORTS, chatgpt, claude, gemini, grok, kimi, perplexity, proto, split, sse } from "./wire.js";
-
-const { parsePageReport } = contentScript("report.js");
-
-/** The page's report, once the content script has let it through. */
-async function reportOf(page) {
-  const report = parsePageReport(await page.report());
-  assert.ok(report, "the content script refused the report");
-  return report;
-}
+import { assertReplays, reportOf } from "./reports.js";
+import {
+  MARKER,
+  TEXT,
+  TRANSPORTS,
+  chatgpt,
+  claude,
+  gemini,
+  grok,
+  kimi,
+  perplexity,
+  proto,
+  split,
+  sse,
+} from "./wire.js";
 
 const written = async (page) => JSON.stringify(await reportOf(page));
 const opened = ({ traffic }) => traffic.filter(({ step }) => step === "open");
-
-/** Events with each id numbered by its first use, and each text reduced to whether there is any. */
-function shapeOf(events) {
-  const ids = new Map();
-  const numbered = (id) => id && (ids.get(id) ?? ids.set(id, ids.size + 1).get(id));
-  return JSON.parse(JSON.stringify(events), (key, value) => {
-    if (key === "markers") return value.map(numbered);
-    if (key === "raw_text" || key === "model") return Boolean(value);
-    return key.endsWith("_id") ? numbered(value) : value;
-  });
-}
-
-async function assertReplays(platform, page) {
-  assert.notDeepEqual(page.events, []);
-  const replayed = await replay({ platform, ...(await reportOf(page)) });
-  assert.deepEqual(shapeOf(replayed.events), shapeOf(page.events));
-}
 
 const envelope = (n, payload) => ({
   type: "message",
@@ -220,6 +207,59 @@ function scenes({ text, id, key, number, token }) {
         perplexity.URL,
         JSON.stringify({ query_str: text, params: { read_write_token: token, ...extras } }),
         perplexity.answer(text, { read_write_token: token, query_str: text, thread_url_slug: id, ...extras }),
+      ),
+    ],
+    DeepSeek: [
+      "deepseek",
+      exchange(
+        "xhr",
+        "/api/v0/chat/completion",
+        JSON.stringify({ chat_session_id: id, prompt: text, ...extras }),
+        sse(
+          { v: { response: { fragments: [{ type: "RESPONSE", content: text }], ...extras } } },
+          { p: "response/fragments/-1/content", o: "APPEND", v: text },
+          { v: text },
+        ),
+      ),
+    ],
+    Qwen: [
+      "qwen",
+      exchange(
+        "fetch",
+        `/api/v2/chat/completions?chat_id=${id}`,
+        JSON.stringify({ messages: [{ content: text, ...extras }] }),
+        sse(
+          { choices: [{ delta: { phase: "answer", content: text, extra: extras } }] },
+          { error: { code: "internal_error", ...{ [key]: token } } },
+        ),
+      ),
+    ],
+    "Z.ai": [
+      "zai",
+      exchange(
+        "fetch",
+        `/api/v2/chat/completions?${new URLSearchParams({ user_id: id, token, signature_timestamp: number, current_url: text })}`,
+        JSON.stringify({ chat_id: id, messages: [{ role: "user", content: text }], ...extras }),
+        sse({ type: "chat:completion", data: { phase: "answer", delta_content: text, edit_content: text, ...extras } }),
+      ),
+    ],
+    Mistral: [
+      "mistral",
+      exchange(
+        "fetch",
+        "/api/chat",
+        JSON.stringify({ mode: "append", chatId: id, messageInput: [{ text }], ...extras }),
+        [
+          {
+            op: "replace",
+            path: "/",
+            value: { role: "assistant", contentChunks: [{ type: "text", text }], ...extras },
+          },
+          { op: "append", path: "/contentChunks/0/text", value: text },
+          { op: "add", path: `/${key}`, value: text },
+        ]
+          .map((patch) => `15:${JSON.stringify({ json: { type: "message", patches: [patch] } })}\n`)
+          .join("") + `0:${JSON.stringify(text)}\n`,
       ),
     ],
     "unknown lines over XHR": ["claude", exchange("xhr", moved, JSON.stringify(extras), lines)],

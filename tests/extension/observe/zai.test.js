@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { loadingOf, openPage } from "./page.js";
+import { assertReplays } from "./reports.js";
 import { MARKER, TEXT, split, sse } from "./wire.js";
 
 const CHAT = "29fafdce-70c1-4d24-bac4-7dceeb6efc70";
@@ -12,14 +13,14 @@ const WRITTEN = delta("answer", TEXT);
 const FAILURE = { code: "INTERNAL_ERROR", detail: "No" };
 const DETAILS = '<details type="reasoning">\n> Hm 👋';
 
-function ask(page, { token = "hunter-two", ...more } = {}) {
+function ask(page, more) {
   const messages = [
     ["user", "[baa:00000000]"],
     ["assistant", "Hi"],
     ["user", `Go ${MARKER}`],
   ];
   const body = { chat_id: CHAT, id: "m2", model: "glm", current_user_message_parent_id: "m0", ...more };
-  return page.fetch(`/api/v2/chat/completions?user_id=u1&token=${token}`, {
+  return page.fetch(`/api/v2/chat/completions?user_id=u1&token=hunter-two`, {
     body: JSON.stringify({ messages: messages.map(([role, content]) => ({ role, content })), ...body }),
   });
 }
@@ -132,4 +133,16 @@ test("a history shows which turns were sent, and gives no answer, since a stoppe
   const turns = [{ markers: [MARKER], answer: null }];
   const history = { event: "history", conversation_id: CHAT, complete: false, turns };
   assert.deepEqual(page.events, [...loadingOf(CHAT), ...loadingOf(CHAT), history]);
+});
+
+test("a site report replays an answer, a cut and a failure", async () => {
+  for (const body of [
+    delta("thinking", "Hm") + WRITTEN + done(),
+    WRITTEN + done({ scope: "subagent" }),
+    done({ error: FAILURE }),
+  ]) {
+    const page = openPage("zai");
+    await (await ask(page)).end("close", split(body, [50]));
+    await assertReplays("zai", page);
+  }
 });

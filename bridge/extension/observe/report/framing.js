@@ -3,6 +3,7 @@
 conductorScript(({ values, bodies, connectFrames, framings, structure }, exports) => {
   const { HEADER_SIZE, COMPRESSED, TRAILER } = connectFrames;
   const GUARD = ")]}'";
+  const NUMBERED = /^(\d{1,2}):([[{].*|null)/s;
 
   /** @typedef {[end: number, piece: Observe.Piece]} Frame A redacted frame, and the offset at which it was complete. */
   /** @typedef {(text: string, place: Observe.Place) => Frame[]} Framer */
@@ -49,6 +50,15 @@ conductorScript(({ values, bodies, connectFrames, framings, structure }, exports
     return frames;
   }
 
+  /** @type {Framer} Lines that begin with a number for their kind, and a colon. */
+  function numbered(text, place) {
+    return [...text.matchAll(/[^\n]+\n?/g)].map(({ 0: line, index }) => {
+      const [, kind, data] = NUMBERED.exec(line.trim()) ?? [];
+      const piece = data === "null" ? { $json: null } : structure.text(data ?? line.trim(), place);
+      return [index + line.length, kind ? { kind: Number(kind), $numbered: piece } : { $line: piece }];
+    });
+  }
+
   /** @type {Framer} Lines of JSON between lines of lengths, after the prefix `GUARD`. */
   function envelopes(text, place) {
     return [...text.matchAll(/[^\n]+\n?/g)].flatMap(({ 0: whole, index }) => {
@@ -79,6 +89,7 @@ conductorScript(({ values, bodies, connectFrames, framings, structure }, exports
     [/^\s*(?:(?:data|event|id|retry):|:[^\n]*\n)/, events, /\n\r?\n/],
     [/^\)\]\}'/, envelopes, /\n/],
     [/^\s*\d+\n\[/, batches, /\](?=\d+\n\[)/],
+    [NUMBERED, numbered, /\n/],
     [/^/, lines, /\n/],
   ];
 

@@ -105,7 +105,7 @@ conductorScript(({ words, turns }, exports) => {
         number(value, { key }) {
           const small = Number.isInteger(value) && value >= 0 && value <= MAX_COUNTER;
           const kept = value === 0 || (COUNTER_KEY.test(key) && (small || words.codes.includes(value)));
-          return kept ? value : { toJSON: rank(value) };
+          return kept || words.choices.has(`${key} ${value}`) ? value : { toJSON: rank(value) };
         },
 
         path: (path) => path.split("/").slice(0, 24).map(name).join("/"),

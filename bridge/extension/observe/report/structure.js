@@ -8,6 +8,7 @@ conductorScript(({ values, bodies, words, protobuf }, exports) => {
   const MAX_FIELD = 2047;
   const CARRIER_KEY = /^(?:encoded_item|payload|data|frame|envelope)$/;
   const ERROR_KEY = /^(?:error|error_code)$/;
+  const PATCH_OPERATIONS = ["add", "append", "remove", "replace"];
   const CONTROL = /[\0-\x08\x0b\x0c\x0e-\x1f]/;
   const strict = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
@@ -77,12 +78,14 @@ conductorScript(({ values, bodies, words, protobuf }, exports) => {
     if (typeof value === "string") return string(value, place);
     if (Array.isArray(value)) return value.map((item) => json(item, { ...place, depth: depth + 1 }));
 
-    // In a delta, `p` is a path, and `v` is the value for the last key of that path.
-    const isChange = ("v" in value || "o" in value) && typeof value.p === "string" && value.p !== "";
-    const path = isChange ? String(value.p) : null;
+    // A patch has a path, and the value for the last key of that path.
+    const isPointed = PATCH_OPERATIONS.includes(value.op) && /^\//.test(value.path);
+    const [pathKey, valueKey] = isPointed ? ["path", "value"] : ["p", "v"];
+    const isChange = (isPointed || "v" in value || "o" in value) && typeof value[pathKey] === "string";
+    const path = isChange ? String(value[pathKey]) : null;
     const entries = Object.entries(value).map(([name, item]) => {
-      if (path && name === "p") return [name, redaction.path(path)];
-      const named = path && name === "v" ? (path.split("/").findLast((part) => /\D/.test(part)) ?? name) : name;
+      if (path && name === pathKey) return [name, redaction.path(path)];
+      const named = path && name === valueKey ? (path.split("/").findLast((part) => /\D/.test(part)) ?? name) : name;
       // A sparse array's keys are field numbers, so its values count as being under the array's own key.
       const key = /^\d+$/.test(named) ? place.key : named || "unnamed";
       const failing = place.failing || ERROR_KEY.test(key);

@@ -1,5 +1,5 @@
 /** Mistral's page: a new chat has no id until its stream names one, and no known request loads a chat. */
-import { directAddress, loadHistory, start, turnUrl } from "./app.js";
+import { directAddress, loadHistory, settings, start, turnUrl } from "./app.js";
 import { h } from "./dom.js";
 import { plainMarkup, prose } from "./plain-markup.js";
 import { proseMirror } from "./prosemirror.js";
@@ -9,6 +9,11 @@ const BUTTONS = {
   voice: { type: "button", "aria-label": "Voice mode" },
   send: { type: "submit", "aria-label": "Send" },
   stop: { type: "submit", "aria-label": "Stop generation" },
+};
+const TRANSLATED = {
+  voice: { type: "button", "aria-label": "Mode vocal" },
+  send: { type: "submit", "aria-label": "Envoyer" },
+  stop: { type: "button", "aria-label": "Arrêter" },
 };
 
 const markup = {
@@ -23,7 +28,7 @@ const markup = {
     const input = h("input", { name: "file-upload", type: "file", hidden: "", multiple: "" });
     return { root: h("form", {}, tray, host, input, button), editor: proseMirror(host, {}, review) };
   },
-  button: (state) => [BUTTONS[state], state],
+  button: (state) => [settings.translates_labels ? TRANSLATED[state] : BUTTONS[state], state],
 };
 
 async function send({ chat, text, files, id }, answer) {
