@@ -134,8 +134,9 @@ def test_selectors_that_a_browser_refuses_or_does_not_find_are_shown_as_failing(
 def test_an_ask_opens_its_chat_on_the_origin_where_the_site_was_last_shown(server, browser, site):
     browser.install(server.extension)
     browser.switch_on("kimi")
-    browser.open(f"https://{site.hosts[1]}/")
-    wait_until(lambda: server.call("GET", "/conversations")["items"])
+    popup = browser.open_popup(browser.open(f"https://{site.hosts[1]}/"))
+    popup.wait_for_text("Connect this chat")
+    popup.close()
     site.script("Here.")
 
     grant(server, round := ask(server, "Where?", platform="kimi"))
