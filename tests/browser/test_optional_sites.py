@@ -143,7 +143,7 @@ def test_a_result_that_meets_a_limit_under_http_200_is_kept(server, browser, sit
 def test_code_that_the_page_shows_only_in_part_is_not_read_from_it(server, browser, site):
     conversation = bound_conversation(server, site, thread="moved")
     site.set(moved_endpoint=True)
-    site.script("Plain words.", block("files/write::notes.txt\nA line that the page does not draw."))
+    site.script("Plain words.", "```python\nfirst = 1\nsecond = 2\n```")
     browser.open_chat(site, conversation)
 
     words = reaches(server, ask(server, "Words?", thread="moved"), 60, state="answered")
