@@ -15,6 +15,7 @@ type Control =
   | "user_message"
   | "assistant_message"
   | "message_body"
+  | "thinking"
   | "code_block"
   | "answer_error"
   | "login"

@@ -151,3 +151,17 @@ def test_code_that_the_page_shows_only_in_part_is_not_read_from_it(server, brows
 
     assert (words["reply"], words["via"]) == ("Plain words.", "dom")
     assert (code["reply"], "cut off" in code["error"]) == (None, True)
+
+
+@pytest.mark.exhaustive
+@on("firefox zai")
+def test_an_answer_that_is_read_from_the_page_keeps_its_code_and_loses_its_thinking(server, browser, site):
+    conversation = bound_conversation(server, site, thread="drawn")
+    site.set(moved_endpoint=True)
+    site.script("Try:\n\n```python\nif a:\n    b()\n```")
+    tab = browser.open_chat(site, conversation)
+
+    round = reaches(server, ask(server, "Code?", thread="drawn"), 60, state="answered")
+
+    assert "Thought a little" in tab.text
+    assert (round["reply"], round["via"]) == ("Try:\n\n```\nif a:\n    b()\n```", "dom")

@@ -7,8 +7,9 @@ conductorScript(({}, exports) => {
   /**
    * @param {{childNodes: Iterable<Node>}} root
    * @param {Set<Node>} codeBlocks those that the site builds from something other than a `<pre>`
+   * @param {Set<Node>} leftOut
    */
-  function toMarkdown(root, codeBlocks = new Set()) {
+  function toMarkdown(root, codeBlocks = new Set(), leftOut = new Set()) {
     /** @type {string[]} */
     const blocks = [];
     let line = "";
@@ -23,6 +24,7 @@ conductorScript(({}, exports) => {
     };
     /** @param {Node} node */
     const visit = (node) => {
+      if (leftOut.has(node)) return;
       const tag = node.nodeName.toUpperCase();
       if (tag === "#TEXT")
         line += (node.nodeValue ?? "").replace(/\s+/g, " ").replace(/```+|~~~+/g, (run) => run.replace(/./g, "\\$&"));
@@ -32,8 +34,9 @@ conductorScript(({}, exports) => {
           .map(verbatim)
           .join("")
           .replace(/[\s`]+/g, " ")}\``;
-      else if (tag === "BLOCKQUOTE") addBlock(`> ${toMarkdown(node, codeBlocks).replaceAll("\n", "\n> ")}`);
-      else if (tag === "LI") addBlock(`- ${toMarkdown(node, codeBlocks).replaceAll("\n", "\n  ")}`);
+      else if (tag === "BLOCKQUOTE")
+        addBlock(`> ${toMarkdown(node, codeBlocks, leftOut).replaceAll("\n", "\n> ")}`);
+      else if (tag === "LI") addBlock(`- ${toMarkdown(node, codeBlocks, leftOut).replaceAll("\n", "\n  ")}`);
       else if (tag === "BR") endLine();
       else if (!CHROME_TAGS.test(tag)) {
         if (BLOCK_TAGS.test(tag)) endLine();

@@ -133,7 +133,8 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       const body = message && controls.all("message_body", message).at(-1);
       const brokeOff = this.#stopped || answerErrors().some((error) => !this.#earlierErrors.has(error));
       if (!body || brokeOff || !this.#isFinished() || !this.#isSameChat()) return null;
-      const raw_text = markdown.toMarkdown(body, new Set(controls.all("code_block", body)));
+      const [code, thinking] = [controls.all("code_block", body), controls.all("thinking", body)];
+      const raw_text = markdown.toMarkdown(body, new Set(code), new Set(thinking));
       // Editors draw only the lines that are near the screen. CodeMirror leaves a gap for the others, and Monaco no sign.
       if (body.querySelector(".cm-gap, .monaco-editor") || markdown.hasStrayInstruction(raw_text)) return "unread code";
       return {
