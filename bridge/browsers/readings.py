@@ -87,8 +87,6 @@ class Stream(Part):
             raise ValueError("the framing `websocket` and the field `socket` go together")
         if any(bool(request.path) == bool(self.socket) for request in self.requests):
             raise ValueError("each request needs a `path`, except on a socket, where it has none")
-        if self.socket and any(request.kind == "prompt" for request in self.requests):
-            raise ValueError("a request on a socket cannot have the `kind` prompt")
         if not any(rule.end in ("final", "final_at_close") for rule in self.rules):
             raise ValueError("no rule has the `end` final or final_at_close, so no answer could be read")
         if all(rule.append is None and rule.replace is None for rule in self.rules):
