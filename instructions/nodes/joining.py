@@ -45,7 +45,7 @@ def join(name: str, folder: Path, mode: str | None, pools: Sequence[str], *, act
     """Make this process a worker of the node. Several may share a name, if they share its folder too."""
     lock_name("node", name)
     node = Node.objects.select_related("workspace").filter(name=name).first() or Node(name=name)
-    if not node.pk:  # A node that is older than a site of its name keeps the name.
+    if name in RESERVED or not node.pk:  # A node that is older than a site of its name keeps the name.
         _check_free(name)
     for other in processes.alive().filter(node=name):
         same_machine = other.host == socket.gethostname() or other.data_folder == install.data_folder_id()
