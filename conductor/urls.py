@@ -22,6 +22,7 @@ for subject in (
     "bridge.deliveries.api",
     "bridge.browsers.api",
     "bridge.checks.api",
+    "bridge.adding.api",
     "conductor.consent.api",
     "conductor.access.api",
     "conductor.web.journal_api",

@@ -52,6 +52,7 @@ class Addresses(Part):
     new_chat_with_model: Address | None = None
     chat: Address | None = None
     chat_pattern: Pattern | None = None
+    ids_in_traffic: bool = True
     id_prefix: str = Field("", max_length=20)
     start_pattern: Pattern | None = None
     login_pattern: Pattern | None = None

@@ -32,6 +32,7 @@ class Request(Part):
 
 class TurnRequest(Request):
     kind: Literal["send", "regenerate", "edit", "resume", "reconnect", "prompt"] = "send"
+    after_press: bool = False
     prompt: Pick = None
     parent_id: Pick = None
     message_id: Pick = None
@@ -79,6 +80,7 @@ class Stream(Part):
     socket: Socket | None = None
     requests: list[TurnRequest] = Field(min_length=1, max_length=20)
     patches: Patches | None = None
+    thinking_tag: Word | None = None
     rules: list[Rule] = Field(min_length=1, max_length=100)
 
     @model_validator(mode="after")
@@ -139,6 +141,7 @@ class History(Part):
 
 
 class Reading(Part):
+    from_page: bool = False
     streams: list[Stream] = Field([], max_length=10)
     stop: Stop = Stop()
     accounts: list[Account] = Field([], max_length=10)

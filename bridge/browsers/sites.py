@@ -6,7 +6,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from bridge.browsers import definitions, shipped
+from bridge.browsers import definitions, origins, shipped
 from bridge.browsers.models import Site
 from conductor.db.prepared import prepared
 from conductor.db.shortcuts import atomic, lock_name
@@ -49,9 +49,12 @@ def checked_definition(platform: str, data: Any) -> dict[str, Any] | None:
     definition = definitions.parse(data)
     if definition.platform != platform:
         raise Invalid("invalid_definition", f"platform: this site is {platform}, and not {definition.platform}.")
+    origins.check_origins(platform, definition.origins)
     for other in defined_sites():
-        if other.platform != platform and (shared := set(other.defined["origins"]) & set(definition.origins)):
-            raise Invalid("origin_taken", f"origins: {min(shared)} belongs to the site {other.platform}.")
+        if other.platform != platform and other.label.casefold() == definition.label.casefold():
+            raise Invalid(
+                "name_taken", f"The site {other.platform} is already called {other.label}. Choose another name."
+            )
     return None if data == shipped.definitions().get(platform) else definition.as_data()
 
 

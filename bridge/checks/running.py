@@ -88,7 +88,8 @@ def take_answer(delivery: Delivery, text: str) -> None:
     """Judge the answer to a check's message, then send its next message or finish it."""
     if not (check := _awaiting(delivery)):
         return
-    verdict = delivery.verdict or "unjudged"
+    is_page = sites.site_of(check.platform).defined.get("reading", {}).get("from_page")
+    verdict = delivery.verdict or ("unseen_request" if is_page else "unjudged")
     if check.turn == 1:
         check.results |= {Stage.COMPOSER: PASSED, Stage.INSERTED: verdict, Stage.TURN: PASSED, Stage.ANSWER: PASSED}
     elif check.turn == 2 and verdict not in PASSES:

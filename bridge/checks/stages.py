@@ -21,6 +21,7 @@ PASSED = "exact"
 PASSES = {
     PASSED: "",
     "padded": "The site adds invisible characters, and changes nothing else.",
+    "unseen_request": "The editor held the exact text. The site is read from the page, so its request is not seen.",
     "second_way": "The first way of inserting was altered on sending. The next was exact, and is used from now on.",
 }
 

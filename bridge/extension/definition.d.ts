@@ -11,6 +11,7 @@ interface SiteDefinition {
     new_chat_with_model?: string | null;
     chat?: string | null;
     chat_pattern?: string | null;
+    ids_in_traffic?: boolean;
     id_prefix?: string;
     start_pattern?: string | null;
     login_pattern?: string | null;
@@ -48,6 +49,7 @@ declare namespace Defined {
   type Match = Record<string, Expected | { not: Expected }>;
 
   interface Reading {
+    from_page?: boolean;
     streams?: Stream[];
     stop?: { requests?: Request[]; click?: boolean };
     accounts?: { method?: "GET" | "POST"; path: string; account_id: Pick }[];
@@ -85,6 +87,7 @@ declare namespace Defined {
 
   interface TurnRequest extends Request, Facts {
     kind?: "send" | "regenerate" | "edit" | "resume" | "reconnect" | "prompt";
+    after_press?: boolean;
     prompt?: Pick;
     parent_id?: Pick;
   }
@@ -113,6 +116,7 @@ declare namespace Defined {
     socket?: { path: string; channel?: Pick; account_id?: Pick } | null;
     requests: TurnRequest[];
     patches?: Patches | null;
+    thinking_tag?: string | null;
     rules: Rule[];
   }
 

@@ -26,6 +26,11 @@ type Offered = typeof import("./content/scripts.js") &
   typeof import("./content/trials.js") &
   typeof import("./content/page-watch.js") &
   typeof import("./content/report.js") &
+  typeof import("./adding/selectors.js") &
+  typeof import("./adding/transcript.js") &
+  typeof import("./adding/buttons.js") &
+  typeof import("./adding/banner.js") &
+  typeof import("./observe/defined/presses.js") &
   typeof import("./observe/scripts.js") &
   typeof import("./observe/values.js") &
   typeof import("./observe/bodies.js") &

@@ -32,6 +32,12 @@ interface SiteControls {
   /** The first of its origins. */
   origin: string;
   definition: SiteDefinition;
+  /** Whether the person added it. Only the background and the popup know. */
+  isAdded?: boolean;
+  /** Without them, only the page tells which chat a turn belongs to. */
+  hasIdsInTraffic: boolean;
+  /** The part of an address that may name a chat: its path and, on a site with such routes, its hash. */
+  pathOf(address: { pathname: string; hash: string }): string;
   loginPath: RegExp;
   /** Matches the addresses at which a new chat starts. */
   startPath: RegExp;

@@ -17,7 +17,7 @@ function slowPage(context, { editorAt = 0, askedAt = Infinity, historyAt, shownA
     location: { pathname: "/chat/c" },
   });
   const { inspection } = contentScript("inspection.js", {
-    site: { loginPath: /^\/login/, conversationId: () => "c" },
+    site: { loginPath: /^\/login/, pathOf: ({ pathname }) => pathname, conversationId: () => "c" },
     controls: { visible: () => null, all: () => (Date.now() >= shownAt ? [{}] : []) },
     uploads: { hasDraft: () => false },
     composer: { element: () => Date.now() >= editorAt, holds: () => false, text: () => "" },

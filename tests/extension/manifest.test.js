@@ -5,7 +5,8 @@ import { EXTENSION, manifest, read, scriptsFor, sites } from "./support.js";
 
 test("the manifest names no host itself, and asks for nothing broader", () => {
   assert.deepEqual([manifest.host_permissions, manifest.content_scripts], [undefined, undefined]);
-  assert.deepEqual(manifest.permissions, ["alarms", "notifications", "scripting", "storage", "unlimitedStorage"]);
+  const permissions = ["activeTab", "alarms", "notifications", "scripting", "storage", "unlimitedStorage"];
+  assert.deepEqual(manifest.permissions, permissions);
 });
 
 test("no page can read the extension's files or send it messages, and the source holds no token", () => {

@@ -31,6 +31,7 @@ SCOPES = {
         get /jobs, post /jobs/{id}/preview,
         post /jobs/{id}/stop, post /consents/{id}/grant, post /consents/{id}/deny,
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
+        post /added-sites, delete /added-sites/{platform},
         delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer, get /sites,
         post /sites/{platform}/trials,
         post /sites/{platform}/checks, delete /checks/{id}, get /messages/{id}/diff, get /conversations/{id}/diff,

@@ -1,12 +1,13 @@
 // The background's parts, joined together, and what they do when the server speaks.
 import { callApi, overviewOf } from "../common/api.js";
-import { keepDefinitions, loadSites, sites } from "../common/sites.js";
+import { keepDefinitions, knownSites, loadSites, matchPatterns, releasePatterns, sites } from "../common/sites.js";
 import { store } from "../common/store.js";
 import { Alerts } from "./alerts.js";
 import { sameChat } from "./chats.js";
 import { Courier } from "./courier.js";
 import { Handovers } from "./handovers.js";
 import { Ledger } from "./ledger.js";
+import { Lessons } from "./lessons.js";
 import { Link } from "./link.js";
 import { Outbox } from "./outbox.js";
 import { Receipts } from "./receipts.js";
@@ -30,6 +31,7 @@ export const courier = new Courier(receipts, ledger, tabs, outbox);
 export const relay = new Relay(receipts, ledger, outbox);
 export const recovery = new Recovery(tabs, outbox);
 const handovers = new Handovers(tabs, announce, warn);
+export const lessons = new Lessons(link, { followSites, configure, warn });
 export const upgrade = new Upgrade(store, tabs, () => courier.isSending);
 
 export const sitesLoaded = loadSites();
@@ -108,8 +110,10 @@ function warn(notice) {
 async function configure(settings) {
   if (JSON.stringify(settings) === JSON.stringify(courier.settings)) return;
   courier.settings = settings;
+  const patterns = Object.values(knownSites).flatMap(matchPatterns);
   await keepDefinitions(settings);
   await followSites();
+  await releasePatterns(patterns);
   void courier.dispatch();
 }
 

@@ -1,6 +1,6 @@
 // What the popup may ask. It calls the REST API itself.
 import { siteAt } from "../common/sites.js";
-import { announce, alerts, link, outbox, refresh, tabs, upgrade } from "./app.js";
+import { announce, alerts, lessons, link, outbox, refresh, tabs, upgrade } from "./app.js";
 
 /** @type {Record<string, (message: any) => Promise<unknown>>} */
 export const popupRequests = {
@@ -29,6 +29,10 @@ export const popupRequests = {
     if (tab) await announce(tab);
     return tabs.ask(tab_id, { type: "prime", chat, text });
   },
+
+  beginLesson: ({ asked_in, origin, name, replaces }) => lessons.begin({ asked_in, origin, name, replaces }),
+
+  refuseLesson: () => lessons.cancel(undefined),
 
   async reconnect() {
     link.reconnect();

@@ -56,6 +56,11 @@ export class Link {
     this.#socket?.close();
   }
 
+  /** @param {string} platform */
+  hasListed(platform) {
+    return this.connected && this.#platforms.split(",").includes(platform);
+  }
+
   /** The server learns of a browser's sites only from its hello. */
   followSites() {
     if (this.#socket && this.#platforms !== Object.keys(sites).join()) this.reconnect();

@@ -1,6 +1,6 @@
 // Listeners are added at the top level, so that each of them wakes a stopped background.
 import { noteShown, siteAt } from "../common/sites.js";
-import { courier, followSites, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
+import { courier, followSites, lessons, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
 import { pageRequests } from "./from-page.js";
 import { popupRequests } from "./from-popup.js";
 
@@ -11,16 +11,24 @@ const HEARTBEAT_MS = 20_000;
  * @param {Frame} message
  * @param {chrome.runtime.MessageSender} sender
  */
-async function answer(message, { url, tab }) {
+async function answer(message, sender) {
+  const { url, tab } = sender;
   if (message.type === "definition") {
     // Not `ready`, which waits for the open tabs to answer.
     await sitesLoaded;
+    if (tab?.id !== undefined && (await lessons.of(sender))) {
+      void lessons.teachIn(tab.id);
+      return { definition: null };
+    }
     const site = siteAt(url);
     if (site && url) void noteShown(site, url);
     return { definition: site?.definition ?? null };
   }
   await ready;
   if (url?.startsWith(chrome.runtime.getURL(""))) return popupRequests[message.type]?.(message);
+  const lesson = message.type.startsWith("lesson") && (await lessons.of(sender));
+  if (lesson && message.type === "lessonLearned") return lessons.learned(lesson, message.findings);
+  if (lesson && message.type === "lessonCancelled") return lessons.cancel(lesson.tab_id);
   const site = siteAt(url);
   const named = [message.chat, message.view?.chat].filter(Boolean);
   if (!site || tab?.id === undefined || named.some(({ platform }) => platform !== site.platform)) return null;
@@ -48,6 +56,7 @@ chrome.runtime.onMessage.addListener((message, sender, respond) => {
 chrome.tabs.onRemoved.addListener(async (id) => {
   await ready;
   void stopCheckIn(tabs.all().find((tab) => tab.id === id)?.chat);
+  void lessons.cancel(id);
   await tabs.forget(id);
   await receipts.pageLost(id);
   await courier.dispatch();
@@ -60,6 +69,7 @@ chrome.tabs.onUpdated.addListener(async (id, change) => {
 });
 
 chrome.permissions.onAdded.addListener(followSites);
+chrome.permissions.onAdded.addListener(() => ready.then(() => lessons.openIfGranted()));
 chrome.permissions.onRemoved.addListener(followSites);
 
 chrome.notifications.onClicked.addListener(() =>

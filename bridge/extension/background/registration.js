@@ -1,5 +1,6 @@
 // Has the browser load the content scripts on the sites that the person has switched on, and on no others.
-import { grantedPatterns, shippedSites, sites } from "../common/sites.js";
+import { grantedPatterns, shippedSites, sites, usable } from "../common/sites.js";
+import { currentLesson } from "./lessons.js";
 
 export async function registerScripts() {
   const { isolated, main, last, own } = await shippedSites();
@@ -7,7 +8,10 @@ export async function registerScripts() {
   const covered = new Set(chrome.runtime.getManifest().content_scripts?.flatMap(({ matches }) => matches ?? []));
   /** @type {chrome.scripting.RegisteredContentScript[]} */
   const wanted = [];
-  for (const site of Object.values(sites)) {
+  const lesson = await currentLesson();
+  // No platform has such a name.
+  const learning = lesson && usable({ format: 1, platform: "(lesson)", label: "", origins: [lesson.origin] });
+  for (const site of [...Object.values(sites), ...(learning ? [learning] : [])]) {
     const matches = (await grantedPatterns(site)).filter((pattern) => !covered.has(pattern));
     if (matches.length === 0) continue;
     for (const pattern of matches) covered.add(pattern);

@@ -1,6 +1,7 @@
 // The sites that this browser knows: those that are shipped, and those that the server has added or repaired.
 import "../content/scripts.js";
 import "../content/definitions.js";
+import { browserName, loadPairing } from "./pairing.js";
 import { store } from "./store.js";
 
 const KEY = "definitions";
@@ -25,7 +26,11 @@ export function shippedSites() {
 /** Brings `knownSites` and `sites` up to date. They are empty until it has been called. */
 export async function loadSites() {
   const [{ definitions }, stored = []] = await Promise.all([shippedSites(), store.get(KEY)]);
-  const all = [...definitions, ...stored].flatMap((definition) => usable(definition) ?? []);
+  const server = (await loadPairing())?.url;
+  const all = [...definitions, ...stored]
+    .filter((definition) => !definition.origins.some((/** @type {string} */ origin) => isServers(origin, server)))
+    .flatMap((definition) => usable(definition) ?? []);
+  for (const site of all) site.isAdded = !definitions.some(({ platform }) => platform === site.platform);
   for (const { platform, on_at_install } of definitions) if (on_at_install) alwaysOn.add(platform);
   const isOn = await Promise.all(all.map((site) => alwaysOn.has(site.platform) || isGranted(site)));
   for (const table of [knownSites, sites]) for (const platform in table) delete table[platform];
@@ -34,6 +39,21 @@ export async function loadSites() {
     if (isOn[index]) sites[site.platform] = site;
     else delete sites[site.platform];
   }
+}
+
+/**
+ * The server refuses its own origin too, but it may have moved to a site's port since, or be behind a tunnel.
+ * @param {string} origin
+ * @param {string | undefined} server
+ */
+export function isServers(origin, server) {
+  const loopback = /^(?:(?:.+\.)?localhost\.?|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\]|\[::ffff:7f..:\w+\])$/;
+  /** @param {string} url */
+  const place = (url) => {
+    const { protocol, hostname, port } = new URL(url);
+    return [loopback.test(hostname) ? "" : hostname.replace(/\.$/, ""), port || protocol].join();
+  };
+  return server !== undefined && place(origin) === place(server);
 }
 
 /** @param {SiteDefinition} definition @returns {SiteControls | null} null if this browser refuses one of its patterns */
@@ -89,9 +109,22 @@ export function siteAt(url, among = sites) {
 }
 
 /**
- * Firefox takes no port in a pattern, so one covers every port of its host. `siteAt` tells them apart.
- * @param {SiteControls} site
+ * Firefox takes no port in a pattern, so there one covers every port of its host. `siteAt` tells them apart.
+ * @param {string} origin
  */
+export function originPattern(origin) {
+  return `${browserName() === "Firefox" ? origin.replace(/:\d+$/, "") : origin}/*`;
+}
+
+/** @param {SiteControls} site */
 export function matchPatterns({ definition }) {
-  return [...new Set(definition.origins.map((origin) => `${origin.replace(/:\d+$/, "")}/*`))];
+  return [...new Set(definition.origins.map(originPattern))];
+}
+
+/** @param {string[]} patterns Gives back those that no site has. */
+export async function releasePatterns(patterns) {
+  const needed = new Set(Object.values(knownSites).flatMap(matchPatterns));
+  const installed = chrome.runtime.getManifest().host_permissions ?? [];
+  const origins = patterns.filter((pattern) => !needed.has(pattern) && !installed.includes(pattern));
+  if (origins.length > 0) await chrome.permissions.remove({ origins });
 }

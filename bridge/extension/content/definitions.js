@@ -21,6 +21,8 @@ conductorScript(({}, exports) => {
       label,
       origin: origins[0],
       definition,
+      hasIdsInTraffic: addresses.ids_in_traffic ?? true,
+      pathOf: ({ pathname, hash }) => pathname + (chat?.includes("#") ? hash : ""),
       loginPath: login_pattern ? new RegExp(login_pattern) : NEVER,
       startPath: new RegExp(start_pattern ?? `^${start}/?$`),
       conversationId(path) {

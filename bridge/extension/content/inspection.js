@@ -23,7 +23,7 @@ conductorScript(({ site, controls, until, composer, tab, uploads }, exports) => 
 
     /** Whether a past chat shows no messages yet. A turn sent now would start a branch without them. */
     isBlank() {
-      if (!site.conversationId(location.pathname) || tab.turnAt) return false;
+      if (!site.conversationId(site.pathOf(location)) || tab.turnAt) return false;
       return controls.all("user_message").length + controls.all("assistant_message").length === 0;
     },
 
@@ -37,7 +37,7 @@ conductorScript(({ site, controls, until, composer, tab, uploads }, exports) => 
       if (!tab.shows(chat)) return "no_tab";
       if (!composer.element()) {
         if (controls.visible("challenge")) return "challenge";
-        return site.loginPath.test(location.pathname) || controls.visible("login") ? "login" : "no_composer";
+        return site.loginPath.test(site.pathOf(location)) || controls.visible("login") ? "login" : "no_composer";
       }
       return this.isLoading() ? "no_composer" : this.isBusy() ? "busy" : null;
     },
@@ -146,7 +146,7 @@ conductorScript(({ site, controls, until, composer, tab, uploads }, exports) => 
       const justOpened = tab.arrivedAt + SETTLE_MS - Date.now();
       await until(() => this.history(), Math.max(0, justOpened));
       const answer = this.history()?.turns.find(({ markers }) => markers.includes(marker))?.answer ?? null;
-      const canReturn = site.conversationId(location.pathname) !== null;
+      const canReturn = site.conversationId(site.pathOf(location)) !== null;
       return { answer, reload: justOpened < 0 && canReturn && !this.isBusy() && !this.hasDraft() };
     },
   };

@@ -5,6 +5,8 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
   // The observers answer as soon as their queue allows. This limit is for a page in which they do not run.
   const CATCH_UP_MS = 10_000;
   const LEAVE_EDITOR_MS = 2_000;
+  // How long a page that is read gets to show its Stop button.
+  const START_MS = 30_000;
   const QUIET_MS = 400;
   const LONGEST_ANSWER_MS = 60 * 60_000;
 
@@ -33,6 +35,7 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
     /** @param {MouseEvent} event */
     static #onClick({ target }) {
       if (!(target instanceof Element)) return;
+      tellOfPress();
       const stop = controls.around("stop", target);
       // An answer that is being written matches `stop` on some sites, and the control is a bare `div` on others.
       const isControl = stop?.closest('button, [role="button"]') ?? (stop && !controls.around("assistant_message", stop));
@@ -44,6 +47,7 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
     static #onKey({ key, shiftKey, isComposing, target }) {
       if (key === "Escape" && inspection.isBusy()) PageWatch.#onStop();
       if (key !== "Enter" || shiftKey || isComposing || !(target instanceof Node)) return;
+      tellOfPress();
       if (composer.element()?.contains(target)) PageWatch.#onPress();
     }
 
@@ -82,12 +86,15 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       PageWatch.#current = this;
       this.#turnId = turnId;
       tab.sending = true;
-      if (!turnId) await this.#awaitTurn(text);
+      const readsPage = !turnId && site.definition.reading?.from_page;
+      if (readsPage) await this.#watchTurn(text);
+      else if (!turnId) await this.#awaitTurn(text);
       if (this.#turnId) await this.#wait(() => this.#ending, LONGEST_ANSWER_MS);
       const answer = this.#ending === "unreadable" ? await this.#finishedAnswer() : null;
       const turn = { turn_id: this.#turnId, transport: "dom" };
       if (answer === "unread code") tab.observe({ event: "ended", ...turn, reason: "code_unreadable" });
       else if (answer) tab.observe({ event: "final", ...turn, via: "dom", ...answer });
+      else if (readsPage && this.#turnId) tab.observe({ event: "ended", ...turn, reason: this.#whyUnanswered() });
       if (PageWatch.#current !== this) return;
       PageWatch.#current = null;
       tab.sending = false;
@@ -114,6 +121,25 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       tab.observe({ event: "ended", ...turn, reason: "unreadable" });
     }
 
+    /**
+     * On a site that is always read from the page, no observer is waited for, and nothing is wrong.
+     * @param {string} text
+     */
+    async #watchTurn(text) {
+      if (!(await this.#wait(() => !composer.text().trim(), UNSEEN_MS)) || this.#isOvertaken()) return;
+      const turn = { turn_id: crypto.randomUUID(), conversation_id: null, transport: "dom" };
+      tab.observe({ event: "turn", ...turn, kind: "send", markers: text.match(MARKER) ?? [] });
+      if (await this.#wait(() => controls.visible("stop") || this.#userMessage !== null || this.#answer(), START_MS)) {
+        if (!this.#isOvertaken()) tab.observe({ event: "accepted", ...turn });
+        await this.#wait(() => controls.visible("stop") || this.#userMessage !== null, UNSEEN_MS);
+      }
+      this.#ending = "unreadable";
+    }
+
+    #whyUnanswered() {
+      return this.#stopped || this.#isOvertaken() ? "stopped" : "error";
+    }
+
     /** On a busy machine, the page can show a whole answer before the observers have read its request. */
     async #awaitObservers() {
       const token = crypto.randomUUID();
@@ -130,15 +156,16 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
         changing = Boolean(await until(() => this.#answer()?.textContent !== text, QUIET_MS));
       }
       const message = this.#answer();
-      const body = message && controls.all("message_body", message).at(-1);
+      const hasBodies = controls.selectors("message_body").length > 0;
+      const body = message && hasBodies ? controls.all("message_body", message).at(-1) : message;
       const brokeOff = this.#stopped || answerErrors().some((error) => !this.#earlierErrors.has(error));
-      if (!body || brokeOff || !this.#isFinished() || !this.#isSameChat()) return null;
+      if (!message || !body || brokeOff || !this.#isFinished() || !this.#isSameChat()) return null;
       const [code, thinking] = [controls.all("code_block", body), controls.all("thinking", body)];
       const raw_text = markdown.toMarkdown(body, new Set(code), new Set(thinking));
       // Editors draw only the lines that are near the screen. CodeMirror leaves a gap for the others, and Monaco no sign.
       if (body.querySelector(".cm-gap, .monaco-editor") || markdown.hasStrayInstruction(raw_text)) return "unread code";
       return {
-        conversation_id: this.#chat.conversation_id ?? site.conversationId(location.pathname),
+        conversation_id: this.#chat.conversation_id ?? site.conversationId(site.pathOf(location)),
         assistant_message_id: messageId(message) ?? `#${controls.all("assistant_message").length}`,
         raw_text,
       };
@@ -151,7 +178,9 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
      */
     #wait(condition, timeoutMs) {
       return until(() => {
-        if (this.#userMessage === null && controls.visible("stop")) this.#userMessage = controls.lastUserMessage();
+        // A page may show Stop before it has drawn the message that was sent.
+        const mayBeEarlier = this.#userMessage === null || (!site.hasIdsInTraffic && !tab.move);
+        if (mayBeEarlier && controls.visible("stop")) this.#userMessage = controls.lastUserMessage();
         return this.#isOvertaken() || condition();
       }, timeoutMs);
     }
@@ -175,6 +204,13 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       const last = controls.all("assistant_message").at(-1);
       return last?.textContent?.trim() && this.#earlierAnswers.get(last) !== messageId(last) ? last : undefined;
     }
+  }
+
+  /** For a definition whose requests count only after a press. */
+  function tellOfPress() {
+    if (!site.definition.reading?.streams?.some(({ requests }) => requests.some((one) => one.after_press))) return;
+    const detail = JSON.stringify({ text: composer.text(), is_busy: inspection.isBusy() });
+    document.dispatchEvent(new CustomEvent("conductor:pressed", { detail }));
   }
 
   /** @param {Element} message */

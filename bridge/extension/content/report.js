@@ -65,7 +65,7 @@ conductorScript(({ site, controls, until, askObservers }, exports) => {
         extension: chrome.runtime.getManifest().version,
         browser: /(?:Firefox|Chrome)\/\d+/.exec(navigator.userAgent)?.[0] ?? null,
         platform: site.platform,
-        address_names_chat: site.conversationId(location.pathname) !== null,
+        address_names_chat: site.conversationId(site.pathOf(location)) !== null,
         controls: this.controls(),
         ...(page ?? { problem: "The page gave no record of its traffic, or one that is malformed or too large." }),
       };

@@ -8,7 +8,7 @@ conductorScript(({ site, controls, recheck, until, ChatTracker, insertion, compo
   const CLICKABLE = 'a, button, [role="button"], [role="link"], [role="option"], [role="menuitem"]';
 
   exports.tab = {
-    tracker: new ChatTracker(site, location.pathname),
+    tracker: new ChatTracker(site, site.pathOf(location)),
     loadedAt: Date.now(),
     /** When the tab came to its present chat. */
     arrivedAt: Date.now(),
@@ -52,9 +52,9 @@ conductorScript(({ site, controls, recheck, until, ChatTracker, insertion, compo
     sync() {
       const before = this.tracker.chat;
       const { move, sending } = this;
-      const empty = !(before.conversation_id && this.tracker.idIn(location.pathname)) && this.seemsLeft();
+      const empty = !(before.conversation_id && this.tracker.idIn(site.pathOf(location))) && this.seemsLeft();
       const clickedInPlace = move?.isButton && !empty;
-      this.tracker.follow(location.pathname, { sending, empty, stayed: !move, clickedInPlace });
+      this.tracker.follow(site.pathOf(location), { sending, empty, stayed: !move, clickedInPlace });
       const { chat } = this.tracker;
       if (chat !== before) Object.assign(this, { arrivedAt: Date.now(), turnAt: 0 });
       const summary = JSON.stringify([this.arrivedAt, chat.conversation_id, this.account]);
@@ -71,7 +71,8 @@ conductorScript(({ site, controls, recheck, until, ChatTracker, insertion, compo
       const { move } = this;
       const message = controls.lastUserMessage();
       this.transcriptSeen ||= message !== null;
-      if (message !== null) return move !== null && move.path !== location.pathname && move.message !== message;
+      const mayHaveMoved = move !== null && (move.path !== site.pathOf(location) || !site.hasIdsInTraffic);
+      if (message !== null) return mayHaveMoved && move.message !== message;
       return this.transcriptSeen || move !== null || location.search !== this.searchAtTurn;
     },
 
@@ -88,7 +89,7 @@ conductorScript(({ site, controls, recheck, until, ChatTracker, insertion, compo
     shows({ conversation_id, page_key }) {
       this.sync();
       const { chat, path } = this.tracker;
-      if (path !== location.pathname) return false;
+      if (path !== site.pathOf(location)) return false;
       return conversation_id && chat.conversation_id
         ? conversation_id === chat.conversation_id
         : page_key === chat.page_key;
@@ -177,7 +178,12 @@ conductorScript(({ site, controls, recheck, until, ChatTracker, insertion, compo
   function mayOpenAnotherChat(event) {
     const { target } = event;
     if (!(target instanceof Element)) return !(event instanceof KeyboardEvent);
-    if (!(event instanceof KeyboardEvent)) return target.closest(CLICKABLE) !== null && !composer.owns(target);
+    if (!(event instanceof KeyboardEvent)) {
+      // On a page that is not known, any element beside the transcript may be one that opens a chat.
+      const isInMessage = controls.around("user_message", target) ?? controls.around("assistant_message", target);
+      const mayAct = target.closest(CLICKABLE) !== null || (!site.hasIdsInTraffic && !isInMessage);
+      return mayAct && !composer.owns(target);
+    }
     return (event.shiftKey && (event.ctrlKey || event.metaKey)) || (event.key === "Enter" && !composer.owns(target));
   }
 });

@@ -72,6 +72,7 @@ conductorScript(({}, exports) => {
      * @param {boolean} [page.clickedInPlace] they have, but only a button, and the page shows the same messages
      */
     follow(path, { sending, empty, stayed, clickedInPlace }) {
+      if (!this.#site.hasIdsInTraffic) return this.#followPage(path, { sending, empty, stayed });
       const { chat } = this;
       const active = sending || this.answering;
       const changed = path !== this.path;
@@ -90,6 +91,26 @@ conductorScript(({}, exports) => {
       else if (changed) left = this.#site.startPath.test(path) || (empty && !stayed);
       // A temporary or unanswered chat has no id in its address, so only the page tells that it has been left.
       else left = wentElsewhere || (chat.conversation_id && empty && !active);
+      this.path = path;
+      if (left) this.chat = this.#newChat(id);
+      this.#wasAddressed ||= Boolean(id);
+    }
+
+    /**
+     * Where no traffic names a chat, a new one takes its id from an address that the site goes to by itself.
+     * @param {string} path
+     * @param {{sending: boolean, empty: boolean, stayed?: boolean}} page
+     */
+    #followPage(path, { sending, empty, stayed }) {
+      const { chat } = this;
+      const id = this.#site.conversationId(path);
+      if (id && !chat.conversation_id && stayed) chat.conversation_id = id;
+      const active = sending || this.answering;
+      const hasBegun = [...this.turns.values()].some((turn) => turn.chat === chat);
+      let left;
+      if (id || this.#wasAddressed) left = id !== chat.conversation_id;
+      // A page draws a first message only some time after it was sent.
+      else left = hasBegun && (stayed ? empty && !active : empty || path !== this.path);
       this.path = path;
       if (left) this.chat = this.#newChat(id);
       this.#wasAddressed ||= Boolean(id);
@@ -128,7 +149,12 @@ conductorScript(({}, exports) => {
       const addressed = this.idIn(this.path);
       // With no id in the address, only a request shows that the page has gone on to another chat.
       const shown = this.chat.conversation_id;
-      if (!addressed && shown && conversation_id !== shown) this.chat = this.#newChat(null);
+      if (this.#site.hasIdsInTraffic) {
+        if (!addressed && shown && conversation_id !== shown) this.chat = this.#newChat(null);
+      } else if (!shown && !this.#site.chatPath("")) {
+        // No address will ever name this chat. With an id, it is not taken for the new one that a reload shows.
+        this.chat.conversation_id = `page-${this.chat.page_key}`;
+      }
       // Some sites name a new chat in its first request.
       const chat = this.chat.conversation_id ? this.#chatNamed(conversation_id) : this.chat;
       if (chat === this.chat) this.#closeTurns();

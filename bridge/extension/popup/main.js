@@ -3,6 +3,7 @@ import { isPairedByCode, loadPairing } from "../common/pairing.js";
 import { primerContents } from "../common/primers.js";
 import { knownSites, loadSites, sites } from "../common/sites.js";
 import { activityCard, hasActivity } from "./activity.js";
+import { addableIn, addCard, learnAgainButton } from "./adding.js";
 import { bindingCard, connectCard, noChatCard } from "./chat.js";
 import { armConsents, consentCard } from "./consents.js";
 import { costCard } from "./cost.js";
@@ -81,22 +82,25 @@ async function look() {
   /** @type {Overview | null} */
   let overview = null;
   let trouble = "";
+  /** @type {import("./adding.js").Addable | null} */
+  let addable = null;
   try {
     const pairing = status.link === "connected" && (await loadPairing());
     if (pairing) overview = await overviewOf(pairing, status.tab?.chat ?? null);
+    if (pairing) addable = await addableIn(await subjectTab(), pairing.url);
   } catch (error) {
     trouble = /** @type {Error} */ (error).message;
   }
   const primer = await primerContents(overview?.chat);
-  if (mine === latestLook) draw(status, overview, { withheld, pairedByCode, trouble, primer });
+  if (mine === latestLook) draw(status, overview, { withheld, pairedByCode, trouble, primer, addable });
 }
 
 /**
  * @param {LocalStatus} status
  * @param {Overview | null} overview
- * @param {{withheld: string[], pairedByCode: boolean, trouble: string, primer: string[]}} local
+ * @param {{withheld: string[], pairedByCode: boolean, trouble: string, primer: string[], addable: import("./adding.js").Addable | null}} local
  */
-function draw(status, overview, { withheld, pairedByCode, trouble, primer }) {
+function draw(status, overview, { withheld, pairedByCode, trouble, primer, addable }) {
   const { link, cause, advice, url, notices, queued, tab } = status;
   const [tone, label] = LINK_STATES[link];
   Object.assign(/** @type {HTMLElement} */ (document.getElementById("link")), {
@@ -120,6 +124,7 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer }) {
     advice !== "" && part("advice", advice, () => note("warn", advice)),
     (link === "offline" || link === "incompatible") &&
       part("offline", [link, cause, url, queued], () => offlineCard(status)),
+    addable && !addable.replaces && part("add", addable, () => addCard(addable)),
     ...(overview ? chatParts(status.tab, overview, primer) : []),
     overview &&
       part(
@@ -130,6 +135,7 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer }) {
         ],
         () => sitesCard(overview, withheld),
       ),
+    addable?.replaces ? part("learn", addable, () => learnAgainButton(addable)) : null,
     tab?.chat && part("report", tab.id, () => el("div", { class: "row" }, reportButton(tab.id))),
     (mustPair || pairingOpen) &&
       part("pairing", [link === "refused", url, pairedByCode], () =>

@@ -1,6 +1,7 @@
 // The card about the sites: what is known of each, and checking one.
 import { grantedPatterns, matchPatterns, sites } from "../common/sites.js";
 import { store } from "../common/store.js";
+import { removeButton } from "./adding.js";
 import { button, el, heading, note, pill } from "./elements.js";
 import { api } from "./requests.js";
 import { evidenceOf, otherSites, switchOffButton } from "./switches.js";
@@ -77,6 +78,7 @@ function siteRow(site, check, trouble, budget) {
           )
         : offer(platform, label),
       switchOffButton(site),
+      removeButton(site),
     ),
   );
   row.open = unfolded.has(platform);

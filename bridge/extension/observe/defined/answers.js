@@ -34,6 +34,8 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
     if (stream.socket) turn.endLater("unreadable", FIRST_FRAME_MS);
 
     function finish() {
+      const tag = stream.thinking_tag;
+      if (tag) text = text.replace(new RegExp(`^\\s*<${tag}>[^]*?(?:</${tag}>\\s*|$)`), "");
       if (!text.trim()) return turn.end("unreadable");
       const assistant_message_id = id || pick(sent, request.message_id) || crypto.randomUUID();
       turn.finish({ assistant_message_id, raw_text: text, model: model || null }, turn.conversationId);

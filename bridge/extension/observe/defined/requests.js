@@ -1,6 +1,6 @@
 // Turns a definition's `reading` into routes: the requests that begin a turn, stop one, name the account or load a chat.
 "use strict";
-conductorScript(({ values, turns, responses, picks, framings, answers, histories }, exports) => {
+conductorScript(({ values, turns, responses, picks, framings, answers, histories, presses }, exports) => {
   const { parseJson, remember, utf8 } = values;
   const { matches, pick } = picks;
   const KEPT = 64;
@@ -92,7 +92,9 @@ conductorScript(({ values, turns, responses, picks, framings, answers, histories
           const sent = fitting(request, made);
           if (!sent) continue;
           if (request.kind === "reconnect" && !openTurnIn(pick(sent, request.conversation_id))) return;
-          if (request.kind !== "prompt") return response(stream, begin(stream, request, sent));
+          const kind = request.after_press ? presses.claim(pick(sent, request.prompt) ?? "") : request.kind;
+          if (kind === null) continue;
+          if (kind !== "prompt") return response(stream, begin(stream, { ...request, kind }, sent));
           announced = pick(sent, request.prompt);
           return;
         }

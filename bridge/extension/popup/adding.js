@@ -1,0 +1,67 @@
+// The card that offers to add the site in the person's tab, and the buttons of a site that they have added.
+import { isServers, knownSites, originPattern, siteAt } from "../common/sites.js";
+import { button, el, field, heading } from "./elements.js";
+import { api, askBackground } from "./requests.js";
+
+/** @typedef {{tab_id: number, origin: string, replaces: string | null, problem: string}} Addable */
+
+/**
+ * The browser shows the popup a tab's address only once the person has opened the popup there.
+ * @param {number | null} tabId
+ * @param {string} server
+ * @returns {Promise<Addable | null>} null on a page that is a built-in site's or the console's, or no web page at all
+ */
+export async function addableIn(tabId, server) {
+  const url = tabId === null ? undefined : (await chrome.tabs.get(tabId).catch(() => null))?.url;
+  if (tabId === null || !url?.match(/^https?:/) || isServers(url, server)) return null;
+  const site = siteAt(url, knownSites);
+  if (site && !site.isAdded) return null;
+  const [{ origin }, replaces] = [new URL(url), site?.platform ?? null];
+  const problem = await api("POST", "/added-sites", { url: origin, replaces, dry_run: true }).then(
+    () => "",
+    (error) => error.message,
+  );
+  return { tab_id: tabId, origin, replaces, problem };
+}
+
+/** @param {Addable} page @param {string} name */
+async function begin({ tab_id, origin, replaces }, name) {
+  // The browser asks only in direct answer to a click, and may close the popup as it does. So nothing is awaited first.
+  void askBackground("beginLesson", { asked_in: tab_id, origin, name, replaces });
+  if (await chrome.permissions.request({ origins: [originPattern(origin)] })) return;
+  await askBackground("refuseLesson");
+  throw new Error(`Conductor was not allowed on ${origin}, so nothing was added.`);
+}
+
+/** @param {Addable} page */
+export function addCard(page) {
+  const name = el("input", { name: "site-name", "data-key": "site name", maxlength: "40", placeholder: "optional" });
+  const offer = [
+    el(
+      "p",
+      { class: "muted" },
+      "If this is a chat, Conductor can learn it. You send one message in a copy of this tab, and a check sends two more.",
+    ),
+    field("Name", name),
+    el("div", { class: "row" }, button("Add this site", () => begin(page, name.value), "primary")),
+  ];
+  return el(
+    "section",
+    { class: "card" },
+    heading("Not one of Conductor's sites"),
+    el("code", {}, page.origin),
+    ...(page.problem ? [el("p", { class: "muted" }, page.problem)] : offer),
+  );
+}
+
+/** @param {Addable} page one of an added site, which may have changed */
+export function learnAgainButton(page) {
+  return el("div", { class: "row" }, button("Learn this site afresh: 3 messages", () => begin(page, ""), "quiet"));
+}
+
+/** @param {SiteControls} site */
+export function removeButton({ platform, label, isAdded }) {
+  if (!isAdded) return null;
+  const remove = button(`Remove ${label}, and disconnect its chats`, () => api("DELETE", `/added-sites/${platform}`), "bad");
+  return el("div", { class: "row" }, remove);
+}
