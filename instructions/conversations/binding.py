@@ -6,7 +6,7 @@ from conductor.db.shortcuts import atomic
 from conductor.errors import Invalid
 from conductor.hooks import Hook
 from conductor.runtime.transitions import record_change
-from instructions.conversations import holds, identity
+from instructions.conversations import holds, identity, naming
 from instructions.conversations.lookup import Chat, binding_of, locate_or_create, lock
 from instructions.conversations.models import AccountMatch, Binding, Hold
 from instructions.workspaces.models import Mode, Workspace, mode_set
@@ -71,6 +71,7 @@ def unbind(binding: Binding, *, actor: str) -> None:
     conversation_id = lock(binding.conversation_id).pk
     record_change("binding.removed", binding, actor=actor, conversation=conversation_id)
     Binding.objects.filter(pk=binding.pk).delete()
+    naming.forget_names(conversation_id)
     left_workspace(conversation_id, actor)
     unbound(conversation_id, actor)
     holds.lift(Hold.objects.filter(conversation=conversation_id), actor=actor)

@@ -6,6 +6,8 @@ from django.utils import timezone
 from conductor.masking.redaction import short_id
 from instructions.workspaces.models import Mode, Workspace
 
+NAME_CHARACTERS = 200
+
 
 class Conversation(models.Model):
     """One chat. Its row is the lock that puts all work on it in order."""
@@ -13,6 +15,8 @@ class Conversation(models.Model):
     platform = models.CharField(max_length=200)
     site_id = models.CharField("the site's id", max_length=200, blank=True)
     page_key = models.CharField(max_length=200, blank=True, help_text="Names a new chat until it has an id.")
+    title = models.CharField(max_length=NAME_CHARACTERS, blank=True, help_text="From its tab, while it is connected.")
+    given_name = models.CharField(max_length=NAME_CHARACTERS, blank=True, help_text="The person's own name for it.")
     created_at = models.DateTimeField(default=timezone.now)
     person_at = models.DateTimeField("a person last wrote", default=timezone.now)
     automatic_turns = models.PositiveIntegerField(default=0)
@@ -30,7 +34,13 @@ class Conversation(models.Model):
         indexes = [models.Index(fields=["platform", "site_id", "page_key"])]
 
     def __str__(self) -> str:
+        """Free of content, since it reaches logs, reports and scripts. Show a person `name`."""
         return f"{self.platform} {short_id(self.site_id) if self.site_id else f'#{self.pk}'}"
+
+    @property
+    def name(self) -> str:
+        """What a person calls it. This is content."""
+        return self.given_name or self.title or str(self)
 
 
 class AccountMatch(models.TextChoices):
