@@ -133,7 +133,7 @@ conductorScript(({ controls, until, nextTask, markdown, insertion }, exports) =>
 
     /** @param {HTMLElement} button */
     isEnabled(button) {
-      return !button.matches(':disabled, [aria-disabled="true"], [aria-disabled="true"] *');
+      return !button.matches(':disabled, .disabled, [aria-disabled="true"], [aria-disabled="true"] *');
     },
 
     pressEnter() {

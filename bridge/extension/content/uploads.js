@@ -28,12 +28,21 @@ conductorScript(({ controls, until, composer }, exports) => {
     },
 
     /**
-     * A file shows as a card, or at least by its name.
+     * A file shows as a card, or at least by its name, which some sites show without its extension.
      * @param {EncodedFile[]} files
      */
     present(files) {
       const text = composer.area()?.textContent?.replace(composer.element()?.textContent ?? "", "") ?? "";
-      return composer.cards().length >= files.length || files.every(({ name }) => text.includes(name));
+      /** @param {EncodedFile} file */
+      const isNamed = ({ name }) => text.includes(name) || this.hasLabel(name.replace(/\.\w+$/, ""));
+      return composer.cards().length >= files.length || files.every(isNamed);
+    },
+
+    /** @param {string} label All the text of one element beside the editor. */
+    hasLabel(label) {
+      const editor = composer.element();
+      const leaves = [...(composer.area()?.querySelectorAll(":not(:has(*), :empty)") ?? [])];
+      return leaves.some((leaf) => leaf.textContent?.trim() === label && !editor?.contains(leaf));
     },
 
     /**

@@ -98,6 +98,13 @@ test("two chats whose answers have one id both get theirs, and a stop ends only 
   assert.equal(page.of("turn").length, 3);
 });
 
+test("answers with one id, in chats that nothing names, are not taken for repeats", async () => {
+  const page = openPage("deepseek");
+  for (const _ of [1, 2]) await (await ask(page, { chat_session_id: undefined })).end("close", ANSWER);
+  const ids = new Set(page.of("final").map((final) => final.assistant_message_id));
+  assert.deepEqual([page.outcomes(), ids.size, ids.has("2")], [[TEXT, TEXT], 2, false]);
+});
+
 for (const action of ["continue", "resume_stream"]) {
   test(`${action} finishes a cut answer, once and as the same turn`, async () => {
     const page = openPage("deepseek");

@@ -37,7 +37,9 @@ conductorScript(({ values, turns, picks, documents }, exports) => {
       const tag = stream.thinking_tag;
       if (tag) text = text.replace(new RegExp(`^\\s*<${tag}>[^]*?(?:</${tag}>\\s*|$)`), "");
       if (!text.trim()) return turn.end("unreadable");
-      const assistant_message_id = id || pick(sent, request.message_id) || crypto.randomUUID();
+      const given = id || pick(sent, request.message_id);
+      // Sites count in each chat, so with no chat a number would be taken for a repeat of any chat's answer.
+      const assistant_message_id = given && (turn.conversationId || /\D/.test(given)) ? given : crypto.randomUUID();
       turn.finish({ assistant_message_id, raw_text: text, model: model || null }, turn.conversationId);
     }
 

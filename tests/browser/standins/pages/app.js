@@ -131,6 +131,7 @@ export function start(site) {
     labels: site.markup.labels,
     navigate,
     busy,
+    stop: () => void site.stop(chat),
     ready: () => connected && chat.loaded,
     conversation: () => chat.id,
     messages: () => chat.messages.map(({ role, text }) => [role, text]),
