@@ -6,7 +6,7 @@ import pytest
 
 from tests.browser.harness import KINDS
 from tests.browser.standins import OPTIONAL_SITES, SECRET, Reply
-from tests.browser.steps import on, three_turn_job, wait_for_delivery, wait_until_settled
+from tests.browser.steps import PUNCTUATED, on, three_turn_job, wait_for_delivery, wait_until_settled
 from tests.support.rounds import ask, attachment, grant, reaches
 from tests.support.server import block
 from tests.support.waiting import wait_until
@@ -99,7 +99,15 @@ def test_an_ask_opens_a_chat_and_its_follow_up_reopens_it(server, browser, site)
 
 
 @pytest.mark.exhaustive
-@on("firefox deepseek", "chromium qwen", "firefox zai", "chromium mistral")
+@on(
+    "firefox deepseek",
+    "chromium qwen",
+    "firefox zai",
+    "chromium mistral",
+    "firefox grok",
+    "chromium kimi",
+    "firefox perplexity",
+)
 def test_an_ask_carries_a_file(server, browser, site):
     files = [attachment("notes.txt", b"milk\neggs\n")]
 
@@ -126,7 +134,7 @@ def test_an_answer_that_ends_while_its_tab_is_away_is_taken_from_the_history(ser
 
 
 @pytest.mark.exhaustive
-@on("firefox deepseek", "chromium qwen", "firefox mistral")
+@on("firefox deepseek", "chromium qwen", "firefox mistral", "firefox kimi", "chromium perplexity")
 def test_a_result_that_meets_a_limit_under_http_200_is_kept(server, browser, site):
     conversation = bound_conversation(server, site, mode="auto")
     site.set(refuses_turns_after=1)
@@ -165,3 +173,66 @@ def test_an_answer_that_is_read_from_the_page_keeps_its_code_and_loses_its_think
 
     assert "Thought a little" in tab.text
     assert (round["reply"], round["via"]) == ("Try:\n\n```\nif a:\n    b()\n```", "dom")
+
+
+@pytest.mark.exhaustive
+@on("firefox perplexity", "chromium kimi")
+def test_a_long_result_reaches_a_hidden_lexical_editor_exactly(server, browser, site):
+    conversation = bound_conversation(server, site, mode="auto")
+    text = PUNCTUATED * 50
+    (server.workspace / conversation).write_text(text)
+    site.script(Reply(block(f"files/read::{conversation}"), gate=(gate := threading.Event())))
+    chat = browser.open_chat(site, conversation)
+    chat.say("Go")
+
+    chat.hide()
+    gate.set()
+
+    assert text in site.wait_for_turns(2)[1].text
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("browser", "site", "transport", "host"),
+    [
+        ("firefox", "grok", "items", "grok.com"),
+        ("chromium", "kimi", "connect", "www.kimi.com"),
+        ("chromium", "perplexity", "markdown", "www.perplexity.ai"),
+    ],
+    indirect=["browser", "site"],
+)
+def test_a_sites_other_form_is_read_and_its_stop_request_is_enough(server, browser, site, transport, host):
+    """The page's own script stops the turn, so the extension sees no click."""
+    site.set(transport=transport)
+    conversation = bound_conversation(server, site, mode="auto")
+    stopped, whole = (block(f"exec::echo {word} >> {conversation}") for word in ("stopped", "whole"))
+    site.script(Reply(stopped, gate=threading.Event(), gate_at=len(stopped)), Reply(whole, preamble=stopped))
+    chat = browser.open_chat(site)
+    chat.load(f"https://{host}{site.path(conversation)}")
+    chat.wait_until_ready()
+
+    chat.say("Go")
+    wait_until(lambda: chat.messages[-1] == ("assistant", stopped))
+    chat.run("standin.stop()")
+    chat.say("Again")
+
+    site.wait_for_turns(3)
+    wait_until_settled(server, site, conversation)
+    assert (server.workspace / conversation).read_text() == "whole\n"
+
+
+@pytest.mark.exhaustive
+@on("chromium kimi")
+def test_an_answer_that_is_stopped_with_a_bare_div_is_not_read_from_the_page(server, browser, site):
+    conversation = bound_conversation(server, site, thread="div")
+    site.set(moved_endpoint=True)
+    site.script("Whole.", Reply("Half.", gate=threading.Event(), gate_at=5))
+    chat = browser.open_chat(site, conversation)
+    whole = reaches(server, ask(server, "One?", thread="div"), 60, state="answered")
+    round = ask(server, "Two?", thread="div")
+    wait_until(lambda: chat.messages[-1] == ("assistant", "Half."))
+
+    chat.stop()
+
+    assert (whole["reply"], whole["via"]) == ("Whole.", "dom")
+    assert reaches(server, round, 60, state="failed")["reply"] is None

@@ -14,8 +14,8 @@ const markup = {
   ...plainMarkup,
   buttonTag: "div",
   prompt: ({ text }, action) => segment("user", h("div", { class: "whitespace-pre-wrap" }, text), action),
-  answer({ text }, action) {
-    const thinking = h("div", { class: "thinking-container" }, "Thinking complete");
+  answer({ text, thought }, action) {
+    const thinking = thought ? h("div", { class: "thinking-container" }, thought) : "";
     return segment("assistant", h("div", { class: "segment-content-box" }, thinking, ...prose(text)), action);
   },
   composer({ button, tray, review }) {
@@ -63,6 +63,7 @@ async function send({ chat, text, files, kind, parent, model }, answer) {
   for await (const event of frames(response)) {
     answer.adopt(event.chat?.id);
     if (event.message?.role === "assistant") answer.show({ id: event.message.id });
+    if (event.block?.think) answer.show({ thought: (answer.thought ?? "") + event.block.think.content });
     if (event.block?.text) answer.show({ text: answer.text + event.block.text.content });
     if (event.error) throw new Error(event.error.code);
     // The page aborts each request as soon as it is complete.
