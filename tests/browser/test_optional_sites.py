@@ -223,16 +223,22 @@ def test_a_sites_other_form_is_read_and_its_stop_request_is_enough(server, brows
 
 @pytest.mark.exhaustive
 @on("chromium kimi")
-def test_an_answer_that_is_stopped_with_a_bare_div_is_not_read_from_the_page(server, browser, site):
-    conversation = bound_conversation(server, site, thread="div")
-    site.set(moved_endpoint=True)
-    site.script("Whole.", Reply("Half.", gate=threading.Event(), gate_at=5))
+def test_a_click_on_a_stop_that_is_a_bare_div_is_enough(server, browser, site):
+    """The page's stop request goes to an address that the definition does not know."""
+    conversation = bound_conversation(server, site, mode="auto")
+    stopped, whole = (block(f"exec::echo {word} >> {conversation}") for word in ("stopped", "whole"))
+    site.script(Reply(stopped, gate=threading.Event(), gate_at=len(stopped)), whole)
     chat = browser.open_chat(site, conversation)
-    whole = reaches(server, ask(server, "One?", thread="div"), 60, state="answered")
-    round = ask(server, "Two?", thread="div")
-    wait_until(lambda: chat.messages[-1] == ("assistant", "Half."))
+    chat.run(
+        "const { fetch } = window; window.fetch = (url, init) => fetch(/CancelChat/.test(url) ? args[0] : url, init)",
+        f"/standin/stop/{conversation}",
+    )
 
+    chat.say("Go")
+    wait_until(lambda: chat.messages[-1] == ("assistant", stopped))
     chat.stop()
+    chat.say("Again")
 
-    assert (whole["reply"], whole["via"]) == ("Whole.", "dom")
-    assert reaches(server, round, 60, state="failed")["reply"] is None
+    site.wait_for_turns(3)
+    wait_until_settled(server, site, conversation)
+    assert (server.workspace / conversation).read_text() == "whole\n"
