@@ -38,7 +38,8 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
       tellOfPress();
       const stop = controls.around("stop", target);
       // An answer that is being written matches `stop` on some sites, and the control is a bare `div` on others.
-      const isControl = stop?.closest('button, [role="button"]') ?? (stop && !controls.around("assistant_message", stop));
+      const isControl =
+        stop?.closest('button, [role="button"]') ?? (stop && !controls.around("assistant_message", stop));
       if (isControl || mayBeUnknownStop(target)) PageWatch.#onStop();
       else if (controls.around("send", target)) PageWatch.#onPress();
     }

@@ -10,7 +10,8 @@ conductorScript(({ values, exchanges, definedRequests, words }) => {
       if (name !== "when" && name !== "where") noteChoices(inner);
       else {
         for (const [path, expected] of Object.entries(inner ?? {})) {
-          for (const value of [expected?.not ?? expected].flat()) words.choices.add(`${path.split("/").at(-1)} ${value}`);
+          const key = path.split("/").at(-1);
+          for (const value of [expected?.not ?? expected].flat()) words.choices.add(`${key} ${value}`);
         }
       }
     }

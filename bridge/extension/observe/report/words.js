@@ -7,22 +7,22 @@ conductorScript(({}, exports) => {
     before begin beta block blocked body branch buffer by call can cancel canceled cancelled candidate cap category
     channel chat check child children choice chunk citation class clear client close closed code com command commentary
     compaction complete completed completion config connect connection consistency content context continue
-    conversation count create created current cursor data default delete deleted delta depth detail developer
-    dialog did diff discarded display document done draft edit editable element enabled encoded encoding end endpoint
-    entry envelope err error event exceeded exchange execute execution expired experiment extra fail failed failure
-    fallback false feature feed fetch field file filter final finalize finish finished first flag followup for format
-    fragment frame free from full function gen generate generation generic get graphql group grpc handoff has head heartbeat
+    conversation count create created current cursor data default delete deleted delta depth detail developer dialog
+    did diff discarded display document done draft edit editable element enabled encoded encoding end endpoint entry
+    envelope err error event exceeded exchange execute execution expired experiment extra fail failed failure fallback
+    false feature feed fetch field file filter final finalize finish finished first flag followup for format fragment
+    frame free from full function gen generate generation generic get graphql group grpc handoff has head heartbeat
     hidden history human id idle image in incomplete index info init inline input internal interrupted invalid invoke
-    is item json keepalive key kind label language last leaf length level limit limited link list live load log low mapping
-    markdown marker media merged message meta metadata method mime mode model moderation msg multimodal name net new
-    next node notification null num number of offset ok on op open operation option order org organization origin
-    output overloaded parameter params parent part partial patch path pause payload pending perform phase ping plugin
-    pointer poll pong position post preamble prepare prev previous process progress prompt proto protocol query queue
-    queued rate raw read ready reason reasoning recap receive recipient ref reference refusal refused regenerate remove
-    render rendering replace reply req request required requirement reset resolved resource response result resume
-    retry revision role route rpc run running said schema search segment send sender sent seq sequence server service
-    session set setting signal signature size slot slug snapshot socket source speaker sse start started state status
-    step stop stopped stream streamed streaming sub submit subscribe subscription succeeded success successfully
+    is item json keepalive key kind label language last leaf length level limit limited link list live load log low
+    mapping markdown marker media merged message meta metadata method mime mode model moderation msg multimodal name
+    net new next node notification null num number of offset ok on op open operation option order org organization
+    origin output overloaded parameter params parent part partial patch path pause payload pending perform phase ping
+    plugin pointer poll pong position post preamble prepare prev previous process progress prompt proto protocol query
+    queue queued rate raw read ready reason reasoning recap receive recipient ref reference refusal refused regenerate
+    remove render rendering replace reply req request required requirement reset resolved resource response result
+    resume retry revision role route rpc run running said schema search segment send sender sent seq sequence server
+    service session set setting signal signature size slot slug snapshot socket source speaker sse start started state
+    status step stop stopped stream streamed streaming sub submit subscribe subscription succeeded success successfully
     suggestion summary sync system tag target task temporary terminate text thinking thought thread tier time timeline
     timeout timestamp title to token tool topic total trace tree true truncate truncated ttl turn type ui unsubscribe
     update updated upload url usage use user utterance uuid value variant ver version view visible visually waiting
