@@ -37,7 +37,7 @@ def begin_adding(browser, page, name="Mine", label="Add this site"):
     """Press the popup's button, agree to the host, and return the tab in which Conductor learns the page."""
     own = browser.open(page.origin)
     own.find("textarea")
-    popup = browser.open_popup_over(own)
+    popup = browser.open_popup(own)
     popup.wait_for_text(label)
     browser.agree_to(f"{page.origin}/*")
     before = {tab.handle for tab in browser.tabs()}

@@ -5,7 +5,7 @@ import { EXTENSION, manifest, read, scriptsFor, sites } from "./support.js";
 
 test("the manifest names no host itself, and asks for nothing broader", () => {
   assert.deepEqual([manifest.host_permissions, manifest.content_scripts], [undefined, undefined]);
-  const permissions = ["activeTab", "alarms", "notifications", "scripting", "storage", "unlimitedStorage"];
+  const permissions = ["alarms", "notifications", "scripting", "storage", "tabs", "unlimitedStorage"];
   assert.deepEqual(manifest.permissions, permissions);
 });
 

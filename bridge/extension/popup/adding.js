@@ -6,7 +6,7 @@ import { api, askBackground } from "./requests.js";
 /** @typedef {{tab_id: number, origin: string, replaces: string | null, problem: string}} Addable */
 
 /**
- * The browser shows the popup a tab's address only once the person has opened the popup there.
+ * This is the one use of the permission `tabs`. `activeTab` would show the address too, but also allows screenshots.
  * @param {number | null} tabId
  * @param {string} server
  * @returns {Promise<Addable | null>} null on a page that is a built-in site's or the console's, or no web page at all

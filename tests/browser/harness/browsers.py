@@ -11,7 +11,6 @@ from websockets.sync.client import connect
 
 from tests.browser.harness.tabs import BidiError, Chat, Tab
 from tests.support.needs import missing
-from tests.support.waiting import wait_until
 
 KINDS = ("firefox", "chromium")
 FIREFOX_PREFERENCES = {
@@ -103,7 +102,7 @@ class Browser:
         url = self.driver.capabilities["webSocketUrl"]
         self._socket = self._closing.enter_context(connect(url, proxy=None, max_size=None, ping_interval=None))
 
-    def bidi(self, method, /, **params):
+    def bidi(self, method, **params):
         number = next(self._ids)
         self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
         while (answer := json.loads(self._socket.recv(60))).get("id") != number:
@@ -172,33 +171,6 @@ class Browser:
             script = "return (await chrome.tabs.query({})).find((tab) => tab.title === args[0])?.id"
             popup.load(f"{url}?tab={popup.wait_for(script, chat.handle)}")
         return popup
-
-    def open_popup_over(self, tab):
-        """The same after a click on the toolbar's button, which shows the extension an unknown tab's address."""
-        driver = tab.show()
-        tab.run("document.title = args[0]", tab.handle)
-        if self.kind == "firefox":
-            with driver.context(driver.CONTEXT_CHROME):
-                script = """const windows = [...Services.wm.getEnumerator("navigator:browser")];
-                    const tab = windows.flatMap((one) => one.gBrowser.tabs).find((one) => one.label === arguments[1]);
-                    if (tab) WebExtensionPolicy.getByID(arguments[0]).extension.tabManager.addActiveTabPermission(tab);
-                    return Boolean(tab)"""
-                wait_until(lambda: driver.execute_script(script, self._extension, tab.handle))
-        else:
-
-            def command(method, **params):
-                return self.bidi("goog:cdp.sendCommand", method=method, params=params)["result"]
-
-            def targets():
-                found = command("Target.getTargets", filter=[{"type": "tab"}])["targetInfos"]
-                return [target["targetId"] for target in found if target["title"] == tab.handle]
-
-            # The driver hangs on a real popup, so the click is given none to open.
-            page = self.open_popup()
-            page.run("await chrome.action.setPopup({ popup: '' })")
-            page.close()
-            command("Extensions.triggerAction", id=self._extension, targetId=wait_until(targets)[0])
-        return self.open_popup(tab)
 
     def tabs(self):
         contexts = self.bidi("browsingContext.getTree", maxDepth=0)["contexts"]
