@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from websockets.exceptions import WebSocketException
 
-from bridge.launching.remote import Bidi, Cdp, Gone, open_websocket
+from bridge.launching.remote import Bidi, BrowserClosed, Cdp, open_websocket
 from conductor.errors import Invalid, Refusal
 
 ANSWER_SECONDS = 10
@@ -61,7 +61,7 @@ def attach(endpoint: DebuggingAddress, extension: Path, stop: threading.Event) -
             f"Nothing listens on {endpoint}. Start the browser with --remote-debugging-port={endpoint.port}; "
             "Chrome also needs a --user-data-dir other than its usual one.",
         ) from None
-    except (OSError, ValueError, TypeError, http.client.HTTPException, WebSocketException, Gone) as error:
+    except (OSError, ValueError, TypeError, http.client.HTTPException, WebSocketException, BrowserClosed) as error:
         raise Refusal("no_browser", f"What is on {endpoint} does not answer as a browser's debugging port.") from error
 
 

@@ -21,7 +21,7 @@ ANSWER_SECONDS = 60
 POLL_SECONDS = 0.1
 
 
-class Gone(Exception):
+class BrowserClosed(Exception):
     """The browser has closed its end."""
 
 
@@ -74,12 +74,12 @@ class Remote(ABC):
         """Reload the tabs whose address starts in one of these ways."""
 
     def wait_until_gone(self) -> None:
-        with contextlib.suppress(Gone):
+        with contextlib.suppress(BrowserClosed):
             while True:
                 self._receive()
 
     def ask_to_close(self) -> None:
-        with contextlib.suppress(Gone):
+        with contextlib.suppress(BrowserClosed):
             self._send(self.close_command, {})
 
     def call(self, method: str, params: dict[str, Any], **envelope: str) -> Any:
@@ -97,7 +97,7 @@ class Remote(ABC):
         try:
             self._channel.send(json.dumps({"id": number, "method": method, "params": params, **envelope}))
         except (OSError, ConnectionClosed) as error:
-            raise Gone from error
+            raise BrowserClosed from error
         return number
 
     def _receive(self) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class Remote(ABC):
         except TimeoutError:
             return {}
         except (OSError, ConnectionClosed) as error:
-            raise Gone from error
+            raise BrowserClosed from error
 
 
 class Cdp(Remote):

@@ -18,7 +18,17 @@ from websockets.exceptions import WebSocketException
 from bridge.browsers.export import MANIFEST
 from bridge.launching import profiles
 from bridge.launching.programs import FIREFOX, Program
-from bridge.launching.remote import ANSWER_SECONDS, POLL_SECONDS, Bidi, Cdp, Gone, Pipe, Remote, Stopped, open_websocket
+from bridge.launching.remote import (
+    ANSWER_SECONDS,
+    POLL_SECONDS,
+    Bidi,
+    BrowserClosed,
+    Cdp,
+    Pipe,
+    Remote,
+    Stopped,
+    open_websocket,
+)
 from conductor import home
 from conductor.errors import Refusal
 
@@ -55,7 +65,7 @@ class OwnBrowser:
                 loaded = True
                 on_loaded()
                 remote.wait_until_gone()
-            except Gone:
+            except BrowserClosed:
                 pass
             except (OSError, WebSocketException) as error:
                 raise Refusal("browser_failed", f"{name} could not be started: {error}.") from error
@@ -99,7 +109,7 @@ class OwnBrowser:
             if self._stop.wait(POLL_SECONDS):
                 raise Stopped
             if process.poll() is not None:
-                raise Gone
+                raise BrowserClosed
             if time.monotonic() > deadline:
                 raise Refusal("browser_silent", f"Firefox did not start within {ANSWER_SECONDS} seconds.")
         channel = channels.enter_context(open_websocket(address["ws_host"].strip("[]"), address["ws_port"], "/session"))

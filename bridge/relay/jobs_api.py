@@ -30,11 +30,11 @@ class ListedJobOut(Schema):
         return job.ports if job.state == Job.State.RUNNING else []
 
 
-class PreviewIn(Schema):
+class JobPreviewIn(Schema):
     port: int | None = Field(None, ge=1, le=65535, description="By default, the job's lowest.")
 
 
-class PreviewOut(Schema):
+class JobPreviewOut(Schema):
     url: str
 
 
@@ -45,8 +45,8 @@ def list_jobs(request: HttpRequest, state: Job.State | None = None) -> QuerySet[
     return jobs.filter(state=state) if state else jobs
 
 
-@router.post("/jobs/{id}/preview", auth=PEOPLE, response=PreviewOut)
-def preview(request: HttpRequest, id: Key, payload: PreviewIn | None = None) -> dict[str, str]:
+@router.post("/jobs/{id}/preview", auth=PEOPLE, response=JobPreviewOut)
+def preview(request: HttpRequest, id: Key, payload: JobPreviewIn | None = None) -> dict[str, str]:
     """Forward a job's port to the browsers of the server's machine, until the job ends."""
     job = find(Job.objects.defer("tail"), pk=id)
     check_ownership(token_of(request), job.conversation_id)

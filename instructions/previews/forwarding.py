@@ -26,7 +26,7 @@ def address_of(workspace_id: int) -> str:
     return ".".join(map(str, (127, *(1 + byte % 254 for byte in digest[:3]))))
 
 
-class Preview:
+class ForwardedPort:
     def __init__(self, workspace_id: int, root: Path, bound_to: Address, port: int) -> None:
         # Any free port, since the job's own would get in the way of the person's server for the same project.
         listener = socket.create_server((address_of(workspace_id), 0))

@@ -9,7 +9,7 @@ from django.http.request import split_domain_port
 from conductor.errors import Conflict
 from conductor.runtime import processes, wakeups
 from conductor.runtime.transitions import record_change
-from instructions.previews.forwarding import Preview
+from instructions.previews.forwarding import ForwardedPort
 from instructions.sandbox import loopback, sockets
 from instructions.sandbox.probe import BUBBLEWRAP, probe
 from instructions.sandbox.processes import Running
@@ -18,7 +18,7 @@ from instructions.tools.jobs.running import local_jobs
 from instructions.workspaces.destinations import Address, parse_destination
 
 _lock = threading.Lock()
-_previews: dict[tuple[int, int], Preview] = {}
+_previews: dict[tuple[int, int], ForwardedPort] = {}
 """By job and port."""
 _listeners_seen: dict[int, set[int]] = {}
 """By job, the listening sockets that its whole network had at the last look."""
@@ -77,7 +77,7 @@ def open_preview(job: Job, port: int | None, *, actor: str) -> str:
     key = (job.pk, port or min(listening))
     with _lock:
         if is_new := key not in _previews:
-            _previews[key] = Preview(job.workspace_id, root, listening[key[1]], key[1])
+            _previews[key] = ForwardedPort(job.workspace_id, root, listening[key[1]], key[1])
         preview = _previews[key]
     if is_new:
         record_change("job.previewed", job, actor=actor, conversation=job.conversation_id, port=key[1])

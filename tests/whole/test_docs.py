@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -65,6 +66,12 @@ def test_the_pages_that_the_source_names_exist():
 
 def test_the_readme_lists_every_page():
     assert [page for page in list(PAGES)[1:] if f"({page})" not in PAGES["README.md"]] == []
+
+
+def test_no_two_schemas_share_a_name_since_the_api_reference_would_show_one_for_both():
+    sources = (path.read_text() for app in APPS for path in (ROOT / app).rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"^class (\w+(?:In|Out))\(", text, re.M))
+    assert names["MessageIn"] == max(names.values()) == 1, names.most_common(3)
 
 
 def test_every_command_is_in_one_group():
