@@ -19,6 +19,7 @@ class BridgeConfig(AppConfig):
         from bridge.rounds import consents, erasing, states
         from bridge.rounds.status import rounds_section
         from bridge.threads.binding import clear_unbound
+        from conductor.access import tokens
         from conductor.consent import deciding
         from conductor.journal import facts
         from conductor.privacy import debugging
@@ -34,6 +35,8 @@ class BridgeConfig(AppConfig):
         joining.other_targets.add(target_names)
         advancing.settled.add(outbox.deliver_reply)
         cancelling.deferred_cancelled.add(consultations.cancel_rounds)
+        tokens.revoked.add(rounds.kill_revoked)
+        tokens.revoked.add(cycles.stop_revoked)
         binding.unbound.add(clear_unbound)
         holds.changed.add(connections.wake_browser_of)
         outbox.moved.add(rounds.follow_delivery)

@@ -6,6 +6,7 @@ from django.contrib.contenttypes.models import ContentType
 from django.contrib.sessions.models import Session
 
 from conductor import home
+from conductor.access.groups import make_groups
 from conductor.access.models import OneTimeCode, Token
 from conductor.consent.models import Consent
 from conductor.journal.models import JournalEntry
@@ -21,4 +22,11 @@ def holdings() -> Holdings:
         content_free=[ContentType, Permission],
         files=[*logs, home.DEBUG, f"{home.BACKUPS}/conductor-*.sqlite3*"],
         setup_files=[home.TOKENS],
+        finish=_finish,
     )
+
+
+def _finish(everything: bool) -> list[str]:
+    if everything:
+        make_groups()
+    return []

@@ -131,6 +131,11 @@ if PUBLIC_URL:
 # A host's cookies go to all of its ports, where the person's own Django projects may be running.
 SESSION_COOKIE_NAME = "conductor_session"
 CSRF_COOKIE_NAME = "conductor_csrf"
+CSRF_FAILURE_VIEW = "conductor.web.error_pages.stale_form"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("MinimumLength", "CommonPassword", "NumericPassword", "UserAttributeSimilarity")
+]
 ROOT_URLCONF = "conductor.urls"
 LOGIN_REDIRECT_URL = "admin:index"
 USE_I18N = False
@@ -151,7 +156,7 @@ MIDDLEWARE = [
     "conductor.web.middleware.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "conductor.web.middleware.extension_cors",
-    "conductor.web.middleware.json_routing_errors",
+    "conductor.web.middleware.routing_errors",
     "django.middleware.common.CommonMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -3,6 +3,7 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from conductor.access.views import sign_in
+from conductor.web import error_pages
 from conductor.web.rest import make_api
 from conductor.web.status_api import healthz
 
@@ -29,6 +30,9 @@ for subject in (
     "conductor.web.status_api",
 ):
     api.add_router("", f"{subject}.router")
+
+handler400, handler403 = error_pages.bad_request, error_pages.forbidden
+handler404, handler500 = error_pages.not_found, error_pages.failure
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),

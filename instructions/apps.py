@@ -8,6 +8,7 @@ class InstructionsConfig(AppConfig):
     def ready(self) -> None:
         """Fill the hooks. The order of these lines does not matter: what must happen in order is in one handler."""
         import instructions.pipeline.stages.run  # noqa: F401 (importing it registers the Celery task)
+        from conductor.access import tokens
         from conductor.consent import deciding
         from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
@@ -26,13 +27,15 @@ class InstructionsConfig(AppConfig):
         from instructions.undo.forwarding import prune_requests
         from instructions.undo.pruning import prune_stores
         from instructions.workspaces.guarded import remove_abandoned_state
-        from instructions.workspaces.models import mode_set
+        from instructions.workspaces.models import mode_set, removing
 
         deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
         deciding.kinds[host_questions.KIND] = host_questions.HOST_CONSENT
         rule_checks.add(find_flaws)
         holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
+        tokens.revoked.add(cancelling.cancel_revoked)
+        removing.add(binding.unbind_all_of)
         mode_set.add(stop_jobs_of_read_only_chats)
         processes.died.add(recovery.close_dead_processes)
         heartbeat.given_up.add(slots.stop_all)

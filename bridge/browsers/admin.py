@@ -7,6 +7,8 @@ from bridge.browsers import sites
 from bridge.browsers.forms import SiteForm
 from bridge.browsers.models import Browser, Site
 from bridge.browsers.selectors import CONTROLS
+from conductor.access.models import Scope
+from conductor.access.tokens import LOCAL_NAMES, revoke_token
 from conductor.console import markup
 from conductor.console.actions import actor_of
 from conductor.console.bases import ConsoleAdmin
@@ -14,7 +16,7 @@ from conductor.console.bases import ConsoleAdmin
 
 @admin.register(Browser)
 class BrowserAdmin(ConsoleAdmin):
-    about = "The browsers that have connected. To shut one out, revoke its token."
+    about = "The browsers that have connected. Removing one revokes its token."
     when_empty = "No browser has connected yet. The dashboard shows how to load the extension."
     list_display = ["__str__", "state", "version", "token", "last_seen"]
     nobody_may = ("add",)
@@ -30,8 +32,25 @@ class BrowserAdmin(ConsoleAdmin):
     def last_seen(self, browser: Browser) -> str:
         return "now" if browser.process_id else markup.moment(browser.seen_at)
 
-    def has_delete_permission(self, request: HttpRequest, obj: Browser | None = None) -> bool:
-        return bool(super().has_delete_permission(request, obj)) and not (obj and obj.process_id)
+    def consequences(self, row: Browser) -> list[str]:
+        if row.token.revoked_at:
+            return ["Its token is revoked already, so it cannot connect again."]
+        found = [
+            f"Its token, {row.token}, is revoked, so it cannot connect until it is paired again.",
+            "Unfinished messages that came with that token are cancelled. Its chats and their history stay.",
+        ]
+        if others := ", ".join(map(str, row.token.browser_set.exclude(pk=row.pk).order_by("pk"))):
+            found.append(f"These have the same token, and are shut out too: {others}.")
+        if row.token.name == LOCAL_NAMES[Scope.BROWSER]:
+            found.append(
+                "At its next start, Conductor puts a new token in its extension folder. A browser that still loads "
+                "the extension from there is then paired again, so remove the extension from this one."
+            )
+        return found
+
+    def delete_model(self, request: HttpRequest, obj: Browser) -> None:
+        revoke_token(obj.token, actor=actor_of(request))
+        obj.delete()
 
     def save_model(self, request: HttpRequest, obj: Browser, form: object, change: bool) -> None:
         # The other fields belong to its socket, which may have changed them since they were read.

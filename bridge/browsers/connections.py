@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from bridge.browsers.models import Browser, Presence
 from conductor.access.models import Scope, Token
-from conductor.access.tokens import authenticate
+from conductor.access.tokens import authenticate, note_use
 from conductor.db.prepared import prepared
 from conductor.db.shortcuts import atomic
 from conductor.errors import Forbidden, Unauthorized, storage_refusal
@@ -56,6 +56,7 @@ def connect(
     token = authenticate(secret)
     if token is None or token.scope != Scope.BROWSER:
         raise Unauthorized("unauthorized", "That is not a valid browser token.")
+    note_use(token.pk, secret)
     key = uuid.uuid4().hex
     state = {
         "version": version,
@@ -99,6 +100,7 @@ def _record_departure(connection: Connection) -> None:
 def check_still_paired(connection: Connection) -> None:
     if not (state := _paired(connection.browser.pk)):
         raise Unauthorized("unauthorized", "This browser's token has been revoked.")
+    note_use(connection.browser.token_id)
     if state == [(connection.key, None)] and settings.CLUSTER:
         # The cluster took this server for dead for a while, and marked its browsers as disconnected. Undo that.
         me = processes.alive().filter(pk=processes.current_id() or 0).values("pk")

@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -14,6 +15,7 @@ from bridge.console.timeline import messages_in_full
 from conductor.console.actions import STEER, actor_of, require, showing_refusals
 from conductor.runtime.tasks import SERVER_NODE
 from instructions.conversations.lookup import Chat
+from instructions.conversations.models import Conversation
 from instructions.pipeline.models import Message
 from instructions.pipeline.stages.ingest import ingest
 from instructions.pipeline.stages.plan import Submission, preview_message
@@ -61,14 +63,24 @@ def playground(request: HttpRequest, pk: int | None = None) -> HttpResponse:
                 case _:
                     context["assessments"], context["problems"] = preview_message(text, workspace.name)
                     context["previewed"] = True
-    elif pk:
+    elif pk := pk or (None if form.is_bound else _latest_run(request)):
         message = get_object_or_404(messages_in_full().defer(None), pk=pk, conversation__platform=PLATFORM)
         form.initial["workspace"] = message.workspace_id
         context = {"played": message} | attention.needs(request, message.conversation_id)
     return show(request, "playground", "Playground", form=form, **context)
 
 
+def _owner(request: HttpRequest) -> str:
+    """The start of the page keys of this user's conversations. There is one for each workspace."""
+    return f"user {request.user.pk} in workspace "
+
+
+def _latest_run(request: HttpRequest) -> int | None:
+    chats = Conversation.objects.filter(platform=PLATFORM, page_key__startswith=_owner(request))
+    return max(filter(None, chats.annotate(latest=Max("message")).values_list("latest", flat=True)), default=None)
+
+
 def _run(request: HttpRequest, text: str, workspace: Workspace, key: uuid.UUID) -> int:
-    chat = Chat(PLATFORM, page_key=f"user {request.user.pk} in workspace {workspace.pk}")
+    chat = Chat(PLATFORM, page_key=f"{_owner(request)}{workspace.pk}")
     submission = Submission(chat, key.hex, text, Message.Source.API, actor_of(request), workspace=workspace.name)
     return ingest(submission).message_id

@@ -8,6 +8,7 @@ from django import template
 from bridge.console.trying import TrialForm
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
 from instructions.conversations.admin import link_to, timeline_url
+from instructions.conversations.holds import everything_is_paused
 from instructions.pipeline.admin import key_source
 from instructions.pipeline.models import Instruction
 from instructions.pipeline.stages.reply import summarize
@@ -16,6 +17,7 @@ register = template.Library()
 
 for piece in (link_to, timeline_url, key_source, summarize):
     register.filter(piece)
+register.simple_tag(everything_is_paused)
 
 
 @register.filter

@@ -84,6 +84,12 @@ def stop_cycle(cycle: Cycle, *, actor: str) -> None:
         kill_round(round, actor=actor)
 
 
+def stop_revoked(actor: str) -> None:
+    """Stop the cycles that were started with a token that has since been revoked."""
+    for cycle in Cycle.objects.filter(state__in=CYCLING, rounds__token__revoked_at__isnull=False).distinct():
+        stop_cycle(cycle, actor=actor)
+
+
 def move(cycle: Cycle, expected: str | tuple[str, ...], to: str, actor: str = journal.SYSTEM, **changes: Any) -> bool:
     conversation, facts = cycle.conversation_id, {"number": changes.get("number", cycle.number)}
     return transition(cycle, expected=expected, to=to, actor=actor, conversation=conversation, facts=facts, **changes)

@@ -10,7 +10,7 @@ from bridge.cycles import advancing
 from bridge.rounds.api import Page, RoundIn, RoundOut, Window, list_page, when_to_answer
 from bridge.rounds.erasing import note_collected
 from bridge.rounds.models import CYCLING, Cycle, Round
-from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of
+from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of, token_of
 from conductor.db.fields import Key, MaybeName, RawText
 from conductor.db.shortcuts import find, in_thread
 from conductor.runtime import wakeups
@@ -70,7 +70,7 @@ def _read_cycle(request: HttpRequest, id: UUID) -> CycleOut:
 @router.post("/cycles", auth=WAITING_SCRIPTS, response=CycleOut)
 async def create_cycle(request: HttpRequest, payload: CycleIn, wait: Wait = 0) -> CycleOut:
     """Have a web chat plan and review while the host's agent works."""
-    cycle = await in_thread(advancing.start_cycle, payload.ask(actor_of(request)), payload.max_rounds)
+    cycle = await in_thread(advancing.start_cycle, payload.ask(token_of(request)), payload.max_rounds)
     return await get_cycle(request, cycle.key, wait)
 
 

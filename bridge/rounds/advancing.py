@@ -78,6 +78,12 @@ def kill_round(round: Round, *, actor: str) -> None:
     advance_rounds(round.conversation_id)
 
 
+def kill_revoked(actor: str) -> None:
+    """Kill the rounds whose token has been revoked. The newest goes first, so that none starts meanwhile."""
+    for round in Round.objects.filter(state__in=ACTIVE, token__revoked_at__isnull=False).order_by("-pk"):
+        kill_round(round, actor=actor)
+
+
 def ask_again_as_file(round: Round, envelope: Delivery) -> bool:
     """The site refused or cut the round's task. Return False if that was so short that a file would not help."""
     if len(envelope.text) <= LEAST_BUDGET:

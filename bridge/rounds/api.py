@@ -18,7 +18,8 @@ from bridge.rounds.advancing import kill_round
 from bridge.rounds.asking import Ask, File, ask_round
 from bridge.rounds.erasing import note_collected
 from bridge.rounds.models import ACTIVE, Round, TextState
-from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of
+from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of, token_of
+from conductor.access.models import Token
 from conductor.db.fields import MaybeName, Name, RawText, storable
 from conductor.db.shortcuts import find, in_thread
 from conductor.runtime import wakeups
@@ -77,9 +78,9 @@ class RoundIn(BaseModel):
     folder: LocalPath | None = None
     workspace: MaybeName = Field(None, description="A workspace that the chat may read for itself.")
 
-    def ask(self, actor: str) -> Ask:
+    def ask(self, token: Token) -> Ask:
         given = {name: getattr(self, name) or "" for name in RoundIn.model_fields if name != "attachments"}
-        return Ask(actor=actor, files=tuple(one.file() for one in self.attachments or ()), **given)
+        return Ask(actor=token.actor, token_id=token.pk, files=tuple(one.file() for one in self.attachments or ()), **given)
 
 
 class RoundOut(BaseModel):
@@ -170,7 +171,7 @@ def when_to_answer(through_consent: bool) -> Callable[[RoundOut], bool]:
 @router.post("/rounds", auth=WAITING_SCRIPTS, response=RoundOut)
 async def create_round(request: HttpRequest, payload: RoundIn, wait: Wait = 0) -> RoundOut:
     """Ask a web chat. Without `thread`, a new thread is made."""
-    round = await in_thread(ask_round, payload.ask(actor_of(request)))
+    round = await in_thread(ask_round, payload.ask(token_of(request)))
     return await get_round(request, round.key, wait)
 
 

@@ -49,6 +49,7 @@ class Ask:
     host: str = ""
     folder: str = ""
     workspace: str = ""
+    token_id: int | None = None
 
     @property
     def digest(self) -> str:
@@ -106,6 +107,7 @@ def add_round(ask: Ask, thread: Thread, **links: Any) -> Round:
         host=ask.host,
         folder=ask.folder,
         actor=ask.actor,
+        token_id=ask.token_id,
         idempotency_key=ask.idempotency_key,
         task_digest=ask.digest,
         **links,

@@ -123,6 +123,7 @@ class Round(Fallible):
     host = models.CharField(max_length=200, blank=True)
     folder = models.TextField(blank=True)
     actor = models.CharField(max_length=255)
+    token = models.ForeignKey("conductor.Token", models.SET_NULL, null=True, blank=True, related_name="+")
     idempotency_key = models.CharField(max_length=200, blank=True)
     task_digest = models.CharField(max_length=64, blank=True)
 

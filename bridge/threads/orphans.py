@@ -1,5 +1,6 @@
 """Adopting or dismissing an orphan: a conversation that a round may have opened, and whose id never came back."""
 
+from bridge.browsers.addresses import conversation_id_in
 from bridge.deliveries import outbox
 from bridge.deliveries.models import Delivery
 from bridge.rounds import recovery
@@ -15,12 +16,13 @@ from instructions.conversations.models import Conversation
 @atomic
 def adopt(orphan: Orphan, *, thread: str = "", conversation_id: str = "", actor: str) -> None:
     """Bind the conversation that the person has found on the site. Its round, if still active, goes on there."""
+    conversation_id = conversation_id_in(conversation_id, orphan.round.conversation.platform)
     # An ask and a browser's frame lock names before rows. Any other order here could deadlock with them.
     lock_name("thread", thread or orphan.round.thread)
     with_that_id = locate(Chat(orphan.round.conversation.platform, conversation_id))
     conversation = _close(orphan, Orphan.State.ADOPTED, actor)
     if not (conversation.site_id or conversation_id):
-        advice = f"Find the chat that starts with Conductor {orphan.round}, and give the id in its address."
+        advice = f"Find the chat that starts with Conductor {orphan.round}, and give its address."
         raise Invalid("no_conversation_id", f"This orphan's conversation id is not known. {advice}")
     if conversation.site_id and conversation_id not in ("", conversation.site_id):
         raise Conflict(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group, User
@@ -16,7 +17,20 @@ from conductor.access.models import Token
 from conductor.console import markup
 from conductor.console.actions import actor_of, require, row_action
 from conductor.console.bases import ConsoleAdmin, column
+from conductor.db.shortcuts import lock_name
 from conductor.journal import writer as journal
+
+
+class TokenForm(forms.ModelForm[Token]):
+    def clean_name(self) -> str:
+        """Reloading the page that shows a new token sends this form again."""
+        name: str = self.cleaned_data["name"]
+        lock_name("token", name)
+        if Token.objects.filter(name=name, revoked_at=None).exists():
+            raise forms.ValidationError(
+                "A token of this name is in force, so no second one was made. If you have not copied it, revoke it first."
+            )
+        return name
 
 
 @admin.register(Token)
@@ -25,7 +39,8 @@ class TokenAdmin(ConsoleAdmin):
     when_empty = "No tokens yet."
     journalled_by_use_cases = True
     nobody_may = ("change", "delete")
-    list_display = ["name", "scope", "state", "created"]
+    list_display = ["name", "starts_with", "scope", "state", "last_used", "created"]
+    form = TokenForm
     ordering = ["-pk"]
     radio_fields = {"scope": admin.VERTICAL}
     change_form_outer_after_template = "console/parts/token_actions.html"
@@ -33,6 +48,12 @@ class TokenAdmin(ConsoleAdmin):
 
     def state(self, token: Token) -> str:
         return markup.pill("revoked" if token.revoked_at else "active")
+
+    def starts_with(self, token: Token) -> str:
+        return markup.code(f"{token.prefix}…") if token.prefix else "shown after its next use"
+
+    def last_used(self, token: Token) -> str:
+        return markup.moment(token.used_at) or "no use seen"
 
     def get_fields(self, request: HttpRequest, obj: Token | None = None) -> list[str]:
         return self.list_display if obj else ["name", "scope"]
@@ -48,7 +69,7 @@ class TokenAdmin(ConsoleAdmin):
     @row_action("conductor.change_token")
     def revoke(self, request: HttpRequest, token: Token) -> str:
         tokens.revoke_token(token, actor=actor_of(request))
-        return "The token is revoked."
+        return "The token is revoked, and its unfinished work is cancelled."
 
     def get_urls(self) -> list[URLPattern]:
         return [path("pair/", self.admin_site.admin_view(require_POST(self.pair)), name="pair"), *super().get_urls()]
@@ -73,10 +94,11 @@ admin.site.unregister([User, Group])
 
 @admin.register(User)
 class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):  # type: ignore[misc]
-    about = "The operator signs in by link. Another account needs a password, staff status and permissions."
+    about = "The operator signs in by link. Another account has a password, and may do what its groups allow."
     form, add_form, change_password_form = UserChangeForm, UserCreationForm, AdminPasswordChangeForm
     list_display = ["username", "is_active", "is_staff", "is_superuser", "signed_in"]
     list_filter = []
+    add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
     fieldsets = [
         (None, {"fields": ["username", "password"]}),
         ("Permissions", {"fields": ["is_active", "is_staff", "is_superuser", "groups", "user_permissions"]}),
@@ -86,11 +108,16 @@ class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):  # type: ignore[misc]
         """Changing these for the operator would leave the sign-in link opening nothing."""
         return ["username", "is_active", "is_staff", "is_superuser"] if obj and obj.username == codes.OPERATOR else []
 
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        # An account is good for nothing but the console, which lets only staff in.
+        obj.is_staff = obj.is_staff or not change
+        super().save_model(request, obj, form, change)
+
     def signed_in(self, user: User) -> str:
         return markup.moment(user.last_login) or "never"
 
 
 @admin.register(Group)
 class GroupAdmin(auth.GroupAdmin, ConsoleAdmin):  # type: ignore[misc]
-    about = "A group gives several accounts the same permissions."
+    about = "A group gives several accounts the same permissions. Watchers may look. Approvers may also approve once, and deny."
     when_empty = "No groups yet."

@@ -1,12 +1,15 @@
 """Bearer authentication for REST routes, by scope."""
 
+from functools import partial
+
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
 from conductor.access.models import Scope, Token
-from conductor.access.tokens import authenticate
+from conductor.access.tokens import authenticate, check_in_force, note_use
 from conductor.db.shortcuts import in_thread
 from conductor.errors import Forbidden
+from conductor.runtime import wakeups
 
 
 class Bearer(HttpBearer):
@@ -18,6 +21,8 @@ class Bearer(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Token | None:
         found = authenticate(token)
+        if found:
+            note_use(found.pk, token)
         if found and found.scope not in self.scopes:
             needed = " or ".join(self.scopes)
             raise Forbidden("wrong_scope", f"This token's scope is {found.scope}, and this route needs {needed}.")
@@ -29,6 +34,8 @@ class WaitingBearer(Bearer):
 
     async def __call__(self, request: HttpRequest) -> Token | None:
         found: Token | None = await in_thread(super().__call__, request)
+        if found:
+            wakeups.check_waiter.set(partial(check_in_force, found.pk))
         return found
 
 

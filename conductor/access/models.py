@@ -12,6 +12,8 @@ class Token(models.Model):
     name = models.CharField(max_length=200, help_text="Who or what uses it. The journal shows this name.")
     scope = models.CharField(max_length=16, choices=Scope.choices)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    prefix = models.CharField(max_length=16, blank=True, editable=False, help_text="The start of its secret.")
+    used_at = models.DateTimeField(null=True, blank=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     revoked_at = models.DateTimeField(null=True, blank=True, editable=False)
 

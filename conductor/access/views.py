@@ -16,7 +16,13 @@ from conductor.journal import writer as journal
 @require_GET
 def sign_in(request: HttpRequest, code: str) -> HttpResponse:
     if codes.redeem(code, OneTimeCode.Purpose.SIGN_IN):
-        login(request, codes.operator_account())
+        operator = codes.operator_account()
+        if request.user == operator:
+            # Django's `login` would change the CSRF secret, which the forms in this browser's other tabs hold.
+            request.session.modified = True
+            user_logged_in.send(User, request=request, user=operator)
+        else:
+            login(request, operator)
     elif not request.user.is_authenticated:
         messages.error(request, "That sign-in link is used or expired. `conductor console` prints a fresh one.")
     return redirect("admin:index")

@@ -16,7 +16,12 @@ from conductor.errors import Refusal, storage_refusal
 F = TypeVar("F", bound=Callable[..., Any])
 
 DECIDE = "conductor.decide_consent"
+WIDEN = "conductor.widen_consent"
 STEER = "instructions.steer_message"
+
+
+class MissingPermission(PermissionDenied):
+    """Its text is the permission's name, which the error page shows."""
 
 
 def actor_of(request: HttpRequest) -> str:
@@ -25,7 +30,7 @@ def actor_of(request: HttpRequest) -> str:
 
 def require(request: HttpRequest, permission: str) -> None:
     if not request.user.has_perm(permission):
-        raise PermissionDenied
+        raise MissingPermission(permission)
 
 
 def row_action(permission: str) -> Callable[[F], F]:

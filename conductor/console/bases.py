@@ -91,6 +91,13 @@ class ConsoleAdmin(ModelAdmin):
             return super().changeform_view(request, *args, **kwargs)
         return redirect(request.get_full_path())
 
+    def consequences(self, row: Any) -> list[str]:
+        """What follows from removing the row, in sentences for the page that asks."""
+        return []
+
+    def render_delete_form(self, request: HttpRequest, context: dict[str, Any]) -> Any:
+        return super().render_delete_form(request, context | {"consequences": self.consequences(context["object"])})
+
     def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         with showing_refusals(request):
             return super().delete_view(request, *args, **kwargs)

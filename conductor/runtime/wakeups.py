@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from functools import partial
 from typing import TypeVar
 
@@ -19,7 +20,12 @@ T = TypeVar("T")
 
 ATTENTION = "attention"
 """Something that a person sees in the popup or on the dashboard has changed."""
+REVOKED = "revoked"
+"""A token has been revoked."""
 POLL_SECONDS = 5
+
+check_waiter: ContextVar[Callable[[], None]] = ContextVar("check_waiter", default=lambda: None)
+"""Raises if the caller of this request may no longer be answered. `wait_for` calls it before each read."""
 
 _listeners: dict[str, list[Callable[[], object]]] = {}
 _lock = threading.Lock()
@@ -85,7 +91,12 @@ async def wait_for(topic: str, read: Callable[[], T], settled: Callable[[T], boo
     """Read until the value has settled or the time is up, holding no thread and no connection in between."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
-    with subscription(topic) as event:
-        while not settled(value := await in_thread(read)) and (left := deadline - clock()) > 0:
+
+    def checked_read() -> T:
+        check_waiter.get()()
+        return read()
+
+    with subscription(topic, REVOKED) as event:
+        while not settled(value := await in_thread(checked_read)) and (left := deadline - clock()) > 0:
             await pause(event, min(left, POLL_SECONDS))
     return value

@@ -1,4 +1,4 @@
-"""Conductor's own middleware: the request log, CORS for the extension, and JSON for routing errors."""
+"""Conductor's own middleware: the request log, CORS for the extension, and routing errors."""
 
 import logging
 import time
@@ -11,6 +11,7 @@ from django.utils.cache import patch_vary_headers
 from django.utils.decorators import async_only_middleware
 
 from conductor.errors import NotFound
+from conductor.web import error_pages
 from conductor.web.rest import refuse
 
 logger = logging.getLogger("conductor.http")
@@ -67,13 +68,16 @@ def extension_cors(get_response: Handler) -> Handler:
 
 
 @async_only_middleware
-def json_routing_errors(get_response: Handler) -> Handler:
-    """Answer a wrong route or method in JSON. It never reaches the API's handlers, and Django would send HTML."""
+def routing_errors(get_response: Handler) -> Handler:
+    """Answer a wrong method, and in the API a wrong route too. Neither reaches an error handler."""
 
     async def middleware(request: HttpRequest) -> HttpResponse:
         response = await get_response(request)
-        if not request.path.startswith("/api/") or isinstance(response, JsonResponse):
+        if isinstance(response, JsonResponse):
             return response
+        if not request.path.startswith("/api/"):
+            is_wrong_method = response.status_code == HTTPStatus.METHOD_NOT_ALLOWED
+            return error_pages.wrong_method(response["Allow"]) if is_wrong_method else response
         if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
             error = {"code": "wrong_method", "message": f"This route takes {response['Allow']}."}
             return JsonResponse(error, status=response.status_code, headers={"Allow": response["Allow"]})

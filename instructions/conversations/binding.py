@@ -75,3 +75,8 @@ def unbind(binding: Binding, *, actor: str) -> None:
     left_workspace(conversation_id, actor)
     unbound(conversation_id, actor)
     holds.lift(Hold.objects.filter(conversation=conversation_id), actor=actor)
+
+
+def unbind_all_of(workspace: Workspace, actor: str) -> None:
+    for binding in Binding.objects.filter(workspace=workspace).order_by("conversation"):
+        unbind(binding, actor=actor)

@@ -35,6 +35,14 @@ def cancel_message(message: Message, *, actor: str) -> None:
     advance_locked(lock(conversation.pk))
 
 
+def cancel_revoked(actor: str) -> None:
+    """Cancel the unfinished messages that came with a token that has since been revoked."""
+    messages = Message.objects.filter(settled_at=None, token__revoked_at__isnull=False).exclude(steps__cancelled=True)
+    # Newest first, so that cancelling one does not start the next in its conversation.
+    for message in messages.only("conversation").order_by("-conversation", "-pk"):
+        cancel_message(message, actor=actor)
+
+
 def leave_workspace(conversation_id: int, actor: str) -> None:
     """End a chat's steps and jobs, and send no reply."""
     assert_in_transaction()

@@ -33,6 +33,7 @@ class Message(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE)
     workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True)
+    token = models.ForeignKey("conductor.Token", models.SET_NULL, null=True, blank=True, db_index=False, related_name="+")
     source = models.CharField(max_length=16, choices=Source.choices)
     site_id = models.CharField(max_length=200, blank=True, help_text="The conversation id that it came with.")
     assistant_message_id = models.CharField(max_length=200)

@@ -64,7 +64,10 @@ class PolicyRuleAdmin(ConsoleAdmin):
         return super().formfield_for_foreignkey(db_field, request, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: PolicyRule, form: object, change: bool) -> None:
-        stored_rules.save_rule(obj, actor=actor_of(request))
+        if change:
+            stored_rules.save_rule(obj, actor=actor_of(request))
+        else:
+            obj.pk = stored_rules.add_rule(obj.rule, workspace=obj.workspace, binding=obj.binding, actor=actor_of(request)).pk
         for problem in stored_rules.flagged([obj])[0].problems:
             messages.warning(request, problem)
 

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
 
 from conductor.db.prepared import prepared
-from conductor.db.shortcuts import atomic
+from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Invalid
 from conductor.journal import writer as journal
 from instructions.conversations.models import Binding
@@ -39,6 +39,7 @@ def add_rule(rule: Rule, *, workspace: Workspace | None, binding: Binding | None
     """Save a rule, unless the same one is there already."""
     fields = {name: getattr(rule, name) for name in RULE_COLUMNS if name != "id"}
     fields |= {"effect": rule.effect.value, "workspace": workspace, "binding": binding}
+    lock_name("rules")
     if same := PolicyRule.objects.filter(**fields).first():
         _check(same)
     return same or save_rule(PolicyRule(**fields), actor=actor)

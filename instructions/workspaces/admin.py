@@ -13,10 +13,13 @@ from conductor.errors import Conflict, Refusal
 from conductor.runtime import processes
 from conductor.runtime.tasks import SERVER_NODE
 from conductor.runtime.transitions import record_change
+from conductor.text.counting import counted
 from instructions.workspaces.adding import add_workspace, check_folder
 from instructions.workspaces.destinations import parse_entry
-from instructions.workspaces.models import Workspace, mode_set
+from instructions.workspaces.models import Workspace, mode_set, removing
 from instructions.workspaces.variables import read_names
+
+CHATS_NAMED = 10
 
 
 class WorkspaceForm(forms.ModelForm[Workspace]):
@@ -93,11 +96,29 @@ class WorkspaceAdmin(ConsoleAdmin):
         record_change("workspace.set", obj, actor=actor_of(request), mode=obj.mode, changed=changed)
         mode_set()
 
+    def consequences(self, row: Workspace) -> list[str]:
+        bindings = row.binding_set.select_related("conversation").order_by("pk")
+        found = ["Its files stay as they are. What chats have changed in them can no longer be undone."]
+        if count := bindings.count():
+            names = ", ".join([*map(str, bindings[:CHATS_NAMED]), *(["…"] if count > CHATS_NAMED else [])])
+            found.append(f"This disconnects {counted(count, 'chat')}: {names}.")
+        if count := row.policyrule_set.count():
+            found.append(f"This removes {counted(count, 'rule')} written for it.")
+        return found
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Bindings protect a workspace, but `delete_model` ends them first."""
+        deleted, counts, forbidden, bindings = super().get_deleted_objects(objs, request)
+        if bindings and not request.user.has_perm("instructions.delete_binding"):
+            forbidden |= {"binding"}
+        return deleted, counts, forbidden, []
+
     def delete_model(self, request: HttpRequest, obj: Workspace) -> None:
         lock_name("workspaces")
         if obj.instruction_set.filter(message__settled_at=None).exists() or obj.jobs.filter(ended_at=None).exists():
             raise Conflict("in_use", "Steps or jobs are still under way in this workspace. Cancel or stop them first.")
         if obj.node != SERVER_NODE and processes.alive().filter(node=obj.node).exists():
             raise Conflict("in_use", f"This workspace is on {obj.node}, which is online. Stop its worker first.")
+        removing(obj, actor_of(request))
         record_change("workspace.removed", obj, actor=actor_of(request))
         obj.delete()

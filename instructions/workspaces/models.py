@@ -82,3 +82,7 @@ class Workspace(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+removing: Hook[[Workspace, str], None] = Hook()
+"""The workspace is about to be removed. Handlers get it and the actor."""

@@ -23,7 +23,9 @@ class Command(LocalCommand):
         name = options.get("name", "")
         if options["action"] == "list":
             for token in tokens:
-                self.stdout.write(f"{token.scope:<9} {token.created_at:%Y-%m-%d}  {token.name}")
+                used = f"last used {token.used_at:%Y-%m-%d %H:%M} UTC" if token.used_at else "no use seen"
+                notes = f"{token.prefix}…, {used}" if token.prefix else used
+                self.stdout.write(f"{token.scope:<9} {token.created_at:%Y-%m-%d}  {token.name}  ({notes})")
         elif not (0 < len(name) <= 200 and name.isprintable()):
             raise CommandError("A token's name is 1 to 200 printable characters.")
         elif options["action"] == "create":

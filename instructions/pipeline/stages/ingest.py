@@ -119,6 +119,7 @@ def _store_message(plan: Plan, conversation: Conversation, problems: list[Proble
     message = Message(
         conversation=conversation,
         workspace=plan.reach.workspace if plan.reach else None,
+        token_id=submission.token_id,
         source=submission.source,
         site_id=submission.chat.conversation_id,
         assistant_message_id=submission.assistant_message_id,

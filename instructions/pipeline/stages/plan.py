@@ -37,6 +37,7 @@ class Submission:
     workspace: str = ""
     """The name of the workspace that a script asked for."""
     typed_characters: int = settings.TYPED_CHARACTERS
+    token_id: int | None = None
 
     def message_keys(self) -> Keys:
         platform, site_id = self.chat.platform, self.chat.conversation_id

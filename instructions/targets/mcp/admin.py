@@ -59,6 +59,13 @@ class McpServerAdmin(ConsoleAdmin):
         obj.pk = saved.pk
         transaction.on_commit(lambda: _report(request, [saved]))
 
+    def consequences(self, row: McpServer) -> list[str]:
+        return [
+            "Chats can no longer call it, and its settings and secrets are deleted.",
+            *(f"This rule is removed with it: {rule}." for rule in servers.rules_allowing(row)),
+            "Rules that deny or ask stay, and so do rules for several servers, such as mcp.*.",
+        ]
+
     def delete_model(self, request: HttpRequest, obj: McpServer) -> None:
         servers.remove_server(obj, actor=actor_of(request))
 
@@ -77,6 +84,7 @@ class McpServerAdmin(ConsoleAdmin):
     def import_view(self, request: HttpRequest) -> HttpResponse:
         require(request, ADD)
         require(request, CHANGE)
+        form = ImportForm()
         if request.method == "POST":
             form = ImportForm(request.POST, request.FILES)
             if form.is_valid():
@@ -85,7 +93,7 @@ class McpServerAdmin(ConsoleAdmin):
                     return redirect("admin:instructions_mcpserver_changelist")
             for errors in form.errors.values():
                 messages.error(request, " ".join(map(str, errors)))
-        page = {"title": "Import MCP servers", "opts": self.opts, "form": ImportForm()}
+        page = {"title": "Import MCP servers", "opts": self.opts, "form": ImportForm(initial={"text": form.data.get("text")})}
         return TemplateResponse(request, "console/mcp_import.html", self.admin_site.each_context(request) | page)
 
 

@@ -1,4 +1,4 @@
-"""The console's forms. Neither ever sends a secret back to the browser, even beside an error."""
+"""The console's forms. Neither ever sends a stored secret to the browser."""
 
 import shlex
 from typing import Any
@@ -44,7 +44,12 @@ class SecretsField(forms.Field):
 
     def _pairs(self, value: str | None) -> dict[str, str]:
         lines = (line.partition(self.separator.strip()) for line in (value or "").split("\n"))
-        return {name.strip(): text.strip() for name, separator, text in lines if separator}
+        return {name.strip(): _without_dots(text.strip()) for name, separator, text in lines if separator}
+
+
+def _without_dots(text: str) -> str:
+    """What is typed beside the dots replaces the value. Dots alone, however many are left, keep it."""
+    return text and (text.strip(f"{KEPT} ") or KEPT)
 
 
 class ServerForm(forms.ModelForm[McpServer]):

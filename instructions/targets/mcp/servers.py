@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 
 from conductor.db.shortcuts import atomic, lock_name, release_connection
 from conductor.errors import Invalid
 from conductor.journal import writer as journal
+from instructions.policy.models import PolicyRule
+from instructions.policy.rules import Effect
+from instructions.policy.stored_rules import remove_rule
 from instructions.targets.mcp import connections
 from instructions.targets.mcp.models import CONNECTION_FIELDS, SETTINGS, McpServer
 
@@ -36,8 +40,15 @@ def save_server(draft: McpServer, *, actor: str) -> McpServer:
     return server
 
 
+def rules_allowing(server: McpServer) -> QuerySet[PolicyRule]:
+    return PolicyRule.objects.filter(effect=Effect.ALLOW.value, target=f"mcp.{server.name}").order_by("pk")
+
+
 @atomic
 def remove_server(server: McpServer, *, actor: str) -> None:
+    """Its allow rules go with it, or they would serve the next server of that name."""
+    for rule in rules_allowing(server):
+        remove_rule(rule, actor=actor)
     journal.record("mcpserver.removed", server, actor=actor, name=server.name)
     server.delete()
 
