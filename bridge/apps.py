@@ -14,6 +14,7 @@ class BridgeConfig(AppConfig):
         from bridge.consultations.target import chat_targets, target_names
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
+        from bridge.deliveries.undelivered import undelivered_section
         from bridge.handover.history import last_successor
         from bridge.rounds import advancing as rounds
         from bridge.rounds import consents, erasing, states
@@ -60,6 +61,7 @@ class BridgeConfig(AppConfig):
         erasing.spare_unfinished()
         outbox.spare_unsent()
         status.sections.add(rounds_section)
+        status.sections.add(undelivered_section)
 
         @status.sections.add
         def browsers() -> dict[str, Any]:

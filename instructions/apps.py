@@ -12,9 +12,11 @@ class InstructionsConfig(AppConfig):
         from conductor.consent import deciding
         from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
+        from instructions.conversations.finding import by_work
         from instructions.network import asking as host_questions
         from instructions.pipeline import advancing, cancelling, recovery, seen_files, slots, stored_output
         from instructions.pipeline.consent import asking, decisions
+        from instructions.pipeline.finding import conversations_matching
         from instructions.pipeline.status import section
         from instructions.policy.models import rule_checks
         from instructions.previews.opening import close_ended_previews, note_ports
@@ -31,6 +33,7 @@ class InstructionsConfig(AppConfig):
 
         deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
         deciding.kinds[host_questions.KIND] = host_questions.HOST_CONSENT
+        by_work.add(conversations_matching)
         rule_checks.add(find_flaws)
         holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)

@@ -12,7 +12,7 @@ from instructions.artifacts.models import Artifact
 from instructions.conversations.models import Binding, Conversation, Hold
 from instructions.network.models import HostQuestion
 from instructions.nodes.models import Node
-from instructions.pipeline.models import DedupeKey, Instruction, Message, SeenFile
+from instructions.pipeline.models import DedupeKey, Instruction, Message, SeenFile, StepWords
 from instructions.pipeline.news.models import NewsItem
 from instructions.policy.models import PolicyRule
 from instructions.policy.rules import STARTER_RULES
@@ -52,6 +52,7 @@ def holdings() -> Holdings:
             NewsItem,
             Node,
             SeenFile,
+            StepWords,
             UndoRequest,
         ],
         setup=[Hold, McpServer, PolicyRule, Workspace],

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from django.db.models import F, OuterRef, Q, QuerySet, Value
+from django.db.models import F, OuterRef, QuerySet, Value
 from django.db.models.functions import Coalesce, Left, Length
 from django.db.models.lookups import LessThanOrEqual
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from bridge.console.layout import show
-from bridge.deliveries.models import Delivery
-from bridge.rounds.models import TEXT_FIELDS, Orphan, Round
+from bridge.console.trouble import trouble
+from bridge.rounds.models import Round
 from conductor.consent.models import Consent
 from conductor.console.actions import require
-from instructions.conversations.models import Hold
 from instructions.network.models import HostQuestion
 from instructions.pipeline.models import Instruction
 
@@ -21,7 +20,6 @@ MOST_SHOWN = 20
 RECENT = 8
 CARD_CHARACTERS = 20_000
 """A longer command or diff is approved only on its own page, which shows all of it."""
-STUCK = (Delivery.State.HELD, Delivery.State.FAILED, Delivery.State.UNCERTAIN)
 
 
 def pending(conversation_id: int | None = None) -> QuerySet[Consent]:
@@ -38,22 +36,11 @@ def cards(consents: QuerySet[Consent], most: int = MOST_SHOWN) -> list[Consent]:
 
 def needs(request: HttpRequest, conversation_id: int | None = None, *, most_cards: int = MOST_SHOWN) -> dict[str, Any]:
     """The context of `parts/needs.html`, as far as the user may see it."""
-    may, here = request.user.has_perm, Q(conversation=conversation_id) if conversation_id else Q()
     found: dict[str, Any] = {}
-    if may("conductor.view_consent"):
+    if request.user.has_perm("conductor.view_consent"):
         found["cards"] = cards(pending(conversation_id), most_cards)
         found["more_cards"] = max(pending(conversation_id).count() - most_cards, 0)
-    if may("instructions.view_conversation"):
-        holds = Hold.objects.filter(here).exclude(conversation=None).select_related("conversation")
-        found["holds"] = list(holds.order_by("-pk")[:MOST_SHOWN])
-    if may("bridge.view_delivery"):
-        stuck = Delivery.objects.filter(here, state__in=STUCK).select_related("conversation").defer("text_only_body")
-        # `busy` means that the site is still answering, which passes by itself.
-        found["stuck"] = list(stuck.exclude(reason="busy").order_by("state", "pk")[:MOST_SHOWN])
-    if may("bridge.view_orphan"):
-        orphans = Orphan.objects.filter(state=Orphan.State.OPEN).select_related("round__conversation").order_by("pk")
-        orphans = orphans.filter(round__conversation=conversation_id) if conversation_id else orphans
-        found["orphans"] = list(orphans.defer(*(f"round__{name}" for name in TEXT_FIELDS))[:MOST_SHOWN])
+    found |= trouble(request, conversation_id)
     return found | {"needed": any(found.values())}
 
 

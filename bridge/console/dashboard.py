@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from bridge.browsers import connections, export
@@ -10,15 +11,19 @@ from bridge.browsers.models import Browser
 from bridge.console import attention, chart
 from bridge.console.layout import show
 from bridge.console.sites import site_views
-from bridge.rounds.models import ACTIVE, CYCLING, TEXT_FIELDS, Cycle, Round
+from bridge.console.trouble import runs_long
+from bridge.deliveries.undelivered import needs_a_person, undelivered
+from bridge.rounds.models import CYCLING, Cycle, Round
+from bridge.rounds.status import active_rounds
 from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
+from conductor.console.listing import first_of, rows_wanted
 from conductor.runtime import processes
 from instructions.conversations import holds
 from instructions.conversations.models import Binding
 from instructions.nodes.online import survey
 from instructions.pipeline.models import Instruction, Message
+from instructions.pipeline.status import running_jobs, running_steps
 from instructions.sandbox.probe import probe
-from instructions.tools.jobs.models import Job
 
 CARDS = 3
 ROWS = 8
@@ -36,7 +41,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     if may("bridge.view_browser"):
         context |= {"browsers": connections.connected().order_by("pk"), "start": _first_steps()}
     if may("instructions.view_conversation"):
-        context |= _work() | {"chart": chart.runs_by_outcome()}
+        context |= _work(request, context["blocked_rounds"].rows) | {"chart": chart.runs_by_outcome()}
     return show(request, "dashboard", "Dashboard", **context)
 
 
@@ -58,14 +63,19 @@ def _first_steps() -> dict[str, Any] | None:
     return None if all(done.values()) else done | {"done": sum(done.values()), "folder": export.stable_folder()}
 
 
-def _work() -> dict[str, Any]:
+def _work(request: HttpRequest, blocked: list[tuple[Round, object]]) -> dict[str, Any]:
+    """What is under way, oldest first, without what `trouble` lists."""
     listed = Message.objects.select_related("conversation", "workspace").defer("raw_text", "reply", "errors")
+    lists: dict[str, QuerySet[Any]] = {
+        "running": running_steps().exclude(runs_long()),
+        "under_way": listed.filter(settled_at=None).exclude(pk__in=running_steps().values("message")).order_by("pk"),
+        "jobs": running_jobs(),
+        "rounds": active_rounds().exclude(pk__in=[round.pk for round, _ in blocked]),
+        "cycles": Cycle.objects.filter(state__in=CYCLING).select_related("conversation").order_by("pk"),
+    }
+    if request.user.has_perm("bridge.view_delivery"):
+        lists["sending"] = undelivered().exclude(needs_a_person())
+    found = {name: first_of(rows, rows_wanted(request, ROWS)) for name, rows in lists.items()}
     steps = Instruction.objects.select_related("message__conversation")
     finished = steps.exclude(finished_at=None).defer("result", "error", "message__raw_text", "message__reply")
-    return {
-        "under_way": listed.filter(settled_at=None).order_by("conversation", "pk")[:ROWS],
-        "jobs": Job.objects.filter(state=Job.State.RUNNING).select_related("conversation").defer("tail")[:ROWS],
-        "rounds": Round.objects.filter(state__in=ACTIVE).select_related("conversation").defer(*TEXT_FIELDS)[:ROWS],
-        "cycles": Cycle.objects.filter(state__in=CYCLING).select_related("conversation")[:ROWS],
-        "latest": finished.order_by("-pk")[:ROWS],
-    }
+    return found | {"at_work": any(found.values()), "latest": finished.order_by("-pk")[:ROWS]}

@@ -15,6 +15,7 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
         ("Dashboard", "space_dashboard", "dashboard", ""),
         ("Approvals", "task_alt", "approvals", "conductor.view_consent"),
         ("Conversations", "forum", "instructions.conversation"),
+        ("Search", "search", "search", "instructions.view_conversation"),
         ("Playground", "science", "playground", "instructions.steer_message"),
     ],
     "Set up": [

@@ -6,16 +6,19 @@ from typing import Any
 from django import template
 
 from bridge.console.trying import TrialForm
+from bridge.deliveries.undelivered import why_undelivered
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
 from instructions.conversations.admin import link_to, timeline_url
 from instructions.conversations.holds import everything_is_paused
-from instructions.pipeline.admin import key_source
+from instructions.pipeline.admin import key_source, step_url
 from instructions.pipeline.models import Instruction
 from instructions.pipeline.stages.reply import summarize
 
+TAIL_LINES = 8
+
 register = template.Library()
 
-for piece in (link_to, timeline_url, key_source, summarize):
+for piece in (link_to, timeline_url, key_source, step_url, summarize, why_undelivered):
     register.filter(piece)
 register.simple_tag(everything_is_paused)
 
@@ -29,6 +32,11 @@ def as_json(value: object) -> str:
 def opening(text: str) -> str:
     """A message's first words, up to its first fence."""
     return text[:200].partition("```")[0].strip() or "The message"
+
+
+@register.filter
+def last_lines(text: str) -> str:
+    return "\n".join(text.rstrip().splitlines()[-TAIL_LINES:])
 
 
 @register.filter

@@ -13,6 +13,7 @@ from bridge.console import (
     playground,
     previews,
     reviewing,
+    search,
     site_files,
     sites,
     timeline,
@@ -29,6 +30,7 @@ def page(route: str, view: Callable[..., Any], name: str, methods: list[str] = R
 app_name = "console"
 urlpatterns = [
     page("", dashboard.dashboard, "dashboard"),
+    page("search/", search.search, "search"),
     page("pause/", dashboard.pause_everything, "pause", WRITE, resume=False),
     page("resume/", dashboard.pause_everything, "resume", WRITE, resume=True),
     page("approvals/", attention.approvals, "approvals"),

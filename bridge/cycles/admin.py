@@ -12,6 +12,8 @@ from instructions.conversations.admin import ChatRecordAdmin, timeline_url
 class CycleAdmin(ChatRecordAdmin):
     about = "In a cycle, a chat and a local agent take turns until the chat says that the work is done."
     when_empty = "No cycles yet. `conductor cycle` starts one."
+    search_fields = ["thread"]
+    key_field = "key"
     list_display = ["__str__", "outcome", "number", "max_rounds", "thread", "chat", "when"]
 
     def page_of(self, row: Cycle) -> str:

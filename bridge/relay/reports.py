@@ -34,7 +34,9 @@ def relay_message(connection: Connection, frame: frames.FinalMessage) -> bool:
         return False
     budget = budgets.budget_of(site, long_turns=budgets.LONG_TURNS in connection.features)
     room = alterations.typed_room(budget.characters, frame.chat)
-    submission = frame.submission(Message.Source.BROWSER, connection.actor, typed_characters=room, token_id=connection.browser.token_id)
+    submission = frame.submission(
+        Message.Source.BROWSER, connection.actor, typed_characters=room, token_id=connection.browser.token_id
+    )
     return _accept(connection, frame, ingest.prepare(submission), site)
 
 

@@ -80,7 +80,9 @@ class RoundIn(BaseModel):
 
     def ask(self, token: Token) -> Ask:
         given = {name: getattr(self, name) or "" for name in RoundIn.model_fields if name != "attachments"}
-        return Ask(actor=token.actor, token_id=token.pk, files=tuple(one.file() for one in self.attachments or ()), **given)
+        return Ask(
+            actor=token.actor, token_id=token.pk, files=tuple(one.file() for one in self.attachments or ()), **given
+        )
 
 
 class RoundOut(BaseModel):

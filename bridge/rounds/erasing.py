@@ -15,7 +15,7 @@ from conductor.journal import writer as journal
 from conductor.journal.retention import BATCH, delete_in_batches, past_retention, spare
 from instructions.artifacts.models import Artifact
 from instructions.conversations.lookup import lock
-from instructions.pipeline.models import Instruction, Message, SeenFile
+from instructions.pipeline.models import Instruction, Message, SeenFile, StepWords
 
 
 def note_collected(rounds: QuerySet[Round]) -> None:
@@ -65,6 +65,7 @@ def _erase(round: Round) -> None:
         SeenFile.objects.filter(
             conversation=round.conversation_id, seen_at__range=(span["first"], span["last"])
         ).delete()
+    StepWords.objects.filter(step__in=steps).delete()
     steps.update(params={}, result="", error_code="", error="", output=None, attachments=[])
     deliveries = Delivery.objects.filter(Q(pk=round.delivery_id or 0) | Q(message__in=messages))
     deliveries.filter(withheld=True).update(state=Delivery.State.DROPPED, withheld=False)

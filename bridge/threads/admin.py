@@ -39,6 +39,8 @@ class OrphanAdmin(ChatRecordAdmin):
     about = "An orphan is a conversation that a round may have opened on a site, and whose id never came back."
     when_empty = "No orphans."
     list_display = ["__str__", "outcome", "thread", "when"]
+    search_fields = ["round__thread"]
+    key_field = "round__key"
     thread = column("thread", markup.visible, "round.thread")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Orphan]:

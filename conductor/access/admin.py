@@ -28,7 +28,7 @@ class TokenForm(forms.ModelForm[Token]):
         lock_name("token", name)
         if Token.objects.filter(name=name, revoked_at=None).exists():
             raise forms.ValidationError(
-                "A token of this name is in force, so no second one was made. If you have not copied it, revoke it first."
+                "A token of this name is in force, so no second one was made. To replace it, revoke it first."
             )
         return name
 
@@ -119,5 +119,7 @@ class UserAdmin(auth.UserAdmin[User], ConsoleAdmin):  # type: ignore[misc]
 
 @admin.register(Group)
 class GroupAdmin(auth.GroupAdmin, ConsoleAdmin):  # type: ignore[misc]
-    about = "A group gives several accounts the same permissions. Watchers may look. Approvers may also approve once, and deny."
+    about = (
+        "A group gives its accounts their permissions. Watchers may look. Approvers may also approve once, and deny."
+    )
     when_empty = "No groups yet."

@@ -36,7 +36,10 @@ class Consent(models.Model):
     note = models.TextField(blank=True, help_text="The person's reason for a denial, which goes to the model.")
 
     class Meta:
-        permissions = [("decide_consent", "Can approve and deny"), ("widen_consent", "Can approve for more than this once")]
+        permissions = [
+            ("decide_consent", "Can approve and deny"),
+            ("widen_consent", "Can approve for more than this once"),
+        ]
         indexes = [models.Index(fields=["state", "expires_at"]), models.Index(fields=["kind", "subject"])]
 
     def __str__(self) -> str:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -22,6 +22,10 @@ STEER = "instructions.steer_message"
 
 class MissingPermission(PermissionDenied):
     """Its text is the permission's name, which the error page shows."""
+
+
+class UnreadableInput(BadRequest):
+    """Its text says what to do, and the error page shows it."""
 
 
 def actor_of(request: HttpRequest) -> str:

@@ -14,8 +14,11 @@ from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST, require_safe
 from unfold.admin import ModelAdmin
 
-from conductor.console.actions import actor_of, go_back, require, showing_refusals
+from conductor.console.actions import UnreadableInput, actor_of, go_back, require, showing_refusals
+from conductor.console.dates import BOUNDS, DateRange
+from conductor.db.searching import terms_of, with_key
 from conductor.db.shortcuts import find
+from conductor.errors import Refusal
 from conductor.journal import writer as journal
 
 _FILTER_LOOKUPS = ("", "__exact", "__id__exact", "__isnull", "__isempty")
@@ -36,6 +39,10 @@ class ConsoleAdmin(ModelAdmin):
     """The row's attributes, or this admin's methods, whose full text is served at `<pk>/<name>.txt`."""
     linked_filters: tuple[str, ...] = ()
     """Fields that other pages' links filter by, though the list offers no such filter."""
+    key_field = ""
+    """The UUID whose first eight digits are the row's short id, by which a search also finds it."""
+    dated_by = ""
+    """The time that the list's range of days applies to, if it has one."""
     nobody_may: tuple[str, ...] = ()
     """Which of `add`, `change` and `delete` are refused, whatever the user's permissions."""
 
@@ -80,11 +87,29 @@ class ConsoleAdmin(ModelAdmin):
         text = getattr(self, name)(row) if hasattr(self, name) else getattr(row, name)
         return HttpResponse(text, content_type="text/plain; charset=utf-8")
 
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return [*self.list_filter, *([DateRange] if self.dated_by else [])]
+
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Allow only the declared filters. With `__startswith`, anyone could guess a stored secret letter by letter."""
         filters = (one[0] if isinstance(one, tuple) else one for one in self.list_filter)
         names = [getattr(one, "parameter_name", one) for one in (*filters, *self.linked_filters)]
+        names += BOUNDS if self.dated_by else ()
         return any(lookup == f"{name}{how}" for name in names for how in _FILTER_LOOKUPS)
+
+    def found_by(self, terms: list[str]) -> models.Q | None:
+        """The rows that a search finds, for a list that compares folded text. Otherwise `search_fields` decide."""
+        return None
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        try:
+            terms = terms_of(search_term)
+        except Refusal as refusal:
+            raise UnreadableInput(refusal.message) from None
+        if terms and (condition := self.found_by(terms)) is not None:
+            return queryset.filter(condition), False
+        found, repeats = super().get_search_results(request, queryset, search_term)
+        return found | queryset.filter(with_key(terms, self.key_field)) if self.key_field else found, repeats
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         with showing_refusals(request):

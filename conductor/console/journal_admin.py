@@ -18,7 +18,7 @@ from conductor.journal.models import JournalEntry
 
 
 class Recent(admin.SimpleListFilter):
-    """Filters by the past hour, day or week. "Today" would depend on the viewer's time zone."""
+    """Filters by the past hour, day or week."""
 
     title, parameter_name = "time", "past"
     spans = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
@@ -35,15 +35,25 @@ class Recent(admin.SimpleListFilter):
 class JournalAdmin(RecordAdmin):
     about = "Who did what, and when. It holds lengths, states and short hashes, never content."
     when_empty = "Nothing has happened yet."
-    list_display = fields = ["time", "event", "actor", "subject", "chat", "details"]
+    list_display = fields = ["time", "event", "actor", "about_what", "chat", "details"]
     list_display_links = None
     list_filter = [Recent, "event", "actor"]
+    dated_by = "created_at"
     linked_filters = ("conversation",)
     search_fields = ["event", "actor", "subject", "facts"]
     list_before_template = "console/parts/journal_exports.html"
 
     def time(self, entry: JournalEntry) -> str:
         return markup.moment(entry.created_at, "exact")
+
+    @admin.display(description="subject")
+    def about_what(self, entry: JournalEntry) -> str:
+        """An entry about a step, or about a step's consent, names it and leads to it."""
+        model, _, key = entry.subject.partition(" ")
+        if not (step := key if model == "instruction" else entry.facts.get("step")):
+            return markup.visible(entry.subject)
+        name = " ".join(str(entry.facts[fact]) for fact in ("tool", "path") if entry.facts.get(fact))
+        return markup.step_link(step, name or entry.subject)
 
     @admin.display(description="conversation")
     def chat(self, entry: JournalEntry) -> str:

@@ -63,3 +63,9 @@ def diff(text: str) -> SafeString:
 def row_url(row: models.Model, name: str) -> str:
     """The address of one of a row's admin pages, actions or plain texts."""
     return reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_{name}", args=[row.pk])
+
+
+def step_link(step_id: object, text: str) -> SafeString:
+    """Leads to the step in its timeline."""
+    page = reverse("admin:instructions_instruction_change", args=[step_id])
+    return format_html('<a class="c-link" href="{}">{}</a>', page, visible(text))

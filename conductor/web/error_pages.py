@@ -7,7 +7,7 @@ from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from conductor.console.actions import MissingPermission
+from conductor.console.actions import MissingPermission, UnreadableInput
 from conductor.errors import storage_refusal
 
 
@@ -17,6 +17,8 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         return _page(400, "Conductor does not answer under this name", advice, linked=False)
     if isinstance(exception, RequestDataTooBig):
         return _page(400, "That was too large", "A form may hold 32 MiB at most. Go back, and send less.")
+    if isinstance(exception, UnreadableInput):
+        return _page(400, "Conductor cannot read that request", str(exception))
     return _page(400, "Conductor cannot read that request", "Part of the address is wrong. Use a link in the console.")
 
 
@@ -40,7 +42,9 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def wrong_method(allowed: str) -> HttpResponse:
-    response = _page(405, "That address cannot be opened this way", "Nothing was changed. Use the console's own button.")
+    response = _page(
+        405, "That address cannot be opened this way", "Nothing was changed. Use the console's own button."
+    )
     response["Allow"] = allowed
     return response
 
@@ -48,7 +52,9 @@ def wrong_method(allowed: str) -> HttpResponse:
 def failure(request: HttpRequest) -> HttpResponse:
     if isinstance(error := sys.exception(), OperationalError):
         return _page(503, "The database is not available", storage_refusal(error).message)
-    return _page(500, "Conductor hit a bug", "Try again. Its log has the traceback, and conductor doctor checks the rest.")
+    return _page(
+        500, "Conductor hit a bug", "Try again. Its log has the traceback, and conductor doctor checks the rest."
+    )
 
 
 def _page(status: int, title: str, advice: str, *, linked: bool = True) -> HttpResponse:

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.urls import reverse
@@ -15,7 +15,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
 from conductor.console.bases import ConsoleAdmin, RecordAdmin, column
-from instructions.conversations import holds
+from instructions.conversations import finding, holds
 from instructions.conversations.binding import bind, change_binding, unbind
 from instructions.conversations.lookup import Chat, binding_of
 from instructions.conversations.models import Binding, Conversation, Hold
@@ -63,7 +63,8 @@ class ConversationAdmin(RecordAdmin):
     when_empty = "No conversations yet. Open a chat in a browser that has the extension, or try the playground."
     list_display = ["chat", "workspace", "state", "last_active"]
     list_filter = ["platform", ("binding", admin.EmptyFieldListFilter)]
-    search_fields = ["platform", "site_id", "binding__workspace__name"]
+    search_fields = finding.NAMES
+    search_help_text = "A name, command or changed file"
     ordering = None  # type: ignore[assignment]
     chat = column("conversation", markup.visible)
     last_active = column("last active", markup.moment, "active_at")
@@ -80,6 +81,9 @@ class ConversationAdmin(RecordAdmin):
             )
             .order_by("-active_at")
         )
+
+    def found_by(self, terms: list[str]) -> Q:
+        return Q(*finding.by_work(terms), pk__in=finding.named(terms), _connector=Q.OR)
 
     def page_of(self, row: Conversation) -> str:
         return timeline_url(row.pk)

@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.db.models import Prefetch, QuerySet
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest
 
 from conductor.console import markup
@@ -9,8 +9,15 @@ from conductor.errors import Conflict
 from instructions.conversations.admin import ChatRecordAdmin, link_to, timeline_url
 from instructions.language.dedupe_keys import instruction_key_source
 from instructions.pipeline.cancelling import cancel_message
+from instructions.pipeline.finding import steps_matching
 from instructions.pipeline.models import Instruction, Message
 from instructions.pipeline.stages.reply import summarize
+
+KEY_CHARACTERS = 64
+
+
+def step_url(step: Instruction) -> str:
+    return f"{timeline_url(step.message.conversation_id, step.message.created_at)}#step-{step.pk}"
 
 
 def key_source(step: Instruction) -> str:
@@ -43,7 +50,8 @@ class InstructionAdmin(ChatRecordAdmin):
     list_display = ["step", "summary", "outcome", "chat", "when"]
     list_display_links = ["step", "summary"]
     list_filter = ["state", "changes"]
-    search_fields = ["tool", "params", "=dedupe_key"]
+    search_fields = ["words__folded"]
+    search_help_text = "A tool, command or file"
     plain_texts = ("result", "key_source")
     key_source = staticmethod(key_source)
     chat = column("conversation", link_to, "message.conversation")
@@ -55,7 +63,10 @@ class InstructionAdmin(ChatRecordAdmin):
         return Instruction.objects.prefetch_related(their_messages).defer("result", "error")
 
     def page_of(self, row: Instruction) -> str:
-        return timeline_url(row.message.conversation_id, row.message.created_at)
+        return step_url(row)
+
+    def found_by(self, terms: list[str]) -> Q:
+        return steps_matching(terms) | (Q(dedupe_key=terms[0]) if len(terms[0]) == KEY_CHARACTERS else Q())
 
     @admin.display(description="tool")
     def step(self, step: Instruction) -> str:

@@ -98,7 +98,9 @@ async def wait_for_message(message_id: int, seconds: float, *, through_consent: 
 @router.post("/messages", auth=WAITING_SCRIPTS, response=MessageOut)
 async def submit_message(request: HttpRequest, payload: ScriptMessageIn, wait: Wait = 0) -> MessageOut:
     """Run an assistant message. It needs no binding, and its reply is returned, not delivered."""
-    submission = payload.submission(Message.Source.API, actor_of(request), workspace=payload.workspace or "", token_id=token_of(request).pk)
+    submission = payload.submission(
+        Message.Source.API, actor_of(request), workspace=payload.workspace or "", token_id=token_of(request).pk
+    )
     intake = await in_thread(ingest, submission)
     try:
         message = await wait_for_message(intake.message_id, wait)

@@ -33,7 +33,9 @@ class Message(models.Model):
 
     conversation = models.ForeignKey(Conversation, models.CASCADE)
     workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True)
-    token = models.ForeignKey("conductor.Token", models.SET_NULL, null=True, blank=True, db_index=False, related_name="+")
+    token = models.ForeignKey(
+        "conductor.Token", models.SET_NULL, null=True, blank=True, db_index=False, related_name="+"
+    )
     source = models.CharField(max_length=16, choices=Source.choices)
     site_id = models.CharField(max_length=200, blank=True, help_text="The conversation id that it came with.")
     assistant_message_id = models.CharField(max_length=200)
@@ -140,6 +142,19 @@ class Instruction(models.Model):
 UNSTARTED = (Instruction.State.WAITING, Instruction.State.QUEUED)
 UNFINISHED = (*UNSTARTED, Instruction.State.RUNNING)
 WENT_WRONG = (Instruction.State.FAILED, Instruction.State.DENIED, Instruction.State.INTERRUPTED)
+
+
+class StepWords(models.Model):
+    """What a search compares. It has a table of its own, so that a search does not read past every step's output."""
+
+    step = models.OneToOneField(Instruction, models.CASCADE, primary_key=True, related_name="words")
+    folded = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"words of step {self.pk}"
 
 
 class SeenFile(models.Model):

@@ -67,7 +67,9 @@ class PolicyRuleAdmin(ConsoleAdmin):
         if change:
             stored_rules.save_rule(obj, actor=actor_of(request))
         else:
-            obj.pk = stored_rules.add_rule(obj.rule, workspace=obj.workspace, binding=obj.binding, actor=actor_of(request)).pk
+            obj.pk = stored_rules.add_rule(
+                obj.rule, workspace=obj.workspace, binding=obj.binding, actor=actor_of(request)
+            ).pk
         for problem in stored_rules.flagged([obj])[0].problems:
             messages.warning(request, problem)
 

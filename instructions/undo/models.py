@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from conductor.text.encodings import printable
+from conductor.text.folding import fold
 from instructions.undo.reasons import Reason
 from instructions.undo.versions import Difference, Version
 
@@ -53,6 +54,7 @@ class Change(models.Model):
 
     checkpoint = models.ForeignKey(Checkpoint, models.CASCADE, related_name="files")
     path = models.TextField(help_text="As it is shown.")
+    folded_path = models.TextField(default="", help_text="As a search compares it.")
     raw_path = models.BinaryField(default=b"")
     kind = models.CharField(max_length=16)
     old = models.JSONField(default=list)
@@ -76,7 +78,7 @@ class Change(models.Model):
     def of(cls, checkpoint: Checkpoint, difference: Difference, doubt: str = "") -> "Change":
         path, old, new = difference
         kind = FOLDER if path.endswith("/") else difference.kind
-        names = {"path": printable(path), "raw_path": os.fsencode(path)}
+        names = {"path": printable(path), "folded_path": fold(printable(path)), "raw_path": os.fsencode(path)}
         return cls(checkpoint=checkpoint, kind=kind, old=old, new=new, doubt=doubt, **names)
 
     @property

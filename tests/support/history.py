@@ -46,7 +46,9 @@ def _seed(count):
 def _store(turns, workspace):
     from bridge.models import Delivery
     from conductor.models import JournalEntry
-    from instructions.models import DedupeKey, Instruction, Message
+    from instructions.models import Change, Checkpoint, DedupeKey, Instruction, Message, StepWords
+    from instructions.pipeline.step_words import words_of
+    from instructions.undo.versions import Difference, Version
 
     output = "a line of the file that was read\n" * 12
     messages = Message.objects.bulk_create(
@@ -95,6 +97,12 @@ def _store(turns, workspace):
         ]
     for model in (Instruction, DedupeKey, Delivery, JournalEntry):
         model.objects.bulk_create(row for row in rows if isinstance(row, model))
+    steps = [row for row in rows if isinstance(row, Instruction)]
+    StepWords.objects.bulk_create(StepWords(one.pk, words_of(one.target, one.tool, one.params, {})) for one in steps)
+    checkpoints = Checkpoint.objects.bulk_create(Checkpoint(instruction=step, change_count=1) for step in steps[::2])
+    Change.objects.bulk_create(
+        Change.of(one, Difference(f"docs/Übersicht-{one.pk}.md", Version(), Version())) for one in checkpoints
+    )
 
 
 def _hash(*parts):

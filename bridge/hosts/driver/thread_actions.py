@@ -1,6 +1,8 @@
 """The actions `status`, `bind`, `unbind`, `kill` and `orphan`. Only binding and orphans use the operator's token."""
 
 from argparse import Namespace
+from collections.abc import Callable
+from datetime import UTC, datetime
 
 from bridge.hosts.driver.driver import Driver
 from bridge.hosts.driver.link import segment
@@ -16,15 +18,23 @@ def status(driver: Driver, options: Namespace) -> Report:
     client = Client.discover("api")
     now = client.get("/status")
     consents, orphans = now["pending_consents"], now["orphans"]
+    undelivered = {one["message"] for one in now.get("undelivered", [])}
     sections = {
         "Workspaces": [f"{one['name']} ({one['mode']}): {one['path']}" for one in now["workspaces"]],
         "Browsers": [one["name"] for one in now["browsers"]] or [NO_BROWSER],
         "Warnings": now["warnings"],
         "Approvals": [f"{consents} waiting: see `conductor approvals`"] if consents else [],
         "Orphans": [f"{orphans} to adopt or dismiss: see `conductor orphan`"] if orphans else [],
+        "Held": _listed(now, "holds", lambda one: f"{_place(one)}: {one['reason']}"),
+        "Unsent": _listed(now, "undelivered", lambda one: f"{_place(one)}: {one['reason']}"),
+        "Running": _listed(now, "running", _describe_step),
+        "Jobs": _listed(now, "jobs", lambda one: f"job {one['id']} in {_place(one)}: {one['summary']}"),
         "Previews": [_describe_preview(one) for one in now.get("previews", [])],
-        "Rounds": [f"{one['id']}  {one['state']} ({one['waiting_for']})  {one['thread']}" for one in now["rounds"]],
-        "Messages": [f"{one['id']}  {one['state']:<8} {one['conversation']}" for one in now["messages"]],
+        "Rounds": _listed(now, "rounds", _describe_round),
+        "Messages": [
+            f"{one['id']}  {'unsent' if one['id'] in undelivered else one['state']:<8} {one['conversation']}"
+            for one in now["messages"]
+        ],
     }
     if thread := options.thread or driver.host.identity.thread:
         now["thread"] = driver.link().find(f"/threads/{segment(thread)}")
@@ -33,6 +43,28 @@ def status(driver: Driver, options: Namespace) -> Report:
     for title, entries in sections.items():
         lines += [f"{'' if index else title:<11}{make_visible(entry)}" for index, entry in enumerate(entries)]
     return Report("\n".join(lines), now)
+
+
+def _listed(now: Json, name: str, describe: Callable[[Json], str]) -> list[str]:
+    more = now.get(f"more_{name}")
+    return [*map(describe, now.get(name, [])), *([f"and {more:,} more: see the dashboard"] if more else [])]
+
+
+def _place(found: Json) -> str:
+    """Its conversation, and how long it has been so."""
+    seconds = max(int((datetime.now(UTC) - datetime.fromisoformat(found["since"])).total_seconds()), 0)
+    hours, minutes = divmod(seconds // 60, 60)
+    length = f"{hours} h {minutes} min" if hours else f"{minutes} min" if minutes else f"{seconds} s"
+    return f"{found['conversation']}, for {length}"
+
+
+def _describe_step(found: Json) -> str:
+    return f"message {found['message']} in {_place(found)}: {found['tool']} {found['summary']}"
+
+
+def _describe_round(found: Json) -> str:
+    line = f"{found['id']}  {found['state']} ({found['waiting_for']})  {found['thread']}"
+    return f"{line}: {found['reason']}" if found.get("reason") else line
 
 
 def _describe_preview(found: Json) -> str:

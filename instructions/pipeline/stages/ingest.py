@@ -19,9 +19,10 @@ from instructions.pipeline import dedupe, loop_guard
 from instructions.pipeline.advancing import advance_locked
 from instructions.pipeline.consent import asking
 from instructions.pipeline.errors import StepError
-from instructions.pipeline.models import UNFINISHED, DedupeKey, Instruction, Message
+from instructions.pipeline.models import UNFINISHED, DedupeKey, Instruction, Message, StepWords
 from instructions.pipeline.stages.plan import UNBOUND, Plan, PlannedStep, Submission, make_plan, premise_of
 from instructions.pipeline.stages.reply import compose_rejection
+from instructions.pipeline.step_words import words_of
 from instructions.policy.rules import Effect
 
 MISMATCH = Problem(None, "identity_mismatch", "This message came from another account, so nothing ran.")
@@ -149,6 +150,8 @@ def _store_message(plan: Plan, conversation: Conversation, problems: list[Proble
 
 def _store_steps(message: Message, planned: list[PlannedStep]) -> None:
     steps = [insert(_row_of(message, step)) for step in planned]
+    for step in steps:
+        insert(StepWords(step.pk, words_of(step.target, step.tool, step.params, step.declared_uses)))
     if message.errors:
         for step in steps:
             journal.record(f"step.{step.state}", step, conversation=message.conversation_id, tool=step.tool)

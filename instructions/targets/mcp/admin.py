@@ -93,7 +93,11 @@ class McpServerAdmin(ConsoleAdmin):
                     return redirect("admin:instructions_mcpserver_changelist")
             for errors in form.errors.values():
                 messages.error(request, " ".join(map(str, errors)))
-        page = {"title": "Import MCP servers", "opts": self.opts, "form": ImportForm(initial={"text": form.data.get("text")})}
+        page = {
+            "title": "Import MCP servers",
+            "opts": self.opts,
+            "form": ImportForm(initial={"text": form.data.get("text")}),
+        }
         return TemplateResponse(request, "console/mcp_import.html", self.admin_site.each_context(request) | page)
 
 
