@@ -150,7 +150,7 @@ def test_the_pairing_code_pairs_a_browser(operator):
 
 def test_accounts_are_journalled_and_the_operator_cannot_be_locked_out(save):
     save("auth/group/add/", "group.added", name="readers")
-    save(f"auth/group/{Group.objects.get().pk}/delete/", "group.removed", post="yes")
+    save(f"auth/group/{Group.objects.latest('pk').pk}/delete/", "group.removed", post="yes")
     save(f"auth/user/{codes.operator_account().pk}/change/", "user.changed", username="other")
     assert User.objects.values_list("username", "is_active", "is_superuser").get() == ("operator", True, True)
 
