@@ -6,7 +6,7 @@ from conductor.hooks import Hook
 from conductor.text.folding import fold
 from instructions.conversations.models import Conversation
 
-NAMES = ("platform", "site_id", "thread__name", "binding__workspace__name")
+NAMES = ("given_name", "title", "platform", "site_id", "thread__name", "binding__workspace__name")
 MOST_FOUND = 10_000
 
 by_work: Hook[[list[str]], Q] = Hook()

@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("conductor", "0002_token_use_and_widening"),
-        ("instructions", "0011_job_hidden_globs"),
+        ("instructions", "0012_chat_names"),
     ]
 
     operations = [

@@ -30,6 +30,6 @@ def fold_stored_text(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("instructions", "0012_tokens_and_search")]
+    dependencies = [("instructions", "0013_tokens_and_search")]
 
     operations = [migrations.RunPython(fold_stored_text, migrations.RunPython.noop)]
