@@ -28,17 +28,21 @@ def import_site(request: HttpRequest) -> HttpResponse:
     offered = None
     if request.method == "POST":
         with showing_refusals(request):
-            if agreed := request.POST.get("agreed"):
-                definition = keeping.imported(agreed)
+            agreed = request.POST.get("agreed", "")
+            definition = keeping.imported(agreed) if agreed else keeping.imported(_uploaded(request), name)
+            keeping.check(definition, replace=replace)
+            if agreed:
                 keeping.keep(definition, replace=replace, actor=actor_of(request))
                 messages.success(request, f"{definition.label} is imported. Switch it on in the popup, and check it.")
                 return redirect("console:sites")
-            if not (file := request.FILES.get("file")):
-                raise Invalid("no_file", "Choose the file of an exported site.")
-            definition = keeping.imported(files.text_of(file), name)
-            keeping.check(definition, replace=replace)
             offered = {"site": definition, "text": definition.model_dump_json(exclude_unset=True)}
     return show(request, "site_import", "Import a site", offered=offered, name=name, replace=replace)
+
+
+def _uploaded(request: HttpRequest) -> str:
+    if not (file := request.FILES.get("file")):
+        raise Invalid("no_file", "Choose the file of an exported site.")
+    return files.text_of(file)
 
 
 def remove_site(request: HttpRequest, platform: str) -> HttpResponse:

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { sites } from "./support.js";
+import { siteFrom, sites } from "./support.js";
 import { contentScript } from "./support.js";
 
 const { ChatTracker } = contentScript("tracker.js");
@@ -95,5 +95,32 @@ for (const [name, steps, id, keepsKey] of [
       tracker.follow(path, { sending: !requested, empty: step === EMPTIED || !requested, stayed });
     }
     assert.deepEqual([tracker.chat.conversation_id, tracker.chat.page_key === key], [id, keepsKey]);
+  });
+}
+
+const OPENS = Symbol("the person clicks beside the transcript");
+const addresses = { chat: "/#/chat/{id}", chat_pattern: "^/#/chat/(\\w+)$" };
+for (const [name, given, steps, id, keepsKey] of [
+  ["is given an address before its request", addresses, ["/#/chat/a", send(), final()], "a", true],
+  ["is given an address after its answer", addresses, [send(), final(), "/#/chat/a"], "a", true],
+  ["is left for an old chat", addresses, [OPENS, "/#/chat/old"], "old", false],
+  ["is left for an old chat before it has an address", addresses, [send(), OPENS, "/#/chat/old"], "old", false],
+  ["is left for a new one", addresses, [send(), "/#/chat/a", final(), OPENS, "/#/"], null, false],
+  ["has no address, and goes on", {}, [send(), EMPTIED, final(), OPENS, "/", send()], "page-", true],
+  ["has no address, and is emptied", {}, [send(), final(), EMPTIED], null, false],
+  ["has no address, and is left during an answer", {}, [send(), OPENS, EMPTIED], null, false],
+]) {
+  test(`where no traffic names a chat, one that ${name} ${keepsKey ? "keeps" : "gives up"} its key`, () => {
+    const site = siteFrom({ origins: ["https://a.test"], addresses: { ...given, ids_in_traffic: false } });
+    const tracker = new ChatTracker(site, "/");
+    const key = tracker.chat.page_key;
+    let [path, stayed] = ["/", true];
+    for (const step of steps) {
+      if (step === OPENS) stayed = false;
+      else if (typeof step === "object") tracker.take(step);
+      else tracker.follow((path = step === EMPTIED ? path : step), { sending: false, empty: step === EMPTIED, stayed });
+    }
+    const { conversation_id, page_key } = tracker.chat;
+    assert.deepEqual([conversation_id, page_key === key], [id === "page-" ? id + key : id, keepsKey]);
   });
 }

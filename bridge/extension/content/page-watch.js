@@ -60,7 +60,9 @@ conductorScript(({ site, controls, until, askObservers, MARKER, markdown, compos
     static #onPress() {
       const text = composer.text();
       tab.sync();
-      if (!text.trim() || inspection.isBusy()) return;
+      // The last turn of a page that is read stays open for a moment after its Stop button has gone.
+      const isBusy = site.definition.reading?.from_page ? controls.visible("stop") : inspection.isBusy();
+      if (!text.trim() || isBusy) return;
       tab.move = null;
       trials.atSend();
       composer.announceSend();
