@@ -1,5 +1,8 @@
+from functools import partial
+
 from django.contrib import admin
 from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.urls import reverse
 
@@ -18,14 +21,22 @@ REASON_CHARACTERS = 2000
 class ConsentAdmin(RecordAdmin):
     about = "Every question that was put to a person, and its answer."
     when_empty = "Nothing has asked for your approval yet."
-    list_display = ["action", "origin", "answer", "decided_by", "asked"]
+    list_display = ["action", "step", "origin", "answer", "decided_by", "when"]
     list_filter = ["state"]
     action = column("action", markup.code, "title")
     answer = column("answer", markup.pill, "state")
-    asked = column("asked", markup.moment, "created_at")
+    when = column("when", partial(markup.moment, style="exact"), "dated_at")
+    dated_by = "dated_at"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Consent]:
-        return Consent.objects.defer("detail")
+        return Consent.objects.defer("detail").annotate(dated_at=Coalesce("decided_at", "created_at"))
+
+    def step(self, consent: Consent) -> str:
+        return (
+            markup.step_link(consent.subject, f"step {consent.subject}")
+            if consent.kind == "step" and consent.subject
+            else ""
+        )
 
     def page_of(self, row: Consent) -> str:
         return reverse("console:approval", args=[row.pk])

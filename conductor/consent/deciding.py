@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from conductor.consent.models import Consent
+from conductor.consent.subjects import facts_about
 from conductor.db.shortcuts import advance, atomic
 from conductor.errors import Conflict, Invalid
 from conductor.journal import writer as journal
@@ -71,7 +72,7 @@ def ask(kind: str, subject: object, request: ConsentRequest, *, conversation: in
         choices=[asdict(choice) | {"detail": make_visible(choice.detail)} for choice in request.choices],
         expires_at=timezone.now() + timedelta(seconds=settings.CONSENT_SECONDS),
     )
-    record_change("consent.asked", consent, conversation=conversation, kind=kind)
+    record_change("consent.asked", consent, conversation=conversation, **facts_about(consent))
     return consent
 
 
@@ -126,6 +127,7 @@ def _refuse(consent: Consent, state: str, actor: str, **changes: Any) -> None:
 def _decide(consent: Consent, state: str, actor: str, **details: Any) -> None:
     conversation = kinds[consent.kind].lock(consent)
     details |= {"decided_at": timezone.now(), "decided_by": actor}
+    details["facts"] = facts_about(consent) | details.get("facts", {})
     if not transition(consent, expected=State.PENDING, to=state, actor=actor, conversation=conversation, **details):
         consent.refresh_from_db(fields=["state"])
         raise Conflict("already_decided", f"This consent is no longer pending: it is {consent.state}.")
