@@ -35,7 +35,7 @@ def code(text: str, most: int = 120) -> SafeString:
 
 def excerpt(text: str, row: models.Model | None = None, name: str = "") -> SafeString:
     """A block of text. A long one is cut, and links to `name` among the `plain_texts` of the row's admin."""
-    block = format_html('<pre class="c-text">{}</pre>', visible(text[:SHOWN_CHARACTERS]))
+    block = format_html('<pre class="c-text" tabindex="0">{}</pre>', visible(text[:SHOWN_CHARACTERS]))
     if len(text) <= SHOWN_CHARACTERS:
         return block
     link = format_html(' <a class="c-link" href="{}">Open the whole text</a>', row_url(row, name)) if row else ""

@@ -73,4 +73,4 @@ class InstructionAdmin(ChatRecordAdmin):
         return markup.visible(step.tool if step.target == "conductor" else step)
 
     def summary(self, step: Instruction) -> str:
-        return markup.code(line) if (line := summarize(step)) else ""
+        return markup.code(line) if (line := summarize(step)) else self.empty_value_display

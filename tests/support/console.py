@@ -22,12 +22,12 @@ class Console(requests.Session):
         assert response.status_code == 200, (path, response.status_code)
         return response
 
-    def submit(self, path, **fields):
+    def submit(self, path, /, **fields):
         """Post a form, and return the page that it leads to."""
         fields["csrfmiddlewaretoken"] = self.cookies["conductor_csrf"]
         response = self.post(self.root + path, fields, timeout=60)
         assert response.status_code == 200, (path, response.status_code)
         return response
 
-    def act(self, path, **fields):
+    def act(self, path, /, **fields):
         return text_of(self.submit(path, **fields))
