@@ -31,7 +31,7 @@ ROWS = 8
 
 def dashboard(request: HttpRequest) -> HttpResponse:
     may = request.user.has_perm
-    context = attention.needs(request, most_cards=CARDS) | {
+    context: dict[str, Any] = attention.needs(request, most_cards=CARDS) | {
         "paused": holds.everything_is_paused(),
         "workers": processes.alive().order_by("node", "pk"),
         "offline": [node for node, online in survey() if not online],

@@ -42,7 +42,7 @@ class ChatRecordAdmin(RecordAdmin):
     time_field = "created_at"
     unlisted: tuple[str, ...] = ()
     """Large fields that the list does not read."""
-    list_filter = ["state"]
+    list_filter: list[Any] = ["state"]
     outcome = column("state", markup.pill, "state")
     chat = column("conversation", link_to, "conversation")
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.console import Console, text_of
 from tests.support.server import block, blocks
 
 pytestmark = [pytest.mark.slow, pytest.mark.deployment, pytest.mark.sqlite]
@@ -44,6 +45,7 @@ def test_an_embedded_installation_moves_to_postgresql_whole(start_server, postgr
 
     assert [server.call("GET", path) for path in paths] == before
     assert server.api("GET", f"/artifacts/{done['instructions'][0]['artifacts'][0]['key']}").content == data
+    assert "made added" in text_of(Console(server).page("search/?q=TEE+Made"))
     assert server.submit(text, assistant_message_id="m1")["duplicate"]
     assert server.call("POST", "/policy-rules", {"effect": "ask", "tool": "exec"})["id"] == last["id"] + 1
     assert server.call("POST", f"/messages/{done['id']}/undo")["restored"] == ["made"]

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import require_sandbox
+from tests.support.console import Console, text_of
 from tests.support.server import Server, block, blocks
 
 STORED = sorted((Path(__file__).parent / "stored").glob("*.sql"))
@@ -85,6 +86,31 @@ def test_looking_is_free_with_the_rules_that_the_first_release_stored(unstarted)
     steps = server.submit(blocks("exec::pwd", "exec::cd . && sed -n 2p a"))["instructions"]
     assert [step["result"] for step in steps] == [f"{server.workspace}\n", "second\n"]
     assert server.submit(block("exec::touch b"), wait=0)["state"] == "waiting"
+
+
+def test_what_was_stored_is_found_and_those_who_approved_keep_every_choice(unstarted):
+    unstarted.home.mkdir()
+    with database_of(unstarted) as database:
+        database.executescript(STORED[0].read_text())
+        database.executescript(
+            """INSERT INTO auth_group (id, name) VALUES (70, 'deciders'), (71, 'others');
+            INSERT INTO auth_user (id, username, password, is_superuser, is_staff, is_active, date_joined, first_name,
+                last_name, email) VALUES (70, 'kim', '!', 0, 1, 1, '2026-01-01', '', '', '');
+            INSERT INTO auth_group_permissions (group_id, permission_id)
+                SELECT 70, id FROM auth_permission WHERE codename = 'decide_consent';
+            INSERT INTO auth_user_user_permissions (user_id, permission_id)
+                SELECT 70, id FROM auth_permission WHERE codename = 'decide_consent';"""
+        )
+    console = Console(unstarted.start())
+    assert "exec echo größe 你好" in text_of(console.page("search/?q=GRÖSSE+你"))
+    rows = rows_of(unstarted)
+    assert rows["instructions_change"]
+    for change in rows["instructions_change"]:
+        assert "Changed files" in console.page("search/", params={"q": change["path"].upper()}).text
+    [widen] = [one["id"] for one in rows["auth_permission"] if one["codename"] == "widen_consent"]
+    assert [one["group_id"] for one in rows["auth_group_permissions"] if one["permission_id"] == widen] == [70]
+    assert [one["user_id"] for one in rows["auth_user_user_permissions"] if one["permission_id"] == widen] == [70]
+    assert {"Watchers", "Approvers"} < {group["name"] for group in rows["auth_group"]}
 
 
 def test_a_stored_default_is_no_setting_and_a_chosen_length_stays(unstarted):

@@ -151,7 +151,7 @@ def _store_message(plan: Plan, conversation: Conversation, problems: list[Proble
 def _store_steps(message: Message, planned: list[PlannedStep]) -> None:
     steps = [insert(_row_of(message, step)) for step in planned]
     for step in steps:
-        insert(StepWords(step.pk, words_of(step.target, step.tool, step.params, step.declared_uses)))
+        insert(StepWords(step=step, folded=words_of(step.target, step.tool, step.params, step.declared_uses)))
     if message.errors:
         for step in steps:
             journal.record(f"step.{step.state}", step, conversation=message.conversation_id, tool=step.tool)
