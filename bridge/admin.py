@@ -4,4 +4,6 @@ import bridge.browsers.admin
 import bridge.cycles.admin
 import bridge.deliveries.admin
 import bridge.rounds.admin
+import bridge.rounds.roles.admin
+import bridge.tasks.admin
 import bridge.threads.admin  # noqa: F401

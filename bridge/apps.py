@@ -11,14 +11,19 @@ class BridgeConfig(AppConfig):
         from bridge.browsers import connections, editing, shipped, sites
         from bridge.checks.running import sweep_checks
         from bridge.consultations import results as consultations
+        from bridge.consultations.role_target import role_targets
         from bridge.consultations.target import chat_targets, target_names
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
         from bridge.deliveries.undelivered import undelivered_section
         from bridge.handover.history import last_successor
         from bridge.rounds import advancing as rounds
-        from bridge.rounds import consents, erasing, states
+        from bridge.rounds import batches, consents, erasing, states
+        from bridge.rounds.roles import assigning, availability, falling_over
         from bridge.rounds.status import rounds_section
+        from bridge.tasks import advancing as pool
+        from bridge.tasks import erasing as pool_erasing
+        from bridge.tasks.status import pool_section
         from bridge.threads.binding import clear_unbound
         from conductor.access import tokens
         from conductor.consent import deciding
@@ -32,11 +37,16 @@ class BridgeConfig(AppConfig):
         from instructions.targets import registry
 
         deciding.kinds[consents.KIND] = rounds.ROUND_CONSENT
+        deciding.kinds[consents.BATCH_KIND] = batches.BATCH_CONSENT
+        batches.decided.add(pool.follow_batch)
+        falling_over.member_wanted.add(assigning.assign_after_commit)
         registry.providers.add(chat_targets)
+        registry.providers.add(role_targets)
         joining.other_targets.add(target_names)
         advancing.settled.add(outbox.deliver_reply)
         cancelling.deferred_cancelled.add(consultations.cancel_rounds)
         tokens.revoked.add(rounds.kill_revoked)
+        tokens.revoked.add(pool.kill_revoked)
         tokens.revoked.add(cycles.stop_revoked)
         binding.unbound.add(clear_unbound)
         holds.changed.add(connections.wake_browser_of)
@@ -46,6 +56,8 @@ class BridgeConfig(AppConfig):
         recording.carried_on_by.add(last_successor)
         states.ended.add(cycles.follow_round)
         states.ended.add(consultations.follow_round)
+        states.ended.add(availability.note_answer)
+        states.ended.add(pool.follow_round)
         facts.vocabulary.update(
             platform=frozenset(sites.PLATFORMS),
             transport=shipped.transports(),
@@ -56,10 +68,15 @@ class BridgeConfig(AppConfig):
         upkeep.sweep.add(consultations.sweep_consultations)
         upkeep.sweep.add(erasing.erase_collected)
         upkeep.prune.add(erasing.prune_rounds)
+        upkeep.sweep.add(pool.advance_pool)
+        upkeep.sweep.add(pool_erasing.erase_collected)
+        upkeep.prune.add(pool_erasing.prune_tasks)
         upkeep.sweep.add(sweep_checks)
         upkeep.prune.add(outbox.prune_deliveries)
         erasing.spare_unfinished()
+        pool_erasing.spare_unfinished()
         outbox.spare_unsent()
+        status.sections.add(pool_section)
         status.sections.add(rounds_section)
         status.sections.add(undelivered_section)
 

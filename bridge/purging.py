@@ -5,7 +5,9 @@ from bridge.browsers.sites import PLATFORMS
 from bridge.checks.models import SiteCheck
 from bridge.deliveries.models import Alteration, Delivery
 from bridge.handover.models import Handover, HandoverRequest
-from bridge.rounds.models import Cycle, HostRule, Orphan, Round, Thread
+from bridge.rounds.models import Batch, Cycle, HostRule, Orphan, Round, Thread, Wall
+from bridge.rounds.roles.models import Role
+from bridge.tasks.models import Task
 from conductor.privacy.purging import Holdings
 
 
@@ -13,6 +15,7 @@ def holdings() -> Holdings:
     return Holdings(
         content=[
             Alteration,
+            Batch,
             Browser,
             Cycle,
             Delivery,
@@ -22,9 +25,11 @@ def holdings() -> Holdings:
             Presence,
             Round,
             SiteCheck,
+            Task,
             Thread,
+            Wall,
         ],
-        setup=[HostRule, Site],
+        setup=[HostRule, Role, Site],
         # What hosts have saved, and the temporary files that a crash while saving leaves behind.
         files=[f"hosts/*/{'[0-9a-f]' * 32}.json", f"hosts/*/tmp{'?' * 8}"],
         finish=_finish,
@@ -34,12 +39,17 @@ def holdings() -> Holdings:
 def _finish(everything: bool) -> list[str]:
     """Clear what browsers reported about sites, and return notes on what stays."""
     # A report can create a Site row under any name. Only known sites, and those that a person has set up, are kept.
-    defaults = {name: getattr(Site(), name) for name in ("selectors", "send_gap_ms", "typed_characters")}
+    defaults = {
+        name: getattr(Site(), name) for name in ("selectors", "send_gap_ms", "typed_characters", "tasks_at_once")
+    }
     Site.objects.exclude(platform__in=PLATFORMS).filter(definition__isnull=True, **defaults).delete()
     Site.objects.update(unreadable_transport="", unreadable_at=None)
     outbox = (
         "Answers that a browser has not yet passed on are in its extension's outbox. Removing the extension deletes it."
     )
+    notes = []
     if count := HostRule.objects.count():
-        return [f"Hosts' rules stay ({count}), each with the path of its folder.", outbox]
-    return [outbox]
+        notes.append(f"Hosts' rules stay ({count}), each with the path of its folder.")
+    if count := Role.objects.count():
+        notes.append(f"Roles stay ({count}), with their instructions. One whose workspace is forgotten now has none.")
+    return [*notes, outbox]

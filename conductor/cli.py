@@ -13,7 +13,7 @@ GROUPS = {
     "Start": ("serve", "browser", "console", "status", "preview"),
     "Steer a chat's work": ("approvals", "approve", "deny", "cancel", "pause", "resume", "handover", "run"),
     "Review and take back": ("log", "diff", "undo", "redo"),
-    "Ask a chat": ("ask", "cycle", "mcp", "pi", "bind", "unbind", "kill", "orphan"),
+    "Ask a chat": ("ask", "cycle", "role", "tasks", "mcp", "pi", "bind", "unbind", "kill", "orphan"),
     "Set up": ("workspace", "targets", "extension", "pair", "token", "service"),
     "Check and clean up": ("doctor", "site", "debug", "purge"),
     "Run a cluster": ("worker", "transfer"),
@@ -23,6 +23,7 @@ GROUPS = {
 # `doctor` sets it up itself, to report it if that fails.
 CLIENT_COMMANDS = frozenset(
     {"approvals", "approve", "cancel", "deny", "doctor", "pause", "resume", "run", "status", "undo"}
+    | {"role", "tasks"}
     | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "site", "unbind"}
     | {"diff", "handover", "log", "preview", "redo"}
 )

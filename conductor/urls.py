@@ -18,6 +18,8 @@ for subject in (
     "bridge.relay.handover_api",
     "bridge.relay.jobs_api",
     "bridge.rounds.api",
+    "bridge.rounds.roles.api",
+    "bridge.tasks.api",
     "bridge.cycles.api",
     "bridge.threads.api",
     "bridge.deliveries.api",

@@ -62,7 +62,7 @@ class SiteAdmin(ConsoleAdmin):
     journalled_by_use_cases = True
     nobody_may = ("delete",)
     form = SiteForm
-    settings = ["platform", "send_gap_ms", "typed_characters"]
+    settings = ["platform", "send_gap_ms", "typed_characters", "tasks_at_once"]
     fieldsets = [
         (None, {"fields": settings}),
         (

@@ -16,6 +16,7 @@ class SiteIn(Schema):
     selectors: dict[Name, list[Note]] | None = None
     send_gap_ms: int | None = None
     typed_characters: int | None = None
+    tasks_at_once: int | None = None
     definition: dict[str, Any] | None = None
 
 
@@ -35,6 +36,7 @@ class SiteOut(Schema):
     selectors: dict[str, list[str]]
     send_gap_ms: int
     typed_characters: int
+    tasks_at_once: int
     budget: BudgetOut
     warning: str
     failures: list[str]

@@ -88,6 +88,11 @@ class Site(models.Model):
         validators=[MinValueValidator(LEAST_BUDGET), MaxValueValidator(MOST_BUDGET)],
         help_text="The longest turn that is typed. Leave it empty, and Conductor finds what the site takes.",
     )
+    tasks_at_once = models.PositiveIntegerField(
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(10)],
+        help_text="How many rounds the site may have under way before roles and the task pool count it as busy.",
+    )
     learned_characters = models.PositiveIntegerField(
         null=True, blank=True, editable=False, help_text="The budget since the site refused or cut a turn."
     )

@@ -26,8 +26,13 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
         ("Sites", "language", "bridge.site"),
         ("MCP servers", "hub", "instructions.mcpserver"),
     ],
+    "Team": [
+        ("Roles", "groups", "bridge.role"),
+        ("Task board", "view_kanban", "board", "bridge.view_task"),
+    ],
     "Local agents": [
         ("Rounds", "sync_alt", "bridge.round"),
+        ("Tasks", "checklist", "bridge.task"),
         ("Cycles", "cycle", "bridge.cycle"),
         ("Threads", "tag", "bridge.thread"),
         ("Orphans", "link_off", "bridge.orphan"),

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_http_methods
 
 from bridge.console import (
     attention,
+    board,
     dashboard,
     handover,
     live_updates,
@@ -50,6 +51,9 @@ urlpatterns = [
     page("bridge/site/import/", site_files.import_site, "import_site", READ + WRITE),
     page("bridge/site/export/<slug:platform>/", site_files.export_site, "export_site"),
     page("bridge/site/remove/<slug:platform>/", site_files.remove_site, "remove_site", WRITE),
+    page("board/", board.board, "board"),
+    page("board/try-sites/", board.try_sites, "try_sites", WRITE),
+    page("bridge/task/<int:pk>/", board.task, "task"),
     page("checks/", sites.check, "check", WRITE),
     page("checks/<int:pk>/stop/", sites.stop, "stop_check", WRITE),
     page("instructions/policyrule/try/", trying.try_rules, "try_rules", READ + WRITE),

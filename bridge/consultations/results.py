@@ -7,13 +7,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from bridge.rounds import states
-from bridge.rounds.advancing import advance_rounds, kill_round
+from bridge.rounds.advancing import advance_rounds, kill_round, lock_round
 from bridge.rounds.erasing import note_collected
 from bridge.rounds.models import ACTIVE, Round
 from bridge.rounds.status import is_substituted, status_of
 from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
-from instructions.conversations.lookup import lock
 from instructions.pipeline.models import Instruction
 from instructions.pipeline.stages.finish import finish_step
 from instructions.tools.base import Result
@@ -44,10 +43,9 @@ def sweep_consultations() -> None:
 @atomic
 def _give_up_if_blocked(round: Round) -> None:
     """No host shows such a round to the person, and it holds up the asking chat and the other chats' answers."""
-    lock(round.conversation_id)
-    round.refresh_from_db()
+    lock_round(round)
     status = status_of(round)
-    if status.waiting_for in ("person", "browser"):
+    if status.waiting_for in ("person", "browser", "member"):
         states.fail(round, "unattended", status.error or "")
         advance_rounds(round.conversation_id)
 
@@ -65,7 +63,9 @@ def _conclude(step_id: int) -> None:
 
 def _section(round: Round) -> str:
     who = f"{round.conversation.platform} ({round.model})" if round.model else round.conversation.platform
+    if round.role:
+        who = f"{who}, as {round.role}," if round.has_member else round.role
     if round.state != Round.State.ANSWERED:
         return f"## {who} did not answer\n{round.error}"
     note = f", in place of {round.requested_model}," if is_substituted(round.requested_model, round.model) else ""
-    return f"## {who}{note} answers\n{round.reply}"
+    return f"## {who.removesuffix(',') if note else who}{note} answers\n{round.reply}"

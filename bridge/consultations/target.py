@@ -10,7 +10,7 @@ from bridge.browsers.connections import connected
 from bridge.browsers.platforms import switched_on
 from bridge.browsers.sites import defined_sites
 from bridge.rounds import asking
-from bridge.rounds.models import Thread
+from bridge.rounds.models import STARTED, Round, Thread
 from conductor.db.fields import Name, explain
 from conductor.db.shortcuts import atomic
 from conductor.errors import Refusal
@@ -48,7 +48,7 @@ class ChatTarget(Target):
         self.name = name
         self.workspace = reach.workspace
         self._reach = reach
-        self._params = AskSeveralParams if name == SEVERAL else AskOneParams
+        self._params: type[AskParams] = AskSeveralParams if name == SEVERAL else AskOneParams
         whom = "several web chats at once" if name == SEVERAL else f"{name}, in a conversation of its own,"
         self.summary = f"`ask` puts a question to {whom} and waits for the answer"
         self._example = f"@{name}::{ASK}::What could go wrong with this plan? …"
@@ -88,14 +88,16 @@ class ChatTarget(Target):
     @atomic
     def _start(self, ask: asking.Ask, params: dict[str, Any], step: StepContext) -> None:
         caller = lock(step.conversation_id)
-        platforms = self._platforms(params, caller)
         # A step with no process waits without a worker, and is not interrupted when this process dies.
         if not Instruction.objects.filter(pk=step.id, cancelled=False).update(process=None):
             raise ToolError("The person stopped it before anything was asked.")
-        for platform in platforms:
+        self._add_rounds(ask, params, caller, step.id)
+
+    def _add_rounds(self, ask: asking.Ask, params: dict[str, Any], caller: Conversation, step_id: int) -> None:
+        for platform in self._platforms(params, caller):
             known = Thread.objects.filter(caller=caller, conversation__platform=platform).first()
             thread = asking.thread_for(known.name if known else f"chat/{platform}/{uuid.uuid4()}", platform, caller)
-            asking.add_round(ask, thread, step_id=step.id)
+            asking.add_round(ask, thread, step_id=step_id)
 
     def _check(self, params: dict[str, Any]) -> list[str]:
         try:
@@ -109,9 +111,7 @@ class ChatTarget(Target):
         return []
 
     def _platforms(self, params: dict[str, Any], asker: Conversation) -> list[str]:
-        callers = _platforms_above(asker)
-        if len(callers) >= MOST_DEPTH:
-            raise ToolError(f"Chats may ask one another only {MOST_DEPTH} deep. Answer with what you have.")
+        callers = callers_of(asker)
         known = switched_on()
         others = [platform for platform in known if platform not in (asker.platform, *callers)]
         wanted = (params.get("chats") or others) if self.name == SEVERAL else [self.name]
@@ -132,7 +132,19 @@ def target_names() -> list[str]:
     return [*(site.platform for site in defined_sites()), SEVERAL]
 
 
+def callers_of(asker: Conversation) -> list[str]:
+    """The platforms that a chat may not ask, since they are asking it. Raises ToolError if it may ask none at all."""
+    callers = _platforms_above(asker)
+    if len(callers) >= MOST_DEPTH:
+        raise ToolError(f"Chats may ask one another only {MOST_DEPTH} deep. Answer with what you have.")
+    return callers
+
+
 def _platforms_above(conversation: Conversation) -> list[str]:
     """The platforms of the chat that consults this one, of the chat that consults that, and so on."""
     thread = Thread.objects.filter(conversation=conversation).select_related("caller").first()
-    return [thread.caller.platform, *_platforms_above(thread.caller)] if thread and thread.caller else []
+    caller = thread and thread.caller
+    if thread and not caller:  # a role's thread may serve many chats, one round at a time
+        asked = Round.objects.filter(conversation=conversation, state__in=STARTED).exclude(step=None)
+        caller = Conversation.objects.filter(pk__in=asked.values("step__message__conversation")).first()
+    return [caller.platform, *_platforms_above(caller)] if caller else []

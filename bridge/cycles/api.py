@@ -7,7 +7,7 @@ from ninja import Router
 from pydantic import BaseModel, Field
 
 from bridge.cycles import advancing
-from bridge.rounds.api import Page, RoundIn, RoundOut, Window, list_page, when_to_answer
+from bridge.rounds.api import AskIn, Page, RoundOut, Window, list_page, when_to_answer
 from bridge.rounds.erasing import note_collected
 from bridge.rounds.models import CYCLING, Cycle, Round
 from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of, token_of
@@ -19,7 +19,7 @@ from conductor.web.rest import Wait
 router = Router(tags=["rounds"])
 
 
-class CycleIn(RoundIn):
+class CycleIn(AskIn):
     max_rounds: int = Field(10, ge=1, le=1000)
 
 

@@ -8,6 +8,7 @@ from bridge.deliveries import outbox
 from bridge.deliveries.models import IN_FLIGHT, TOO_LONG, UNKNOWN_SITE, UPLOAD_FAILED, Delivery
 from bridge.rounds import consents, envelopes, recovery, states, unknown_site
 from bridge.rounds.models import ACTIVE, STARTED, TEXT_FIELDS, AnswerState, Orphan, Round, Thread
+from bridge.rounds.roles import falling_over
 from conductor.consent import deciding
 from conductor.consent.models import Consent
 from conductor.db.prepared import prepared
@@ -45,6 +46,8 @@ def advance_rounds(conversation_id: int) -> None:
             _start(round)
         else:
             _follow(round)
+        if round.conversation_id != conversation_id:  # it has fallen over to another member of its role
+            continue
         if round.state in STARTED:
             recovery.find_browser(conversation)
         if round.state in ACTIVE:
@@ -72,8 +75,7 @@ def sweep_rounds() -> None:
 @atomic
 def kill_round(round: Round, *, actor: str) -> None:
     """Stop a round at any point. One that has ended stays as it is."""
-    lock(round.conversation_id)
-    round.refresh_from_db()
+    lock_round(round)
     states.kill(round, actor=actor)
     advance_rounds(round.conversation_id)
 
@@ -82,6 +84,14 @@ def kill_revoked(actor: str) -> None:
     """Kill the rounds whose token has been revoked. The newest goes first, so that none starts meanwhile."""
     for round in Round.objects.filter(state__in=ACTIVE, token__revoked_at__isnull=False).order_by("-pk"):
         kill_round(round, actor=actor)
+
+
+def lock_round(round: Round) -> None:
+    """Lock the round's conversation, and read the round again. A role's round may move to another during the wait."""
+    locked = None
+    while locked != round.conversation_id:
+        locked = lock(round.conversation_id).pk
+        round.refresh_from_db()
 
 
 def ask_again_as_file(round: Round, envelope: Delivery) -> bool:
@@ -93,7 +103,8 @@ def ask_again_as_file(round: Round, envelope: Delivery) -> bool:
     files = [file for file in round.attachments if file not in uploaded]
     kept = {"opens_tab": True, "model": envelope.model, "created_at": envelope.created_at}
     again = outbox.enqueue(round.conversation_id, body, files, **kept)
-    changes = {"attachments": round.attachments, "answer_state": AnswerState.EXPECTED}
+    was_cut = round.was_cut or envelope.state == Delivery.State.SENT
+    changes = {"attachments": round.attachments, "answer_state": AnswerState.EXPECTED, "was_cut": was_cut}
     states.move(round, Round.State.SENDING, delivery=again, **changes)
     outbox.move(envelope, (Delivery.State.FAILED,), Delivery.State.DROPPED, journal.SYSTEM, TOO_LONG)
     # Erasing the round's text reaches only its present envelope.
@@ -106,6 +117,11 @@ def _start(round: Round) -> None:
     # The results of earlier blocks go first, or their answer could be taken for this round's.
     busy = Message.objects.filter(conversation=conversation, settled_at=None, source=Message.Source.BROWSER)
     if open_orphans(conversation.pk).exists() or busy.exists() or not consents.obtain(round):
+        return
+    if round.lacks_member:
+        if not round.is_permitted:
+            Round.objects.filter(pk=round.pk).update(is_permitted=True)
+            falling_over.member_wanted()
         return
     binding = binding_of(conversation)
     if binding is None or (round.workspace_id and round.workspace_id != binding.workspace_id):
@@ -122,6 +138,8 @@ def _start(round: Round) -> None:
 
 def _follow(round: Round) -> None:
     turn = round.turn()
+    if round.role and turn and falling_over.fall_over(round, turn):
+        return
     if round.message_id and Message.objects.filter(pk=round.message_id, stale=True).exists():
         states.fail(round, "no_reply")
     elif turn is None:

@@ -4,6 +4,7 @@ import base64
 import mimetypes
 import posixpath
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, Generic, TypeVar
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from bridge.rounds.advancing import kill_round
 from bridge.rounds.asking import Ask, File, ask_round
 from bridge.rounds.erasing import note_collected
 from bridge.rounds.models import ACTIVE, Round, TextState
+from bridge.rounds.roles.asking import ask_role
 from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of, token_of
 from conductor.access.models import Token
 from conductor.db.fields import MaybeName, Name, RawText, storable
@@ -52,6 +54,7 @@ def _decoded(value: Any) -> bytes:
         raise ValueError("it must be base64") from None
 
 
+TaskText = Annotated[RawText, AfterValidator(_not_blank)]
 LocalPath = Annotated[str, Field(max_length=4096), AfterValidator(_absolute)]
 
 
@@ -66,8 +69,8 @@ class AttachmentIn(BaseModel):
         return File(self.name, media_type, self.data, self.path or "")
 
 
-class RoundIn(BaseModel):
-    task: Annotated[RawText, AfterValidator(_not_blank)]
+class AskIn(BaseModel):
+    task: TaskText
     thread: MaybeName = None
     platform: MaybeName = None
     model: MaybeName = None
@@ -79,10 +82,19 @@ class RoundIn(BaseModel):
     workspace: MaybeName = Field(None, description="A workspace that the chat may read for itself.")
 
     def ask(self, token: Token) -> Ask:
-        given = {name: getattr(self, name) or "" for name in RoundIn.model_fields if name != "attachments"}
+        given = {name: getattr(self, name) or "" for name in AskIn.model_fields if name != "attachments"}
         return Ask(
             actor=token.actor, token_id=token.pk, files=tuple(one.file() for one in self.attachments or ()), **given
         )
+
+
+class RoundIn(AskIn):
+    role: MaybeName = Field(None, description="Ask this role's first free member, in place of a thread or a site.")
+
+
+class PassedOver(BaseModel):
+    platform: str
+    reason: str
 
 
 class RoundOut(BaseModel):
@@ -104,6 +116,8 @@ class RoundOut(BaseModel):
     consent_id: int | None
     approve_url: str | None
     erased: bool
+    role: str | None
+    passed_over: list[PassedOver]
 
     @classmethod
     def of(cls, round: Round, request: HttpRequest) -> "RoundOut":
@@ -128,6 +142,8 @@ class RoundOut(BaseModel):
             recoveries=round.recoveries,
             approve_url=request.build_absolute_uri(reverse("console:approvals")) if now.consent_id else None,
             erased=erased,
+            role=round.role or None,
+            passed_over=round.passed_over,
             **vars(now),
         )
 
@@ -173,7 +189,8 @@ def when_to_answer(through_consent: bool) -> Callable[[RoundOut], bool]:
 @router.post("/rounds", auth=WAITING_SCRIPTS, response=RoundOut)
 async def create_round(request: HttpRequest, payload: RoundIn, wait: Wait = 0) -> RoundOut:
     """Ask a web chat. Without `thread`, a new thread is made."""
-    round = await in_thread(ask_round, payload.ask(token_of(request)))
+    ask = replace(payload.ask(token_of(request)), role=payload.role or "")
+    round = await in_thread(ask_role if ask.role else ask_round, ask)
     return await get_round(request, round.key, wait)
 
 

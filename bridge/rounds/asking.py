@@ -50,6 +50,7 @@ class Ask:
     folder: str = ""
     workspace: str = ""
     token_id: int | None = None
+    role: str = ""
 
     @property
     def digest(self) -> str:
@@ -81,7 +82,8 @@ def earlier_round(ask: Ask, *, cycle: bool) -> Round | None:
     lock_name("round", ask.idempotency_key)
     round = Round.objects.exclude(idempotency_key="").filter(idempotency_key=ask.idempotency_key).first()
     if round and (
-        round.task_digest != ask.digest or ask.thread not in ("", round.thread) or cycle != bool(round.cycle)
+        (round.task_digest, round.role, bool(round.cycle)) != (ask.digest, ask.role, cycle)
+        or ask.thread not in ("", round.thread)
     ):
         raise Conflict("idempotency_conflict", "This idempotency key has been used for another task or thread.")
     return round
@@ -104,6 +106,7 @@ def add_round(ask: Ask, thread: Thread, **links: Any) -> Round:
         paths=[file.path for file in ask.files],
         requested_model=ask.model,
         workspace=find_workspace(ask.workspace) if ask.workspace else None,
+        role=ask.role,
         host=ask.host,
         folder=ask.folder,
         actor=ask.actor,

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from bridge.rounds.models import HostRule, Round
+from bridge.rounds.models import Batch, HostRule, Round
 from conductor.consent import deciding
 from conductor.consent.deciding import ONCE, Choice, ConsentRequest
 from conductor.consent.models import Consent
@@ -13,10 +13,12 @@ from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
 from conductor.text.counting import counted
 from instructions.conversations.lookup import binding_of
+from instructions.conversations.models import Binding
 from instructions.policy.secret_files import is_likely_secret
 from instructions.workspaces.models import Workspace
 
 KIND = "round"
+BATCH_KIND = "batch"
 ALWAYS = "always"
 SHOWN_CHARACTERS = 2000
 
@@ -43,15 +45,24 @@ class Needs(NamedTuple):
 
 
 def needs_of(round: Round) -> Needs:
-    binding = binding_of(round.conversation)
+    bindings = _members_bindings(round) if round.role else [binding_of(round.conversation)]
     files = zip(round.attachments, round.paths, strict=True)
-    is_open = binding and binding.workspace_id == round.workspace_id
+    is_open = all(binding and binding.workspace_id == round.workspace_id for binding in bindings)
     uploads = [Upload(file["name"], file["size"], path) for file, path in files]
-    return Needs(binding is None, uploads, None if is_open else round.workspace)
+    return Needs(None in bindings, uploads, None if is_open else round.workspace)
+
+
+def _members_bindings(round: Round) -> list[Binding | None]:
+    threads = (member["thread"] for member in round.members)
+    return [Binding.objects.filter(conversation__thread__name=thread).first() for thread in threads]
 
 
 def obtain(round: Round) -> bool:
     """Return whether the round may start, using up its grant. If nobody has been asked yet, ask."""
+    if round.is_permitted:
+        return True
+    if round.batch:
+        return round.batch.state == Batch.State.ALLOWED
     needs = needs_of(round)
     if round.consent and needs.workspace and round.consent.digest != _digest(round, needs):
         # The chat has lost this workspace since the person was asked, so ask again and name it this time.
@@ -67,6 +78,16 @@ def obtain(round: Round) -> bool:
         round.consent = deciding.ask(KIND, round.pk, _consent_request(round, needs), conversation=round.conversation_id)
         round.save(update_fields=["consent"])
     return False
+
+
+def excerpt(text: str, most: int = SHOWN_CHARACTERS) -> str:
+    """As much of a text as a consent shows."""
+    more = len(text) - most
+    return f"{text[:most]}… and {more:,} more characters" if more > 0 else text
+
+
+def sites_in_words(members: list[dict[str, str]]) -> str:
+    return " or ".join(dict.fromkeys(member["platform"] for member in members))
 
 
 def save_rule(round: Round, *, actor: str) -> None:
@@ -98,7 +119,7 @@ def _is_inside(path: str, folder: str) -> bool:
 
 
 def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
-    platform, count = round.conversation.platform, len(needs.uploads)
+    platform, count = sites_in_words(round.members) or round.conversation.platform, len(needs.uploads)
     acts = {
         f"open a new {platform} conversation": needs.opening,
         f"upload {counted(count, 'file')} to {platform}": count,
@@ -108,11 +129,10 @@ def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
     lines = [file.describe() for file in needs.uploads]
     if needs.workspace:
         lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
-    for label, text in (("Task", round.task), ("Context", round.context)):
-        if (more := len(text) - SHOWN_CHARACTERS) > 0:
-            lines.append(f"{label}: {text[:SHOWN_CHARACTERS]}… and {more:,} more characters")
-        elif text:
-            lines.append(f"{label}: {text}")
+    texts = {f"Role {round.role}": round.role_instructions, "Task": round.task, "Context": round.context}
+    for label, text in texts.items():
+        if text:
+            lines.append(f"{label}: {excerpt(text)}")
     reason = f"This goes to {platform}, under your account."
     if any(file.is_secret for file in needs.uploads):
         reason += " A file that probably holds secrets always asks."

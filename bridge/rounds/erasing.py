@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from bridge.deliveries.models import Delivery
 from bridge.rounds import consents
-from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Orphan, Round, TextState
+from bridge.rounds.models import ACTIVE, CYCLING, Batch, Cycle, Orphan, Round, TextState
 from conductor.consent.models import Consent
 from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
@@ -30,7 +30,7 @@ def erase_collected() -> None:
         return
     due_at = timezone.now() - timedelta(seconds=settings.ROUND_TEXT_SECONDS)
     due = Round.objects.filter(text_state=TextState.COLLECTED, collected_at__lte=due_at)
-    for round in due.exclude(cycle__state__in=CYCLING).only("conversation", "attachments", "delivery")[:BATCH]:
+    for round in due.exclude(cycle__state__in=CYCLING).only("conversation", "attachments", "delivery", "batch")[:BATCH]:
         _erase(round)
 
 
@@ -38,6 +38,7 @@ def spare_unfinished() -> None:
     """Keep what active rounds need, and any conversation with rounds or cycles: deleting it would delete them."""
     spare(Round.objects.all(), "conversation")
     spare(Cycle.objects.all(), "conversation")
+    spare(Round.objects.all(), "batch")
     active = Round.objects.filter(state__in=ACTIVE)
     spare(active, "consent", "delivery", "message", "messages", "message__delivery", "step__message")
 
@@ -49,6 +50,13 @@ def prune_rounds() -> None:
     delete_in_batches(old.filter(text_state=TextState.ERASED, cycle=None))
     old_cycles = past_retention(Cycle.objects.all()).exclude(state__in=CYCLING)
     delete_in_batches(old_cycles.exclude(rounds__text_state__in=(TextState.UNCOLLECTED, TextState.COLLECTED)))
+    delete_in_batches(past_retention(Batch.objects.all()).exclude(consent__state=Consent.State.PENDING))
+
+
+def erase_batch_consent(batch_id: int | None) -> None:
+    """A batch's consent quotes all of its tasks, so it is erased with the first of them."""
+    its_own = Consent.objects.filter(kind=consents.BATCH_KIND, subject=str(batch_id))
+    its_own.exclude(state=Consent.State.PENDING).exclude(detail="").update(detail="")
 
 
 @atomic
@@ -60,6 +68,7 @@ def _erase(round: Round) -> None:
     steps = Instruction.objects.filter(message__in=messages)
     its_own = Q(kind=consents.KIND, subject=str(round.pk))
     Consent.objects.filter(its_own | Q(pk__in=steps.values("consent"))).update(title="(erased)", detail="")
+    erase_batch_consent(round.batch_id)
     span = steps.aggregate(first=Min("started_at"), last=Max("message__settled_at"))
     if span["first"]:
         SeenFile.objects.filter(
@@ -73,6 +82,6 @@ def _erase(round: Round) -> None:
     Artifact.objects.filter(Q(key__in=[file["key"] for file in round.attachments]) | Q(message__in=messages)).delete()
     messages.update(raw_text="", reply="", errors=[])
     # The idempotency key goes too: there is no answer left for a retry to join.
-    blank = {"task": "", "context": "", "reply": "", "idempotency_key": "", "task_digest": ""}
+    blank = dict.fromkeys(["task", "context", "role_instructions", "reply", "idempotency_key", "task_digest"], "")
     Round.objects.filter(pk=round.pk).update(text_state=TextState.ERASED, attachments=[], paths=[], **blank)
     journal.record("round.erased", round, conversation=round.conversation_id)

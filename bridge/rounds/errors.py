@@ -17,6 +17,7 @@ ERRORS = {
     "no_reply": "The chat's blocks had no result to send back, so it will not go on. Ask again.",
     "no_answer": "The task was sent, but no answer came in time. Look at the chat.",
     "unattended": "It needed the person, who did not come in time.",
+    "bad_member": "The thread of one of its role's members cannot be used. Change the role.",
     "empty_answer": "The chat's answer was empty, so there is no task to dispatch.",
 }
 

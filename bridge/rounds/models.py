@@ -1,4 +1,4 @@
-"""Rounds, and the threads and cycles that they belong to."""
+"""Rounds, and the threads, cycles and batches that they belong to."""
 
 import uuid
 
@@ -70,6 +70,42 @@ class Cycle(Fallible):
 CYCLING = (Cycle.State.ASKING, Cycle.State.READY, Cycle.State.DISPATCHED)
 
 
+class Batch(Fallible):
+    """Rounds that one consent covers."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        ALLOWED = "allowed"
+        REFUSED = "refused"
+
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    state = models.CharField(max_length=16, choices=State.choices, default=State.WAITING)
+    consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
+    actor = models.CharField(max_length=255)
+    host = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"batch {self.key.hex[:8]}"
+
+
+class Wall(models.Model):
+    """The login wall, security check or usage limit at which a site last turned a role's round away."""
+
+    platform = models.CharField(max_length=200, unique=True)
+    reason = models.CharField(max_length=32)
+    seen_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"{self.reason} on {self.platform}"
+
+
 class AnswerState(models.TextChoices):
     """What becomes of an answer to a round's turn. The three doubts are also the codes that the round fails with."""
 
@@ -107,6 +143,7 @@ class Round(Fallible):
     thread = models.CharField(max_length=200, db_index=True, help_text="The name that it was asked under.")
     conversation = models.ForeignKey(Conversation, models.CASCADE)
     cycle = models.ForeignKey(Cycle, models.CASCADE, null=True, blank=True, related_name="rounds")
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, blank=True, related_name="rounds")
     step = models.ForeignKey(
         Instruction, models.SET_NULL, null=True, blank=True, related_name="rounds", help_text="The block that asked."
     )
@@ -126,6 +163,15 @@ class Round(Fallible):
     token = models.ForeignKey("conductor.Token", models.SET_NULL, null=True, blank=True, related_name="+")
     idempotency_key = models.CharField(max_length=200, blank=True)
     task_digest = models.CharField(max_length=64, blank=True)
+
+    # The role as it was when the round was asked, since that is what the person agreed to.
+    role = models.CharField(max_length=200, blank=True)
+    role_instructions = models.TextField(blank=True)
+    members = models.JSONField(default=list)
+    passed_over = models.JSONField(default=list, help_text="Each site that turned it away, and its reason.")
+    is_permitted = models.BooleanField(default=False, help_text="Its consent holds for every member.")
+    has_member = models.BooleanField(default=False)
+    was_cut = models.BooleanField(default=False, help_text="A site has had the start of its task.")
 
     consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
     delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, blank=True, help_text="Its envelope.")
@@ -158,6 +204,10 @@ class Round(Fallible):
 
     def __str__(self) -> str:
         return f"round {self.key.hex[:8]}"
+
+    @property
+    def lacks_member(self) -> bool:
+        return bool(self.role) and not self.has_member
 
     def turn(self) -> Delivery | None:
         """The delivery that the chat is to answer next: the task, or else the results of its latest blocks."""

@@ -14,6 +14,7 @@ from bridge.browsers.platforms import connected_for
 from bridge.deliveries.models import UNSENT, Delivery
 from bridge.rounds.advancing import open_orphans
 from bridge.rounds.models import ACTIVE, TEXT_FIELDS, Orphan, Round
+from bridge.rounds.roles.falling_over import members_left
 from conductor.consent.models import Consent
 from conductor.runtime.status import MOST_LISTED
 from instructions.conversations.holds import is_held
@@ -53,12 +54,15 @@ def status_of(round: Round) -> RoundStatus:
     if obstacle := blocked_rounds([round]).get(round):
         return RoundStatus("blocked", "person", *obstacle, consent_id)
     has_turn_to_send = round.state != Round.State.SENT and (turn or not round.message_id)
-    if has_turn_to_send and not connected_for(round.conversation.platform):
+    platforms = [one.platform for one in members_left(round)] if round.lacks_member else [round.conversation.platform]
+    if has_turn_to_send and not any(map(connected_for, platforms)):
         never_offered = not round.message_id and not (turn and turn.attempt)
         state = Round.State.WAITING if never_offered else round.state
         return RoundStatus(state, "browser", "no_browser", NO_BROWSER, consent_id)
     if consent_id:
         return RoundStatus(round.state, "consent", consent_id=consent_id)
+    if round.lacks_member:
+        return RoundStatus(round.state, "member")
     return RoundStatus(round.state, WAITS.get(round.state) or ("delivery" if turn else "steps"))
 
 
@@ -153,7 +157,8 @@ def _is_turn_of(round: Round, delivery: Delivery) -> bool:
 
 def _pending_consent(round: Round) -> int | None:
     steps = Instruction.objects.filter(message=round.message_id or 0).values("consent")
-    its_own = Consent.objects.filter(Q(pk__in=steps) if round.message_id else Q(pk=round.consent_id))
+    to_start = round.batch.consent_id if round.batch else round.consent_id
+    its_own = Consent.objects.filter(Q(pk__in=steps) if round.message_id else Q(pk=to_start))
     return its_own.filter(state=Consent.State.PENDING).order_by("pk").values_list("pk", flat=True).first()
 
 

@@ -8,6 +8,7 @@ from bridge.rounds import states
 from bridge.rounds.advancing import advance_rounds, open_orphans, queue_of
 from bridge.rounds.asking import lock_thread
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Orphan, Round, Thread
+from bridge.tasks.advancing import kill_unstarted
 from conductor.db.shortcuts import atomic, lock_name
 from conductor.journal import writer as journal
 from conductor.runtime.transitions import record_change
@@ -59,11 +60,12 @@ def clear_unbound(conversation_id: int, actor: str) -> None:
 
 
 def kill_threads(name: str | None, *, actor: str) -> int:
-    """Stop the rounds and cycles of the thread with this name or, given None, of all. Return how many there were."""
+    """Stop the rounds and cycles of the thread with this name or, given None, all and the pool. Return how many."""
+    tasks = 0 if name else kill_unstarted(actor=actor)
     busy: list[Any] = [Round.objects.filter(state__in=ACTIVE), Cycle.objects.filter(state__in=CYCLING)]
     sources = [Thread.objects.filter(name=name)] if name else busy
     conversation_ids = {one for rows in sources for one in rows.values_list("conversation", flat=True)}
-    return sum(_stop(one, "killed", actor) for one in conversation_ids)
+    return tasks + sum(_stop(one, "killed", actor) for one in conversation_ids)
 
 
 @atomic

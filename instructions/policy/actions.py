@@ -24,6 +24,8 @@ class Action:
     """What the step says of its command: that it only looks, or that it must write. None leaves that to policy."""
     external: bool = False
     """It runs beyond Conductor's sandbox, as an MCP server's tool does."""
+    recipients: str = ""
+    """Who gets its text, where the target's name does not say. A grant covers no others."""
     terminal: bool = False
     """It starts a job with a terminal."""
     typing: "Typing | None" = None

@@ -1,4 +1,4 @@
-"""A seeded harness: chats and a local agent keep a real server busy while it is killed over and over.
+"""A seeded harness: chats, a local agent and a task pool keep a real server busy while it is killed over and over.
 
 The browser here behaves as the protocol asks and no better: it resends until it is acknowledged, and types a first
 offer without looking.
@@ -38,9 +38,9 @@ def persistently(action, recover=lambda: None):
 class Tab:
     """One conversation: its browser, which is unreliable, and the turns that the site has taken."""
 
-    def __init__(self, server, seed, **binding):
+    def __init__(self, server, seed, platform="chatgpt", **binding):
         self.random = random.Random(seed)
-        self.chat = Relay(server).chat().bind(**binding)
+        self.chat = Relay(server).chat(platform=platform).bind(**binding)
         self.transcript = []
         self.reconnect()
 
@@ -100,6 +100,36 @@ def run_rounds(server, tab, thread, finished):
             pass
         assert (state["state"], state["reply"]) == ("answered", f"The answer to {task}")
     return tasks
+
+
+def run_tasks(server, tabs, finished):
+    """Give groups of three tasks to the role `pool`, whose members are `tabs`. Return the tasks that were answered."""
+
+    def call(method, path, body=None):
+        return persistently(lambda: server.call(method, path, body))
+
+    answered = []
+    while not finished.is_set():
+        a, b, last = names = [f"pooled-{len(answered) + number}-task" for number in range(3)]
+        given = [{"name": name, "task": f"Do {name}.", "role": "pool"} for name in names]
+        given[2]["after"] = [a, b]
+        group = call("POST", "/task-groups", {"tasks": given, "idempotency_key": a})
+        while consent := call("GET", f"/task-groups/{group['id']}")["tasks"][0]["consent_id"]:
+            persistently(lambda consent=consent: server.api("POST", f"/consents/{consent}/grant"))
+        # The first two go to a member each, and the last to the first member, which is free again by then.
+        turns = [tab.take_turn() for tab in tabs]
+        for tab, name in zip(tabs, (a, b), strict=True):
+            tab.say(f"The answer to {name}", name)
+        turns.append(tabs[0].take_turn())
+        tabs[0].say(f"The answer to {last}", last)
+        assert [re.search(r"Do (\S+)\.", turn)[1] for turn in turns] == names, "a task was repeated or lost"
+        assert re.findall(r"The answer to (\S+)", turns[2]) == [a, b]
+        for task in group["tasks"]:
+            while (now := call("GET", f"/tasks/{task['id']}?wait=30&through_consent=true"))["state"] == "running":
+                pass
+            assert (now["state"], now["reply"]) == ("answered", f"The answer to {task['name']}")
+        answered += names
+    return answered
 
 
 def kill_repeatedly(server, seed, kills, futures):

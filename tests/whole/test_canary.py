@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import faulty, rounds
+from tests.support import faulty, rounds, team
 from tests.support.console import Console
 from tests.support.relay import Relay
 from tests.support.server import Server, block, blocks
@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 # The first eight characters of a conversation's id may be shown, so the ids' marks come after them.
 STORED = (
     "prose command output content file_name folder denial job conversation message_id page_key account client model "
-    "platform transport reason thread task context answer attachment host idempotency"
+    "platform transport reason thread task context answer attachment host idempotency role pooled task_name"
 )
 PASSING = "key bearer cookie query route unbound fault"
 MARKS = {name: f"cnry{uuid.uuid4().hex[:12]}" for name in f"{STORED} {PASSING}".split()}
@@ -76,6 +76,16 @@ def do_a_round(server, relay):
     rounds.reaches(server, round, state="answered", reply=M.answer)
 
 
+def do_a_task(server, relay):
+    team.make_role(server, "gemini", instructions=M.role)
+    task = {"task": M.pooled, "name": M.task_name, "role": "reviewer", "idempotency_key": M.idempotency}
+    task = server.call("POST", "/tasks", task)
+    team.approve(server)
+    team.taken(relay, "gemini").say(M.answer)
+    team.task_reaches(server, task, reply=M.answer)
+    server.call("DELETE", "/roles/reviewer")
+
+
 def go_wrong(server, relay):
     relay.chat().say(M.unbound)
     relay.ask("browser.problem", platform=M.platform, page_key="p", kind="unreadable", transport=M.transport)
@@ -113,6 +123,7 @@ def run(tmp_path_factory, installed_folder):
         console = Console(server)
         do_a_job(server, relay)
         do_a_round(server, relay)
+        do_a_task(server, relay)
         go_wrong(server, relay)
         seen = SimpleNamespace(
             doctor=server.cli("doctor").stdout, journal=console.page("conductor/journalentry/journal.jsonl").text

@@ -13,6 +13,7 @@ import pytest
 from tests.support.needs import missing
 from tests.support.processes import count_running
 from tests.support.server import Server, block
+from tests.support.team import make_role
 from tests.support.waiting import wait_until
 from tests.whole import crashing
 
@@ -27,30 +28,36 @@ def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(sta
     server = start_server("auto", env={"CONDUCTOR_TURN_LIMIT": "1000000"})
     chats = {name: crashing.Tab(server, f"{SEED}{name}") for name in ("one", "two", "three")}
     thread = crashing.Tab(server, SEED, thread="agent")
+    members = {site: crashing.Tab(server, f"{SEED}{site}", site, thread=site) for site in ("claude", "gemini")}
+    make_role(server, *({"platform": site, "thread": site} for site in members), name="pool")
     finished, lingerer = threading.Event(), unique_sleep()
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(5) as pool:
         commands = [pool.submit(crashing.run_commands, tab, name, lingerer, finished) for name, tab in chats.items()]
         rounds = pool.submit(crashing.run_rounds, server, thread, "agent", finished)
+        pooled = pool.submit(crashing.run_tasks, server, list(members.values()), finished)
         try:
-            crashing.kill_repeatedly(server, SEED, KILLS, [*commands, rounds])
+            crashing.kill_repeatedly(server, SEED, KILLS, [*commands, rounds, pooled])
         finally:
             finished.set()
         outcomes = {word: state for future in commands for word, state in future.result().items()}
-        tasks = rounds.result()
+        asked, tasks = rounds.result(), pooled.result()
 
     ran = crashing.times_run(server)
     allowed = {"succeeded": {1}, "interrupted": {0, 1}, "skipped": {0}}
     assert [word for word, state in outcomes.items() if ran[word] not in allowed[state]] == []
     assert set(ran) <= set(outcomes)
-    assert len(thread.transcript) == len(tasks)
-    for tab in (*chats.values(), thread):
+    assert len(thread.transcript) == len(asked)
+    assert sum(len(tab.transcript) for tab in members.values()) == len(tasks) == server.call("GET", "/tasks")["count"]
+    for tab in (*chats.values(), thread, *members.values()):
         tab.chat.relay.reconnect()
         assert tab.chat.relay.unread() == []
         tab.chat.relay.close()
     assert server.call("GET", "/status")["unfinished_instructions"] == 0
     wait_until(lambda: not count_running(lingerer), what="every command to have ended")
     tally = Counter(outcomes.values())
-    print(f"\n{KILLS} kills, seed {SEED}: {len(outcomes) // 2} messages, steps {dict(tally)}, {len(tasks)} rounds")
+    print(f"\n{KILLS} kills, seed {SEED}: {len(outcomes) // 2} messages, steps {dict(tally)}")
+    print(f"{len(asked)} rounds, {len(tasks)} tasks")
+    assert tasks
     assert tally["succeeded"]
     assert tally["interrupted"], "no kill met a running step, so this run shows nothing"
 

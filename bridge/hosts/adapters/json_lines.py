@@ -15,6 +15,7 @@ from bridge.hosts.adapters.local import Files, identify
 from bridge.hosts.adapters.terminal import harmless
 from bridge.hosts.driver import actions
 from bridge.hosts.driver.driver import Driver
+from bridge.hosts.driver.progress import describe_member
 from bridge.hosts.driver.questions import Question
 from bridge.hosts.driver.rounds import answer_of
 from bridge.hosts.ports import UI, Commands, Execution, Host, Json, Lifecycle, Outcome, Report, Usage, Wanted
@@ -187,4 +188,5 @@ class Peer:
     def _ask(self, call: Json) -> Report:
         link = self._driver.link(cancelled=lambda: call["id"] in self._cancelled)
         round_ = self._driver.ask(Question(**call["question"]), link)
-        return Report(answer_of(round_), round_, from_chat=True)
+        text = "\n\n".join(filter(None, [answer_of(round_), describe_member(round_)]))
+        return Report(text, round_, from_chat=True)

@@ -9,14 +9,16 @@ import anyio.to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
-from pydantic import Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from bridge.browsers import shipped
 from bridge.hosts.adapters.local import Files, identify
 from bridge.hosts.driver import actions, rounds
+from bridge.hosts.driver import tasks as pool
 from bridge.hosts.driver.driver import Driver
+from bridge.hosts.driver.idempotency import fingerprint
 from bridge.hosts.driver.link import Unfinished
-from bridge.hosts.driver.progress import FINAL, describe_substitution, describe_wait
+from bridge.hosts.driver.progress import FINAL, describe_member, describe_substitution, describe_wait
 from bridge.hosts.driver.questions import Question
 from bridge.hosts.ports import UI, Host, Json, Lifecycle
 from conductor import __version__
@@ -34,6 +36,15 @@ INSTRUCTIONS = (
 T = TypeVar("T")
 RoundId = Annotated[str, Field(min_length=1, description="The id that `ask` returned.")]
 Seconds = Annotated[float, Field(ge=0, le=3600, description="How long this call may wait.")]
+
+
+class NewTask(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    task: str = Field(description="What to ask. The chat knows only what it is given.")
+    role: str = Field(description="`status` lists the roles.")
+    name: str | None = Field(None, description="One word, for `after`.")
+    after: list[str] | None = Field(None, description="Names or ids of tasks whose answers this one is given.")
 
 
 class Session(UI, Lifecycle):
@@ -57,9 +68,10 @@ class Tools:
         model: Annotated[str | None, Field(description="A model to select, where the site allows.")] = None,
         idempotency_key: Annotated[str | None, Field(description="Default: derived from the arguments.")] = None,
         wait_seconds: Seconds = WAIT_SECONDS,
+        role: Annotated[str | None, Field(description="Ask this role's first free member. See `status`.")] = None,
     ) -> CallToolResult:
         """Ask the user's web chat. Returns the answer, or a round id for `wait`. Repeating a call joins its round."""
-        question = Question(task, thread, platform, model, context, files or (), workspace, look, idempotency_key)
+        question = Question(task, thread, platform, model, context, files or (), workspace, look, idempotency_key, role)
         link = self._driver.link(wait_seconds)
         round_ = await _call(lambda: self._driver.ask(question, link, derive_key=True, until_person=True), wait_seconds)
         return self._result(round_, asked=True)
@@ -79,6 +91,30 @@ class Tools:
         report = await _call(lambda: actions.STATUS.run(self._driver, Namespace(thread=thread)))
         return _texts([report.text], report.data)
 
+    async def add_tasks(
+        self,
+        tasks: list[NewTask],
+        idempotency_key: Annotated[str | None, Field(description="Default: derived from the tasks.")] = None,
+    ) -> CallToolResult:
+        """Give many tasks to the user's roles, under one approval. Returns a group id for `read_tasks`."""
+        given = [task.model_dump(exclude_none=True) for task in tasks]
+        key = idempotency_key or fingerprint({"tasks": given})
+        group = await _call(lambda: pool.add(given, self._driver.host.identity.name, key, self._driver.link()))
+        again = f'Call `read_tasks` with id "{group["id"]}". To ask the same again, give a new idempotency_key.'
+        return _texts([pool.describe(group["tasks"]), again], group)
+
+    async def read_tasks(
+        self,
+        id: Annotated[str, Field(min_length=1, description="A group's id for progress, or a task's for its answer.")],
+        wait_seconds: Seconds = WAIT_SECONDS,
+    ) -> CallToolResult:
+        """Wait for tasks to finish or to need the user. Returns their states or, for one task, its answer."""
+        link = self._driver.link(wait_seconds)
+        found = await _call(lambda: pool.follow(id, link, until_person=True), wait_seconds)
+        if found[0]["reply"] is None:
+            return _texts([pool.describe(found), "Give an answered task's id for its answer."], {"tasks": found})
+        return _texts([found[0]["reply"], f"{found[0]['platform']} answered as {found[0]['role']}."], found[0])
+
     def _result(self, round_: Json, *, asked: bool = False) -> CallToolResult:
         if round_["state"] not in FINAL:
             again = f'No answer yet. Call `wait` with round_id "{round_["id"]}"; do not ask again.'
@@ -88,6 +124,7 @@ class Tools:
         except Unfinished as error:
             return _texts([str(error)], round_, failed=True)
         notes = [f'To follow up, ask with thread "{round_["thread"]}".', describe_substitution(round_)]
+        notes.append(describe_member(round_))
         if self._driver.keys.handed_over(round_) and asked:
             notes.append("This is the answer to the same call made earlier. To ask again, give a new idempotency_key.")
         return _texts([answer, " ".join(filter(None, notes))], round_)
@@ -121,6 +158,8 @@ def serve(folder: Path | None) -> None:
     server.add_tool(tools.wait, annotations=reading)
     server.add_tool(tools.cancel, annotations=ToolAnnotations(idempotent_hint=True))
     server.add_tool(tools.status, annotations=reading)
+    server.add_tool(tools.add_tasks, annotations=ToolAnnotations(destructive_hint=False, open_world_hint=True))
+    server.add_tool(tools.read_tasks, annotations=reading)
     try:
         server.run()
     finally:

@@ -21,6 +21,7 @@ const ASK_PARAMETERS = {
     look: { type: "boolean", description: "Let the chat read this project's files for itself." },
     thread: { type: "string", description: "A name for a separate conversation. Default: this session's." },
     platform: { type: "string", description: "The chat site." },
+    role: { type: "string", description: "Ask this role's first free member, in place of a thread or a site." },
     model: { type: "string", description: "A model to select, where the site allows." },
   },
 };

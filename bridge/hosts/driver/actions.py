@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from functools import partial
 
 from bridge.browsers import shipped
-from bridge.hosts.driver import thread_actions
+from bridge.hosts.driver import role_actions, task_actions, thread_actions
 from bridge.hosts.driver.cycles import last_word_of
 from bridge.hosts.driver.driver import AGENT_TIMEOUT_SECONDS, Driver
 from bridge.hosts.driver.questions import Question
@@ -52,6 +52,7 @@ def _question(driver: Driver, options: Namespace) -> Question:
 def _ask_arguments(parser: ArgumentParser) -> None:
     _question_arguments(parser)
     add = parser.add_argument
+    add("--role", metavar="R", help="ask this role's first free member, in place of a thread or a site")
     add("--timeout", metavar="SECONDS", type=_seconds, help="stop waiting after this long; the round goes on")
     add("--idempotency-key", metavar="KEY", help="a retry with the same key joins the first round")
     add("--round", metavar="ID", help="ask nothing, and wait for this earlier round")
@@ -116,6 +117,24 @@ def _orphan_arguments(parser: ArgumentParser) -> None:
     add("--conversation", metavar="ID", help="the id in the chat's address, when the orphan has none")
 
 
+def _role_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("verb", choices=("list", "show", "add", "remove"), nargs="?", default="list")
+    add("name", metavar="NAME", nargs="?")
+    add("members", metavar="MEMBER", nargs="*", help="for add, in order: SITE or SITE:MODEL, with @THREAD or without")
+    add("--instructions", metavar="TEXT", help="sent before every task")
+    add("--workspace", metavar="NAME", help="let its members read this workspace")
+
+
+def _tasks_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("verb", choices=("list", "add", "wait", "retry", "kill"), nargs="?", default="list")
+    add("subject", metavar="WHAT", nargs="?", help="for add, a file of tasks; otherwise the id of a task or a group")
+    add("--role", metavar="R", help="for add: the role of the tasks that name none")
+    add("--out", metavar="DIR", help="write the answers to this folder; add and retry then also wait")
+    add("--timeout", metavar="SECONDS", type=_seconds, help="stop waiting after this long; the tasks go on")
+
+
 ASK = HostAction(Usage("ask", "Ask a web chat and show its answer.", _ask_arguments, takes_task=True), _ask)
 CYCLE = HostAction(
     Usage("cycle", "Let a web chat plan and review while an agent works.", _cycle_arguments, takes_task=True), _cycle
@@ -129,16 +148,21 @@ UNBIND = HostAction(
     Usage("unbind", "Part a thread from its conversation, and kill its rounds.", _thread_argument),
     thread_actions.unbind,
 )
-KILL = HostAction(Usage("kill", "Stop rounds and cycles.", _kill_arguments), thread_actions.kill)
+KILL = HostAction(Usage("kill", "Stop rounds, cycles and tasks.", _kill_arguments), thread_actions.kill)
 ORPHAN = HostAction(
     Usage("orphan", "List, adopt or dismiss chats that were opened but never bound.", _orphan_arguments),
     thread_actions.orphan,
+)
+ROLE = HostAction(Usage("role", "List, add or remove roles.", _role_arguments), role_actions.role)
+TASKS = HostAction(
+    Usage("tasks", "Give many tasks to roles, show their progress, and save the answers.", _tasks_arguments),
+    task_actions.tasks,
 )
 
 
 def attach(driver: Driver, commands: Commands) -> None:
     """Give a long-lived host all the actions, and take up its thread's cycle when it starts again."""
-    for action in (ASK, CYCLE, STATUS, BIND, UNBIND, KILL, ORPHAN):
+    for action in (ASK, CYCLE, STATUS, BIND, UNBIND, KILL, ORPHAN, ROLE, TASKS):
         commands.register(action.usage, partial(action.run, driver))
     driver.host.lifecycle.on_start(partial(_offer_to_resume, driver))
 

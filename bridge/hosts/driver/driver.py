@@ -70,7 +70,7 @@ class Driver:
         return self.host.execution
 
     def _name_new_thread(self, started: Json, request: Json) -> None:
-        if "thread" not in request:
+        if "thread" not in request and "role" not in request:
             self.host.ui.notify(f"Thread: {started['thread']}")
 
     @contextmanager

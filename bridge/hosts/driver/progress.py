@@ -14,6 +14,7 @@ WAITS = {
     "person": "Waiting for you. {error}",
     "browser": NO_BROWSER,
     "queue": "Waiting for an earlier round, or the chat's own steps, to finish.",
+    "member": "Waiting for a member of the role to be free.",
     "delivery": "Sending.",
     "answer": "Waiting for the answer.",
     "steps": "The chat is looking at the workspace.",
@@ -32,6 +33,16 @@ def describe_substitution(round_: Json) -> str | None:
     if not round_["substituted"]:
         return None
     return f"Asked for {round_['requested_model']}, but {round_['model']} answered."
+
+
+def describe_member(round_: Json) -> str | None:
+    """Who answered for a role, and which sites turned the round away before that."""
+    if not (round_.get("role") and round_["state"] == "answered"):
+        return None
+    model = f" ({round_['model']})" if round_["model"] else ""
+    passed = ", ".join(f"{one['platform']} ({one['reason'].replace('_', ' ')})" for one in round_["passed_over"])
+    who = f"{round_['platform']}{model} answered as {round_['role']}, in thread {round_['thread']}."
+    return f"{who} Passed over: {passed}." if passed else who
 
 
 class Progress:

@@ -30,12 +30,15 @@ class Question:
     look: bool = False
     """Let the chat look at the workspace that the host is in."""
     idempotency_key: str | None = None
+    role: str | None = None
 
 
 def request_for(question: Question, identity: Identity, link: Link) -> Json:
     """The body of a new round or cycle, without its idempotency key."""
     if not question.task.strip():
         raise ClientError("bad_input", "The task is empty. Say what to ask the chat.")
+    if question.role == "":
+        raise ClientError("bad_input", "The role's name is empty. `conductor role` lists the roles.")
     if question.thread == "":
         raise ClientError("bad_input", "The thread's name is empty. Leave it out to start a new thread.")
     folder = identity.workspace_root or identity.cwd
@@ -44,9 +47,11 @@ def request_for(question: Question, identity: Identity, link: Link) -> Json:
     workspace = question.workspace
     if question.look and not workspace:
         workspace = _workspace_around(folder, workspaces, identity)
+    own_thread = None if question.role else identity.thread  # a role chooses its thread
     fields = {
         "task": question.task,
-        "thread": identity.thread if question.thread is None else question.thread,
+        "thread": own_thread if question.thread is None else question.thread,
+        "role": question.role,
         "platform": question.platform,
         "model": question.model,
         "context": question.context,

@@ -4,7 +4,14 @@ import uuid
 
 from bridge.hosts.driver.idempotency import RoundKeys
 from bridge.hosts.driver.link import Link, Unfinished
-from bridge.hosts.driver.progress import FINAL, Progress, describe_substitution, describe_wait, needs_person
+from bridge.hosts.driver.progress import (
+    FINAL,
+    Progress,
+    describe_member,
+    describe_substitution,
+    describe_wait,
+    needs_person,
+)
 from bridge.hosts.driver.questions import require_browser
 from bridge.hosts.ports import Json
 from conductor.client import Unreachable
@@ -36,8 +43,8 @@ def follow(round_: Json, link: Link, *, until_person: bool = False) -> Json:
         except Unreachable as error:
             kept = f"Round {round_['id']} is kept: wait for it again once the server is back."
             raise Unfinished(error.code, f"{error} {kept}", round_) from error
-    if substitution := describe_substitution(round_):
-        link.ui.notify(substitution)
+    for note in filter(None, [describe_member(round_), describe_substitution(round_)]):
+        link.ui.notify(note)
     return round_
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from bridge.hosts.driver.driver import Driver
 from bridge.hosts.driver.link import segment
 from bridge.hosts.driver.questions import NO_BROWSER
+from bridge.hosts.driver.tasks import describe_counts
 from bridge.hosts.ports import Json, Report
 from conductor.client import Client, ClientError
 from conductor.text.visible import make_visible
@@ -31,6 +32,8 @@ def status(driver: Driver, options: Namespace) -> Report:
         "Jobs": _listed(now, "jobs", lambda one: f"job {one['id']} in {_place(one)}: {one['summary']}"),
         "Previews": [_describe_preview(one) for one in now.get("previews", [])],
         "Rounds": _listed(now, "rounds", _describe_round),
+        "Roles": [", ".join(now["roles"])] if now.get("roles") else [],
+        "Tasks": [f"{describe_counts(now['tasks'])}: see `conductor tasks`"] if now.get("tasks") else [],
         "Messages": [
             f"{one['id']}  {'unsent' if one['id'] in undelivered else one['state']:<8} {one['conversation']}"
             for one in now["messages"]

@@ -46,6 +46,8 @@ def digest_of(assessment: Assessment) -> str:
     """A hash of the exact action, and of whether the person was warned that it cannot be undone."""
     call = assessment.call
     action = [call.target, call.tool, call.params, assessment.workspace.pk, bool(assessment.checkpoint_error)]
+    if recipients := assessment.action.recipients:
+        action.append(recipients)
     return hashlib.sha256(json.dumps(action, sort_keys=True).encode()).hexdigest()
 
 
@@ -61,6 +63,8 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
     foreseen = foresee(assessment, pending)
     call, action = assessment.call, assessment.action
     title = f"@{call.target}::{call.tool} {' '.join(action.paths[:1])}".strip()
+    if action.recipients:
+        title = f"{title}, to {action.recipients}"
     if action.command is not None:
         notes = {
             f"in {action.cwd}": action.cwd != ".",

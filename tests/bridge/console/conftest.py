@@ -1,6 +1,7 @@
 """Rows of every kind, with markup in each field that comes from outside, and a crawler for the pages that show them."""
 
 import itertools
+import uuid
 from datetime import timedelta
 from html.parser import HTMLParser
 from urllib.parse import urljoin, urlsplit
@@ -9,7 +10,7 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from django.utils import timezone
 
-from bridge.models import Browser, Cycle, Delivery, HostRule, Orphan, Round, Site, Thread
+from bridge.models import Batch, Browser, Cycle, Delivery, HostRule, Orphan, Role, Round, Site, Task, Thread
 from conductor.access.codes import operator_account
 from conductor.models import Consent, JournalEntry, Process, Token
 from instructions.models import (
@@ -68,6 +69,7 @@ class Past:
             JournalEntry.objects.create(event="turn.taken", actor=self.mark("actor"), conversation=chat.pk, facts=facts)
         Thread.objects.create(name=self.mark("thread"), conversation=chat)
         Conversation.objects.create(**self.fields("chat", "platform", "site_id"))
+        self.team()
         HostRule.objects.create(**self.fields("hostrule", "host", "folder"))
         McpServer.objects.create(name=f"s{next(self.numbers)}", command="server", problem=self.mark("mcp"))
         token = Token.objects.create(name=self.mark("token"), scope="browser", digest=next(self.numbers))
@@ -117,6 +119,14 @@ class Past:
                 Delivery.objects.create(
                     conversation=chat, message=replied_to, state="held", attachments=[file], **texts
                 )
+
+    def team(self):
+        members = [self.fields("member", "platform", "model", "thread")]
+        Role.objects.create(name=f"r{next(self.numbers)}", members=members, instructions=self.mark("role"))
+        shared = {"batch": Batch.objects.create(state="allowed", host=self.mark("batch")), "group": uuid.uuid4()}
+        names = ("name", "task", "role", "role_instructions", "reply", "platform", "model", "error_detail")
+        failed = Task.objects.create(state="failed", **shared, **self.fields("task", *names))
+        Task.objects.create(state="blocked", members=members, **shared).after.add(failed)
 
     def round(self, chat):
         cycle = Cycle.objects.create(conversation=chat, max_rounds=3, thread=self.mark("cycle"))

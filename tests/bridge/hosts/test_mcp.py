@@ -19,10 +19,10 @@ def mcp(_kept, shared):
     return _kept
 
 
-def test_it_offers_four_tools_that_wait_under_45_seconds_by_default(mcp):
+def test_it_offers_its_tools_that_wait_under_45_seconds_by_default(mcp):
     tools = mcp.tools()
-    assert set(tools) == {"ask", "wait", "cancel", "status"}
-    for name in ("ask", "wait"):
+    assert set(tools) == {"ask", "wait", "cancel", "status", "add_tasks", "read_tasks"}
+    for name in ("ask", "wait", "read_tasks"):
         assert tools[name].input_schema["properties"]["wait_seconds"]["default"] < 45
 
 
