@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
@@ -22,6 +23,20 @@ def _origin(origin: str) -> str:
     if not found or found.groups() in (("http", "80"), ("https", "443")) or int(found[2] or 0) > 65535:
         raise ValueError(f"{origin!r} is not an origin as a browser writes it, such as https://chat.example.com")
     return origin
+
+
+def _platform(name: str) -> str:
+    if not re.fullmatch("[a-z][a-z0-9_-]{0,39}", name):
+        raise ValueError("use up to 40 lower-case letters, digits, - and _, starting with a letter")
+    return name
+
+
+def _label(label: str) -> str:
+    """Spelt in one way, so that a space or a look-alike form cannot pass one site's label off as another's."""
+    label = unicodedata.normalize("NFKC", label).strip()
+    if not (0 < len(label) <= 60 and label.isprintable()):
+        raise ValueError("use 1 to 60 characters on one line, none of them invisible")
+    return label
 
 
 def _address(path: str) -> str:
@@ -75,8 +90,8 @@ class LiteralText(Part):
 
 class Definition(Part):
     format: Literal[1]
-    platform: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")
-    label: str = Field(pattern=r"^[^\p{C}\s][^\p{C}]{0,59}$")
+    platform: Annotated[str, AfterValidator(_platform)]
+    label: Annotated[str, AfterValidator(_label)]
     origins: list[Origin] = Field(min_length=1, max_length=5)
     evidence: Evidence = Evidence()
     budget_characters: int | None = Field(None, ge=LEAST_BUDGET, le=MOST_BUDGET)

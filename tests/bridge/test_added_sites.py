@@ -77,11 +77,12 @@ def test_an_import_shows_its_origin_and_waits_for_a_yes(server, tmp_path, answer
         (codecs.BOM_UTF8 + json.dumps(MINE, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode(), ""),
         (json.dumps(MINE, ensure_ascii=False).encode("utf-16"), ""),
         (b'{"format": 1,\n}', "not JSON. Line 2"),
+        (json.dumps(MINE | {"label": "a\nb"}).encode(), "label: use 1 to 60 characters on one line"),
         (b"[" * 100_000, "too deep"),
         (b" " * 1_000_001, "at most 1,000,000 bytes"),
         (json.dumps(MINE | {"scripts": ["evil.js"]}).encode(), "scripts: Extra inputs"),
     ],
-    ids=["BOM and CRLF", "UTF-16", "damaged", "deep", "large", "code"],
+    ids=["BOM and CRLF", "UTF-16", "damaged", "label", "deep", "large", "code"],
 )
 def test_a_file_is_imported_however_it_was_saved_or_refused_with_the_cause(server, tmp_path, content, problem):
     (tmp_path / "site.json").write_bytes(content)
@@ -128,7 +129,8 @@ def test_the_address_of_a_proxy_in_front_is_conductors_own(start_server):
 
 
 @pytest.mark.parametrize(
-    "change", [{"platform": name} for name in ("claude", "kimi", "conductor", "chats", "mcp")] + [{"label": "CLAUDE"}]
+    "change",
+    [{"platform": name} for name in ("claude", "kimi", "conductor", "chats", "mcp")] + [{"label": "CLAUDE\u00a0"}],
 )
 def test_a_site_cannot_take_the_name_of_another_site_or_target(server, change):
     assert try_import(server, MINE | change) == "name_taken"

@@ -93,6 +93,9 @@ def three_turn_job(server, browser, page):
     popup.press("Approve once")
 
     chat.wait_for_text("It is 42.", timeout=60)
+    wait_until(
+        lambda: {one["state"] for one in server.call("GET", "/deliveries")["items"]} == {"sent"}, what="every receipt"
+    )
     task, read, written, run = page.prompts
     assert task.endswith("\n\nDouble my number.")
     assert notes in read
