@@ -40,6 +40,7 @@ class BridgeConfig(AppConfig):
         deciding.kinds[consents.BATCH_KIND] = batches.BATCH_CONSENT
         batches.decided.add(pool.follow_batch)
         falling_over.member_wanted.add(assigning.assign_after_commit)
+        deciding.reconsider.add(rounds.reconsider_rounds)
         registry.providers.add(chat_targets)
         registry.providers.add(role_targets)
         joining.other_targets.add(target_names)

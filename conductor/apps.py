@@ -17,6 +17,7 @@ class ConductorConfig(AppConfig):
         upkeep.sweep.add(tokens.follow_revocations)
         upkeep.sweep.add(tokens.store_uses)
         upkeep.sweep.add(deciding.expire_overdue)
+        upkeep.sweep.add(deciding.withdraw_untrue)
         for prune in (prune_journal, prune_codes, deciding.prune_consents):
             upkeep.prune.add(prune)
         status.sections.add(lambda: {"pending_consents": Consent.objects.filter(state=Consent.State.PENDING).count()})

@@ -14,7 +14,7 @@ for subject in (
     "instructions.policy.api",
     "instructions.targets.mcp.api",
     "bridge.relay.api",
-    "bridge.relay.diffs_api",
+    "bridge.relay.changes_api",
     "bridge.relay.handover_api",
     "bridge.relay.jobs_api",
     "bridge.rounds.api",

@@ -16,7 +16,7 @@ class InstructionsConfig(AppConfig):
         from instructions.conversations.finding import by_work
         from instructions.network import asking as host_questions
         from instructions.pipeline import advancing, cancelling, recovery, seen_files, slots, stored_output
-        from instructions.pipeline.consent import asking, decisions
+        from instructions.pipeline.consent import asking, decisions, reconsidering
         from instructions.pipeline.consent.describing import describe_step
         from instructions.pipeline.finding import conversations_matching
         from instructions.pipeline.status import section
@@ -35,6 +35,7 @@ class InstructionsConfig(AppConfig):
 
         deciding.kinds[asking.KIND] = decisions.STEP_CONSENT
         deciding.kinds[host_questions.KIND] = host_questions.HOST_CONSENT
+        deciding.reconsider.add(reconsidering.reconsider_steps)
         by_work.add(conversations_matching)
         rule_checks.add(find_flaws)
         described.add(describe_step)

@@ -63,12 +63,15 @@ def files_for(browser: str) -> dict[str, bytes]:
     if browser == "firefox":
         del manifest["background"]["service_worker"]
     else:
+        # Chromium's names for Firefox's sidebar. Firefox's linter objects to them, so the source has none.
+        manifest["side_panel"] = {"default_path": manifest["sidebar_action"]["default_panel"]}
+        manifest["permissions"].append("sidePanel")
         # Chromium runs the worker that a profile has cached under the same name, so new code gets a new name.
         worker = f"worker-{hashlib.sha256(b''.join(files.values())).hexdigest()[:12]}.js"
         files[worker] = f'import "./{manifest["background"]["service_worker"]}";\n'.encode()
         manifest["background"]["service_worker"] = worker
     if browser == "chromium":
-        del manifest["background"]["scripts"], manifest["browser_specific_settings"]
+        del manifest["background"]["scripts"], manifest["browser_specific_settings"], manifest["sidebar_action"]
     return files | {MANIFEST: json.dumps(manifest, indent=2).encode()}
 
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from django.db.models import F, OuterRef, QuerySet, Value
+from django.db.models import Case, F, OuterRef, QuerySet, TextField, Value, When
 from django.db.models.functions import Coalesce, Left, Length
-from django.db.models.lookups import LessThanOrEqual
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -14,12 +13,14 @@ from bridge.rounds.models import Round
 from conductor.consent.models import Consent
 from conductor.console.actions import require
 from instructions.network.models import HostQuestion
+from instructions.pipeline.consent import cards
 from instructions.pipeline.models import Instruction
 
 MOST_SHOWN = 20
 RECENT = 8
 CARD_CHARACTERS = 20_000
-"""A longer command or diff is approved only on its own page, which shows all of it."""
+"""A card with more is approved only on its own page, which shows all of it."""
+CUT_CHARACTERS = 500
 
 
 def pending(conversation_id: int | None = None) -> QuerySet[Consent]:
@@ -28,18 +29,27 @@ def pending(conversation_id: int | None = None) -> QuerySet[Consent]:
     return consents.filter(conversation_id=conversation_id) if conversation_id else consents
 
 
-def cards(consents: QuerySet[Consent], most: int = MOST_SHOWN) -> list[Consent]:
-    """Consents for `parts/consent.html`. `shown` is the start of the detail, and `whole` says if that is all of it."""
-    whole = LessThanOrEqual(Length("detail"), CARD_CHARACTERS)
-    return list(consents.defer("detail").annotate(shown=Left("detail", CARD_CHARACTERS), whole=whole)[:most])
+def first_cards(conversation_id: int | None = None, most: int = MOST_SHOWN) -> tuple[list[cards.Card], int]:
+    """Cards for `parts/card.html`, and how many more there are.
+
+    A consent's `shown` is the start of its detail, and `whole` says if that is all of it.
+    """
+    consents = pending(conversation_id)
+    groups = cards.group(consents)
+    sizes = dict(
+        consents.filter(pk__in=[pk for ids in groups[:most] for pk in ids]).values_list("pk", Length("detail"))
+    )
+    fitting = [pk for ids in groups[:most] if sum(sizes.get(pk, 0) for pk in ids) <= CARD_CHARACTERS for pk in ids]
+    shown = Case(When(pk__in=fitting, then="detail"), default=Left("detail", CUT_CHARACTERS), output_field=TextField())
+    rows = consents.defer("detail").annotate(shown=shown, whole=Case(When(pk__in=fitting, then=True), default=False))
+    return cards.load(groups[:most], rows), len(groups[most:])
 
 
 def needs(request: HttpRequest, conversation_id: int | None = None, *, most_cards: int = MOST_SHOWN) -> dict[str, Any]:
     """The context of `parts/needs.html`, as far as the user may see it."""
     found: dict[str, Any] = {}
     if request.user.has_perm("conductor.view_consent"):
-        found["cards"] = cards(pending(conversation_id), most_cards)
-        found["more_cards"] = max(pending(conversation_id).count() - most_cards, 0)
+        found["cards"], found["more_cards"] = first_cards(conversation_id, most_cards)
     found |= trouble(request, conversation_id)
     return found | {"needed": any(found.values())}
 
@@ -47,14 +57,16 @@ def needs(request: HttpRequest, conversation_id: int | None = None, *, most_card
 def approvals(request: HttpRequest) -> HttpResponse:
     require(request, "conductor.view_consent")
     decided = Consent.objects.exclude(state=Consent.State.PENDING).defer("detail").order_by("-pk")[:RECENT]
-    more = max(pending().count() - MOST_SHOWN, 0)
-    return show(request, "approvals", "Approvals", cards=cards(pending()), more=more, decided=decided)
+    shown, more = first_cards()
+    return show(request, "approvals", "Approvals", cards=shown, more=more, decided=decided)
 
 
 def approval(request: HttpRequest, pk: int) -> HttpResponse:
     require(request, "conductor.view_consent")
-    consent = get_object_or_404(_consents().annotate(shown=F("detail"), whole=Value(True)), pk=pk)
-    return show(request, "approval", "Approval", cards=[consent], alone=True)
+    consents = _consents().annotate(shown=F("detail"), whole=Value(True))
+    get_object_or_404(Consent.objects.only("pk"), pk=pk)
+    its_card = next((ids for ids in cards.group(pending()) if pk in ids), [pk])
+    return show(request, "approval", "Approval", cards=cards.load([its_card], consents), alone=True)
 
 
 def _consents() -> QuerySet[Any]:

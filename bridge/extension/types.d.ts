@@ -207,6 +207,39 @@ interface Consent {
   choices: { id: string; label: string; detail: string }[];
 }
 
+/** A way to say yes to a whole card. `consent` is the one that offers it. */
+type CardChoice = Consent["choices"][number] & { consent: number };
+
+/** What a person decides at once: a message's waiting steps, or any other consent alone. */
+interface Card {
+  steps: Consent[];
+  explanation: string;
+  choices: CardChoice[];
+}
+
+interface Changes {
+  files: number;
+  first_message: number | null;
+  messages: { id: number; at: string; files: number; undone: number }[];
+}
+
+interface Diff {
+  files: { path: string; kind: string }[];
+  patch: string;
+  omitted: string[];
+  mixed: string[];
+}
+
+/** What an undo or a redo would do, or did. */
+interface Undone {
+  plan: string;
+  note: string;
+  complete: boolean;
+  restored: string[];
+  later: number[];
+  files: { path: string; action: "restore" | "remove" | "keep" | "lost"; why: string }[];
+}
+
 interface Binding {
   id: number;
   workspace: string | null;
@@ -220,7 +253,15 @@ interface ChatOverview {
   cost?: { messages: number; characters: number; is_long: boolean; text: string; warning: string };
   binding: Binding | null;
   holds: { reason: string; text: string }[];
-  running: { message_id: number; tool: string; summary: string }[];
+  running: {
+    message_id: number;
+    tool: string;
+    summary: string;
+    command?: string;
+    output?: string;
+    started_at?: string;
+  }[];
+  changes?: Changes;
   last_message: { id: number; state: string; why: string } | null;
   jobs: { id: number; command: string; state: string; ports?: number[] }[];
   deliveries: { id: string; state: string; reason: string; explanation: string; text: string }[];
@@ -255,6 +296,8 @@ interface Overview {
   consents: Consent[];
   chat: ChatOverview | null;
   /** A server before 0.2.0 has none of these. */
+  cards?: { consents: number[]; explanation: string; choices: CardChoice[] }[];
+  more_cards?: number;
   alterations?: Record<string, string>;
   failures?: Record<string, string[]>;
   connected_chats?: Chat[];

@@ -1,4 +1,7 @@
-"""All that the popup shows, in one answer."""
+"""All that the popup and the panel show, in one answer."""
+
+from datetime import datetime
+from itertools import accumulate
 
 from ninja import Field, Schema
 
@@ -11,22 +14,25 @@ from bridge.deliveries.alterations import recent_warnings
 from bridge.deliveries.api import DeliveryOut
 from bridge.deliveries.models import UNSENT, Delivery
 from bridge.handover.moving import open_requests
+from bridge.relay.changed_files import changes_of
 from bridge.relay.costs import cost_of
 from conductor import __version__
 from conductor.access.models import Token
-from conductor.consent.api import ConsentOut
+from conductor.consent.api import ChoiceOut, ConsentOut
 from conductor.consent.models import Consent
 from conductor.runtime.tasks import SERVER_NODE
 from conductor.text.visible import make_visible
 from instructions.conversations import holds
 from instructions.conversations.lookup import binding_of
 from instructions.conversations.models import Conversation
+from instructions.pipeline.consent import cards
 from instructions.pipeline.models import Instruction, Message
 from instructions.pipeline.stages.reply import summarize
 from instructions.tools.jobs.models import Job
 from instructions.workspaces.models import Workspace
 
 MOST_SHOWN = 50
+COMMAND_CHARACTERS = 2000
 MOST_OPEN = 200
 """How many connected chats a browser is told to keep awake. They are those that it reported last."""
 
@@ -60,6 +66,32 @@ class RunningOut(Schema):
     message_id: int
     tool: str
     summary: str
+    command: str
+    output: str = Field(description="The end of its output so far, masked, and up to a second late.")
+    started_at: datetime
+
+
+class ChangingMessageOut(Schema):
+    id: int = Field(alias="id_of_message")
+    at: datetime
+    files: int
+    undone: int
+
+
+class ChangesOut(Schema):
+    files: int = Field(description="How many files have changes that are not undone.")
+    first_message: int | None = Field(description="The oldest message with such a change.")
+    messages: list[ChangingMessageOut] = Field(description="The last few that changed files, newest first.")
+
+
+class CardChoiceOut(ChoiceOut):
+    consent: int
+
+
+class CardOut(Schema):
+    consents: list[int] = Field(alias="ids")
+    explanation: str
+    choices: list[CardChoiceOut]
 
 
 class LastMessageOut(Schema):
@@ -91,6 +123,7 @@ class ChatOut(Schema):
     running: list[RunningOut]
     last_message: LastMessageOut | None
     jobs: list[JobOut]
+    changes: ChangesOut
     deliveries: list[DeliveryOut]
 
 
@@ -116,6 +149,8 @@ class OverviewOut(Schema):
     workspaces: list[WorkspaceOut]
     warnings: list[WarningOut]
     consents: list[ConsentOut]
+    cards: list[CardOut]
+    more_cards: int
     chat: ChatOut | None
     checks: dict[str, CheckOut]
     alterations: dict[str, str]
@@ -126,6 +161,7 @@ class OverviewOut(Schema):
 
 def overview(conversation: Conversation | None, console_url: str, token: Token) -> dict[str, object]:
     connected = Conversation.objects.filter(presence__browser__token=token).exclude(binding=None)
+    shown, more_cards = _cards()
     return {
         "version": __version__,
         "paused": holds.everything_is_paused(),
@@ -134,13 +170,37 @@ def overview(conversation: Conversation | None, console_url: str, token: Token) 
         "budgets": {site.platform: budget_of(site, long_turns=True) for site in sites.all_sites()},
         "workspaces": Workspace.objects.filter(node=SERVER_NODE).order_by("-is_default", "name"),
         "warnings": sites.unreadable(),
-        "consents": Consent.objects.filter(state=Consent.State.PENDING).order_by("pk")[:MOST_SHOWN],
+        "consents": [consent for card in shown for consent in card.consents],
+        "cards": shown,
+        "more_cards": more_cards,
         "chat": conversation and _chat(conversation),
         "checks": latest_checks(),
         "alterations": recent_warnings(),
         "failures": editing.failures(),
         "connected_chats": connected.order_by("-presence__created_at")[:MOST_OPEN],
         "handovers": open_requests().filter(browser__token=token).select_related("browser"),
+    }
+
+
+def _cards() -> tuple[list[cards.Card], int]:
+    """The oldest cards, and how many more there are. None is cut, since the choice `all` would approve the rest."""
+    pending = Consent.objects.filter(state=Consent.State.PENDING)
+    groups = cards.group(pending)
+    consents_before = accumulate(map(len, groups), initial=0)
+    shown = [ids for ids, before in zip(groups, consents_before, strict=False) if before < MOST_SHOWN]
+    return cards.load(shown, pending), len(groups) - len(shown)
+
+
+def _running(step: Instruction) -> dict[str, object]:
+    summary = make_visible(summarize(step))
+    command = step.params.get(step.uses.runs) if step.uses.runs else None
+    return {
+        "message_id": step.message_id,
+        "tool": step.tool,
+        "summary": summary,
+        "command": make_visible(command[:COMMAND_CHARACTERS]) if isinstance(command, str) else summary,
+        "output": make_visible(step.output_so_far),
+        "started_at": step.started_at,
     }
 
 
@@ -164,10 +224,8 @@ def _chat(conversation: Conversation) -> dict[str, object]:
         "cost": cost_of(conversation.pk),
         "binding": binding_of(conversation),
         "holds": conversation.hold_set.all(),
-        "running": [
-            {"message_id": step.message_id, "tool": step.tool, "summary": make_visible(summarize(step))}
-            for step in running
-        ],
+        "running": list(map(_running, running)),
+        "changes": changes_of(conversation.pk),
         "last_message": last and {"id": last.pk, "state": last.state, "why": why_nothing_ran(last)},
         "jobs": [
             {"id": job.pk, "command": make_visible(job.command[:500]), "state": job.state, "ports": job.ports}

@@ -72,6 +72,12 @@ def sweep_rounds() -> None:
         advance_rounds(conversation_id)
 
 
+def reconsider_rounds() -> None:
+    asking = Round.objects.filter(state=Round.State.WAITING, consent__state=Consent.State.PENDING)
+    for conversation_id in sorted(set(asking.values_list("conversation", flat=True))):
+        advance_rounds(conversation_id)
+
+
 @atomic
 def kill_round(round: Round, *, actor: str) -> None:
     """Stop a round at any point. One that has ended stays as it is."""
@@ -114,6 +120,9 @@ def ask_again_as_file(round: Round, envelope: Delivery) -> bool:
 
 def _start(round: Round) -> None:
     conversation = round.conversation
+    if consents.has_lost_workspace(round):
+        states.fail(round, "workspace_gone")
+        return
     # The results of earlier blocks go first, or their answer could be taken for this round's.
     busy = Message.objects.filter(conversation=conversation, settled_at=None, source=Message.Source.BROWSER)
     if open_orphans(conversation.pk).exists() or busy.exists() or not consents.obtain(round):

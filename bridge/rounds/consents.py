@@ -64,7 +64,7 @@ def obtain(round: Round) -> bool:
     if round.batch:
         return round.batch.state == Batch.State.ALLOWED
     needs = needs_of(round)
-    if round.consent and needs.workspace and round.consent.digest != _digest(round, needs):
+    if round.consent and needs.workspace and round.consent.digest != _digest(round, True):
         # The chat has lost this workspace since the person was asked, so ask again and name it this time.
         deciding.withdraw(KIND, [round.pk])
         round.consent = None
@@ -88,6 +88,11 @@ def excerpt(text: str, most: int = SHOWN_CHARACTERS) -> str:
 
 def sites_in_words(members: list[dict[str, str]]) -> str:
     return " or ".join(dict.fromkeys(member["platform"] for member in members))
+
+
+def has_lost_workspace(round: Round) -> bool:
+    """Whether the person was asked about a workspace that has since been removed."""
+    return bool(round.consent and not round.workspace_id and round.consent.digest == _digest(round, True))
 
 
 def save_rule(round: Round, *, actor: str) -> None:
@@ -138,11 +143,12 @@ def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
         reason += " A file that probably holds secrets always asks."
     origin = f"{round.actor}, thread {round.thread}" + (f", in {round.folder}" if round.folder else "")
     detail = "\n".join(lines)
-    return ConsentRequest(_digest(round, needs), title, detail, Consent.Format.TEXT, reason, origin, _choices(round))
+    digest = _digest(round, bool(needs.workspace))
+    return ConsentRequest(digest, title, detail, Consent.Format.TEXT, reason, origin, _choices(round))
 
 
-def _digest(round: Round, needs: Needs) -> str:
-    return hashlib.sha256(f"{round.key} {bool(needs.workspace)}".encode()).hexdigest()
+def _digest(round: Round, opens_workspace: bool) -> str:
+    return hashlib.sha256(f"{round.key} {opens_workspace}".encode()).hexdigest()
 
 
 def _choices(round: Round) -> list[Choice]:

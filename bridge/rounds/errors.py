@@ -7,6 +7,7 @@ ERRORS = {
     "unbound": "Its thread was unbound before the chat answered.",
     "denied": "The person did not allow it.",
     "consent_expired": "Nobody approved it in time. Ask again.",
+    "workspace_gone": "Its workspace was removed while it waited, so nothing was sent. Ask again.",
     "upload_failed": "The site did not take its attachments, so nothing was sent. Ask again with fewer or other files.",
     "not_sent": "Its turn could not be sent, so ask again.",
     "task_cut": "The site sent only the start of the task, so the chat's answer was not taken. Ask again.",

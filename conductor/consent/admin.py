@@ -43,7 +43,7 @@ class ConsentAdmin(RecordAdmin):
 
     @row_action(DECIDE)
     def grant(self, request: HttpRequest, consent: Consent) -> str:
-        deciding.grant(consent, request.POST.get("choice", ""), actor=actor_of(request))
+        deciding.grant(consent, request.POST.get("choice", ""), actor=actor_of(request), also=_shown(request))
         return "Approved."
 
     @row_action(DECIDE)
@@ -51,5 +51,13 @@ class ConsentAdmin(RecordAdmin):
         reason = storable(request.POST.get("reason", "").strip())
         if len(reason) > REASON_CHARACTERS:
             raise Invalid("invalid", f"A reason may have {REASON_CHARACTERS:,} characters at most.")
-        deciding.deny(consent, reason, actor=actor_of(request))
+        deciding.deny(consent, reason, actor=actor_of(request), also=_shown(request))
         return "Denied."
+
+
+def _shown(request: HttpRequest) -> list[int]:
+    """The consents on the card whose button was pressed."""
+    try:
+        return [int(pk) for pk in request.POST.get("shown", "").split()]
+    except ValueError:
+        raise Invalid("invalid", "That form is damaged. Reload the page.") from None

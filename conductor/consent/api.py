@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 
 from conductor.access.auth import ANYONE, PEOPLE, actor_of, token_of
 from conductor.access.models import Scope
@@ -14,6 +14,8 @@ from conductor.db.shortcuts import find
 from conductor.web.rest import paged
 
 router = Router(tags=["consents"])
+
+MOST_BESIDE = 100
 
 
 class ChoiceOut(Schema):
@@ -45,10 +47,14 @@ class ConsentOut(Schema):
 
 class GrantIn(Schema):
     choice: Name = deciding.ONCE.id
+    also: list[Key] | None = Field(
+        None, max_length=MOST_BESIDE, description="Other consents of its message, to be approved once: all, or none."
+    )
 
 
 class DenyIn(Schema):
     reason: Note = ""
+    also: list[Key] = Field([], max_length=MOST_BESIDE, description="Other consents of its message.")
 
 
 @router.get("/consents", auth=ANYONE, response=list[ConsentOut])
@@ -61,12 +67,12 @@ def list_consents(request: HttpRequest, state: Consent.State | None = None) -> Q
 @router.post("/consents/{id}/grant", auth=PEOPLE, response=ConsentOut)
 def grant_consent(request: HttpRequest, id: Key, payload: GrantIn | None = None) -> Consent:
     consent = find(Consent.objects.all(), pk=id)
-    deciding.grant(consent, (payload or GrantIn()).choice, actor=actor_of(request))
+    deciding.grant(consent, actor=actor_of(request), **dict(payload or GrantIn()))
     return consent
 
 
 @router.post("/consents/{id}/deny", auth=PEOPLE, response=ConsentOut)
 def deny_consent(request: HttpRequest, id: Key, payload: DenyIn | None = None) -> Consent:
     consent = find(Consent.objects.all(), pk=id)
-    deciding.deny(consent, (payload or DenyIn()).reason, actor=actor_of(request))
+    deciding.deny(consent, actor=actor_of(request), **dict(payload or DenyIn()))
     return consent

@@ -1,15 +1,15 @@
 from dataclasses import asdict
 from datetime import datetime
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
-from ninja import Body, Query, Router, Schema
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from ninja import Query, Router, Schema
+from pydantic import BaseModel, Field
 
 from conductor.access.auth import OPERATORS, SCRIPTS, WAITING_SCRIPTS, actor_of, token_of
-from conductor.db.fields import Key, MaybeName, RawText, storable
+from conductor.db.fields import Key, MaybeName, RawText
 from conductor.db.shortcuts import find, in_thread
 from conductor.errors import NotFound
 from conductor.runtime.wakeups import wait_for
@@ -20,7 +20,6 @@ from instructions.pipeline.reviewing import changes_to
 from instructions.pipeline.schemas import MessageIn, MessageOut, ProblemOut
 from instructions.pipeline.stages.ingest import ingest
 from instructions.pipeline.stages.plan import preview_message
-from instructions.pipeline.undoing import Undone, redo_message, undo_message
 
 router = Router(tags=["messages"])
 
@@ -47,20 +46,6 @@ class PreviewedInstruction(BaseModel):
 class PreviewOut(BaseModel):
     instructions: list[PreviewedInstruction]
     errors: list[ProblemOut]
-
-
-class RedoIn(BaseModel):
-    # A misspelt `dry_run` must not be taken for an order to act.
-    model_config = ConfigDict(extra="forbid", frozen=True)
-    dry_run: bool = Field(False, description="Only say what would happen.")
-    and_later: bool = Field(False, description="The conversation's later messages too.")
-    plan: str = Field("", max_length=64, description="From a dry run: act only if the plan is still that one.")
-
-
-class UndoIn(RedoIn):
-    choose: list[Annotated[RawText, AfterValidator(storable)]] = Field(
-        [], description="Files to undo although the plan keeps them. Only those that are `choosable` count."
-    )
 
 
 class ChangesIn(Schema):
@@ -113,18 +98,6 @@ async def submit_message(request: HttpRequest, payload: ScriptMessageIn, wait: W
 async def get_message(request: HttpRequest, id: Key, wait: Wait = 0, through_consent: bool = False) -> MessageOut:
     """With `through_consent`, the wait goes on while the message needs a person."""
     return await wait_for_message(id, wait, through_consent=through_consent)
-
-
-@router.post("/messages/{id}/undo", auth=OPERATORS, response=Undone)
-def undo(request: HttpRequest, id: Key, payload: Body[UndoIn] = UndoIn()) -> dict[str, Any]:  # noqa: B008 (frozen)
-    """Restore what the message changed. A file that someone has changed since is `kept`."""
-    return asdict(undo_message(find(messages(), pk=id), actor=actor_of(request), **dict(payload)))
-
-
-@router.post("/messages/{id}/redo", auth=OPERATORS, response=Undone)
-def redo(request: HttpRequest, id: Key, payload: Body[RedoIn] = RedoIn()) -> dict[str, Any]:  # noqa: B008 (frozen)
-    """Take the message's undo back."""
-    return asdict(redo_message(find(messages(), pk=id), actor=actor_of(request), **dict(payload)))
 
 
 @router.get("/changes", auth=OPERATORS, response=list[ChangeOut])

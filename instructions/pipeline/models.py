@@ -104,6 +104,7 @@ class Instruction(models.Model):
     process = models.ForeignKey(Process, models.SET_NULL, null=True, blank=True, related_name="+")
     cancelled = models.BooleanField(default=False)
     result = models.TextField(blank=True, help_text="Masked. Of a long one, the head and tail; `output` is the whole.")
+    output_so_far = models.TextField(blank=True, help_text="Masked. The end of its output, while it runs.")
     result_characters = models.PositiveIntegerField(default=0)
     output = models.JSONField(null=True, blank=True, help_text="The manifest of the artifact with the whole result.")
     attachments = models.JSONField(default=list, help_text="Manifests of the files that the tool returned.")

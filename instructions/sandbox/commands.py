@@ -65,6 +65,8 @@ class Command:
     limits: Limits = field(default_factory=default_limits)
     terminal: bool = False
     outlet: Outlet | None = None
+    watch: Callable[[Output], None] = lambda output: None
+    """Called many times a second while `run` waits for it."""
     git_helper: Path | None = None
     """Set by `run`. A job has none."""
 
@@ -171,7 +173,7 @@ def run(
         helped = replace(command, git_helper=helper.place)
         ran = _follow(helped, first, timeout_seconds, stop, helper.answer)
         if not command.read_only and (text := helper.unmarking_command()):
-            tidying = replace(helped, text=text, cwd=command.folder.root, outlet=None)
+            tidying = replace(helped, text=text, cwd=command.folder.root, outlet=None, watch=lambda output: None)
             with suppress(CannotRun):  # the next git takes the marks off
                 _follow(tidying, lambda: None, UNMARKING_SECONDS, threading.Event())
         return ran
@@ -197,6 +199,7 @@ def _follow(
         while not (running.finished.is_set() or stop.is_set()) and time.monotonic() - _waited(command) < deadline:
             running.read(STOP_CHECK_SECONDS)
             meanwhile()
+            command.watch(running.output)
     finally:
         running.end()
         running.wait()

@@ -45,6 +45,11 @@ class Output:
         with self._lock:
             return bytes(self._tail), self.size
 
+    def last(self, most_bytes: int) -> bytes:
+        with self._lock:
+            is_whole = self.size == len(self._head) + len(self._tail)
+            return bytes((self._head[-most_bytes:] if is_whole else b"") + self._tail[-most_bytes:])[-most_bytes:]
+
     def text(self) -> str:
         with self._lock:
             left_out = self.size - len(self._head) - len(self._tail)

@@ -16,6 +16,7 @@ from instructions.policy.actions import Typing
 from instructions.policy.hiding import Hiding
 from instructions.sandbox.commands import Outlet
 from instructions.sandbox.limits import default_limits
+from instructions.sandbox.output import Output
 from instructions.sandbox.usage import Limits
 from instructions.workspaces.folder import Folder
 
@@ -109,6 +110,8 @@ class StepContext:
     """Describes the target of this name or, given no name, lists those that the conversation may reach."""
     outlet: Callable[[str], Outlet | None] = lambda command: None
     """Makes the way out to allowed hosts for a command with this text."""
+    show_output: Callable[[Output], None] = lambda output: None
+    """Lets the person see a running command's output so far."""
     take_checkpoint: Callable[[], None] = lambda: None
     """Called once, before the step changes anything: by its target, or by a tool that has `takes_checkpoint`."""
 

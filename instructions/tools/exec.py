@@ -50,6 +50,7 @@ class CommandParams(Params):
             hiding=step.hiding,
             outlet=step.outlet(self.command),
             limits=step.limits,
+            watch=step.show_output,
         )
 
 

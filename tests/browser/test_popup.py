@@ -73,11 +73,18 @@ def test_an_approval_shows_its_command_as_text_raises_the_badge_and_can_be_denie
     wait_until(lambda: badge(popup) == "")
 
 
-def test_an_approval_says_so_when_part_of_its_command_is_out_of_sight(shared, firefox):
+def test_no_part_of_a_long_command_is_hidden_in_its_box(shared, firefox):
     firefox.install(shared.extension)
     shared.submit(block("exec::echo harmless" + " " * 2000 + "x" * 2000 + "; touch made.txt"))
 
-    firefox.open_popup().wait_for_text("Scroll to read all of it")
+    popup = firefox.open_popup()
+
+    popup.wait_for_text("; touch made.txt")
+    box = "const box = document.querySelector('.consent pre')"
+    assert popup.run(f"{box}; return [box.scrollHeight - box.clientHeight, box.scrollWidth - box.clientWidth]") == [
+        0,
+        0,
+    ]
 
 
 @on("chromium chatgpt")

@@ -37,6 +37,7 @@ SCOPES = {
         delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer, get /sites,
         post /sites/{platform}/trials,
         post /sites/{platform}/checks, delete /checks/{id}, get /messages/{id}/diff, get /conversations/{id}/diff,
+        post /messages/{id}/undo, post /messages/{id}/redo,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
 }

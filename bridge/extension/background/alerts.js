@@ -1,3 +1,4 @@
+import { cardsOf } from "../common/cards.js";
 import { sites } from "../common/sites.js";
 
 const NOTICES_KEPT = 5;
@@ -49,26 +50,28 @@ export class Alerts {
    * @param {boolean} stuck whether a chat has stopped, and needs a person
    */
   show(link, overview, stuck) {
-    const consents = overview?.consents ?? [];
+    const cards = overview ? cardsOf(overview) : [];
+    const waiting = cards.length + (overview?.more_cards ?? 0);
     const troubled = stuck || this.notices.length > 0 || Boolean(overview?.warnings.length);
     let badge = { text: "", color: "#5b6472", title: "Conductor" };
-    if (consents.length)
-      badge = { text: String(consents.length), color: "#b45309", title: "Conductor: approval needed" };
+    if (waiting) badge = { text: String(waiting), color: "#b45309", title: "Conductor: approval needed" };
     else if (link !== "connected") badge = { ...badge, text: "off", title: "Conductor: not connected" };
     else if (troubled) badge = { text: "!", color: "#b91c1c", title: "Conductor: something needs a look" };
     else if (overview?.paused) badge = { ...badge, text: "II", title: "Conductor: paused" };
     void chrome.action.setBadgeText({ text: badge.text });
     void chrome.action.setBadgeBackgroundColor({ color: badge.color });
     void chrome.action.setTitle({ title: badge.title });
-    if (overview) this.#notifyOf(consents);
+    if (overview) this.#notifyOf(cards);
   }
 
-  /** @param {Consent[]} consents */
-  #notifyOf(consents) {
-    const pending = new Set(consents.map(({ id }) => CONSENT + id));
+  /** @param {Card[]} cards */
+  #notifyOf(cards) {
+    const pending = new Set(cards.map(({ steps }) => CONSENT + steps[0].id));
     for (const id of this.#notified) if (!pending.has(id)) void chrome.notifications.clear(id);
-    for (const { id, title } of consents) {
-      if (!this.#notified.has(CONSENT + id)) notify(CONSENT + id, "Conductor needs your approval", title);
+    for (const { steps } of cards) {
+      const id = CONSENT + steps[0].id;
+      const title = steps.length > 1 ? `${steps[0].title}, and ${steps.length - 1} more` : steps[0].title;
+      if (!this.#notified.has(id)) notify(id, "Conductor needs your approval", title);
     }
     this.#notified = pending;
   }

@@ -1,4 +1,5 @@
 // Listeners are added at the top level, so that each of them wakes a stopped background.
+import { openPanel } from "../common/panel.js";
 import { noteShown, siteAt } from "../common/sites.js";
 import { courier, followSites, lessons, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
 import { pageRequests } from "./from-page.js";
@@ -71,6 +72,10 @@ chrome.tabs.onUpdated.addListener(async (id, change) => {
 chrome.permissions.onAdded.addListener(followSites);
 chrome.permissions.onAdded.addListener(() => ready.then(() => lessons.openIfGranted()));
 chrome.permissions.onRemoved.addListener(followSites);
+
+chrome.commands.onCommand.addListener((command, tab) => {
+  if (command === "open-panel" && tab) void openPanel(tab.windowId);
+});
 
 chrome.notifications.onClicked.addListener(() =>
   chrome.tabs.create({ url: chrome.runtime.getURL("popup/popup.html") }),

@@ -1,4 +1,4 @@
-// The card for what a chat is doing: steps, jobs, and replies that have not been sent.
+// The card for a chat's jobs, and replies that have not been sent.
 import { button, el, heading, note, pill } from "./elements.js";
 import { api } from "./requests.js";
 
@@ -12,20 +12,16 @@ const DELIVERY_STATES = {
 };
 
 /** @param {ChatOverview} chat */
-export function hasActivity({ running, jobs, deliveries, last_message }) {
-  return Boolean(running.length || jobs.length || deliveries.length || last_message?.why);
+export function hasActivity({ jobs, deliveries, last_message }) {
+  return Boolean(jobs.length || deliveries.length || last_message?.why);
 }
 
 /** @param {ChatOverview} chat */
-export function activityCard({ running, jobs, deliveries, last_message }) {
+export function activityCard({ jobs, deliveries, last_message }) {
   return el(
     "section",
     { class: "card" },
     heading("Activity"),
-    ...group(
-      "Running",
-      running.map(({ message_id, tool, summary }) => stoppable(tool, summary, `/messages/${message_id}/cancel`)),
-    ),
     ...group("Background jobs", jobs.flatMap(jobRows)),
     ...group("The last message ran nothing", last_message?.why ? [note("", last_message.why)] : []),
     ...group("Replies not yet sent", deliveries.map(deliveryRow)),

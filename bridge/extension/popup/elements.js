@@ -1,6 +1,9 @@
-// Builders for the popup's elements. Text goes in as text nodes and is never parsed.
+// Builders for the elements of the popup and the panel. Text goes in as text nodes and is never parsed.
 
 /** @typedef {Node | string | null | undefined | false} Child */
+
+/** @type {Record<string, string>} */
+const DIFF_TONES = { "+": "good", "-": "bad", "@": "hunk" };
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -91,6 +94,24 @@ export function pill(tone, text) {
  */
 export function heading(title, aside) {
   return el("div", { class: "row" }, el("h2", { class: "grow" }, title), aside);
+}
+
+/**
+ * A command, a diff or other text, whole, with an element for each line.
+ * @param {string} text
+ * @param {boolean} isDiff
+ */
+export function lines(text, isDiff) {
+  const block = el("pre", {});
+  for (const line of text.replace(/\n$/, "").split("\n")) {
+    block.append(el("span", { class: (isDiff && DIFF_TONES[line[0]]) || "" }, line));
+  }
+  return block;
+}
+
+/** @param {string} time */
+export function clockTime(time) {
+  return new Date(time).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
 }
 
 /** @typedef {{key: string, shows: unknown, build(): HTMLElement}} Part */

@@ -1,16 +1,21 @@
+// The popup and the side panel, which differ only in their pages' `class`.
 import { overviewOf } from "../common/api.js";
+import { cardsOf } from "../common/cards.js";
 import { isPairedByCode, loadPairing } from "../common/pairing.js";
+import { openPanel } from "../common/panel.js";
 import { primerContents } from "../common/primers.js";
 import { knownSites, loadSites, sites } from "../common/sites.js";
 import { activityCard, hasActivity } from "./activity.js";
 import { addableIn, addCard, learnAgainButton } from "./adding.js";
+import { changesCard, reviewOf } from "./changes.js";
 import { bindingCard, connectCard, noChatCard } from "./chat.js";
-import { armConsents, consentCard } from "./consents.js";
+import { approvalCard, armCards, followFocus } from "./consents.js";
 import { costCard } from "./cost.js";
 import { button, el, note, show } from "./elements.js";
 import { handoverCard } from "./handover.js";
 import { reportButton } from "./report.js";
 import { api, askBackground } from "./requests.js";
+import { runningCard, showOutput } from "./running.js";
 import { offlineCard, pairingCard } from "./server.js";
 import { sitesCard, withheldSites } from "./sites.js";
 
@@ -25,7 +30,12 @@ const LINK_STATES = {
   unpaired: ["warn", "Not paired"],
 };
 
+const isPanel = document.body.classList.contains("panel");
+const windowId = (await chrome.windows.getCurrent()).id ?? chrome.windows.WINDOW_ID_CURRENT;
+
 let pairingOpen = false;
+/** While a card waits, the popup shows little else, unless the person asks. */
+let restWanted = isPanel;
 let latestLook = 0;
 
 /** @returns {Promise<number | null>} null when the popup is itself a tab, which shows the chat last used */
@@ -33,7 +43,7 @@ async function subjectTab() {
   const named = new URLSearchParams(location.search).get("tab");
   if (named) return Number(named);
   if (await chrome.tabs.getCurrent()) return null;
-  return (await chrome.tabs.query({ active: true, currentWindow: true }))[0]?.id ?? null;
+  return (await chrome.tabs.query({ active: true, windowId }))[0]?.id ?? chrome.tabs.TAB_ID_NONE;
 }
 
 /**
@@ -60,7 +70,19 @@ function chatParts(tab, { chat, workspaces, handovers }, primer) {
       ? part("handover", [binding.id, opening, Object.keys(sites)], () => handoverCard(binding, opening))
       : null;
   const isAtLimit = cost?.is_long || chat?.holds.some(({ reason }) => reason === "usage_limit");
+  const changes = chat?.changes;
+  const doings = [
+    chat &&
+      hasActivity(chat) &&
+      part("activity", [chat.jobs, chat.deliveries, chat.last_message?.why], () => activityCard(chat)),
+    chat &&
+      changes?.messages[0] &&
+      part("changes", [chat.id, changes, reviewOf(chat.id)?.number], () => changesCard(chat.id, changes)),
+  ];
+  // The panel is for watching, so what is happening comes first, unless a hold has stopped it.
+  const doingsFirst = isPanel && binding && chat?.holds.length === 0;
   return [
+    ...(doingsFirst ? doings : []),
     chat && binding
       ? part("chat", [tab, workspaces, binding, chat.id, chat.holds, chat.last_message?.id, primer], () =>
           bindingCard(tab, workspaces, chat, binding, primer),
@@ -68,7 +90,7 @@ function chatParts(tab, { chat, workspaces, handovers }, primer) {
       : part("chat", [tab, workspaces, chat?.last_message?.id], () => connectCard(tab, workspaces, chat)),
     binding && cost && cost.messages > 0 && part("cost", cost, () => costCard(cost)),
     isAtLimit && handover,
-    chat && hasActivity(chat) && part("activity", chat, () => activityCard(chat)),
+    ...(doingsFirst ? [] : doings),
     !isAtLimit && handover,
   ];
 }
@@ -109,8 +131,16 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
     title: url ?? "",
   });
   const mustPair = link === "unpaired" || link === "refused";
+  const cards = overview ? cardsOf(overview) : [];
+  const running = overview?.chat?.running ?? [];
+  // A chat that is held or not yet connected needs its own card as much as any approval.
+  const isFolded = cards.length > 0 && !restWanted && Boolean(overview?.chat?.binding && !overview.chat.holds.length);
+  const moveFocus = followFocus();
   show(/** @type {Element} */ (document.querySelector("main")), [
-    ...(overview?.consents ?? []).map((consent) => part(`consent ${consent.id}`, consent, () => consentCard(consent))),
+    ...running.map((step) => part("running", [step.message_id, step.started_at], () => runningCard(step))),
+    ...cards.map((card) => part(`card ${card.steps[0].id}`, card, () => approvalCard(card))),
+    Boolean(overview?.more_cards) &&
+      part("more", overview?.more_cards, () => note("", `${overview?.more_cards} more will appear as you decide these.`)),
     trouble !== "" && part("trouble", trouble, () => note("bad", trouble)),
     notices.length > 0 &&
       part("notices", notices, () =>
@@ -125,8 +155,10 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
     (link === "offline" || link === "incompatible") &&
       part("offline", [link, cause, url, queued], () => offlineCard(status)),
     addable && !addable.replaces && part("add", addable, () => addCard(addable)),
-    ...(overview ? chatParts(status.tab, overview, primer) : []),
+    isFolded && part("unfold", null, () => button("Show this chat and the sites", () => (restWanted = true), "quiet")),
+    ...(overview && !isFolded ? chatParts(status.tab, overview, primer) : []),
     overview &&
+      !isFolded &&
       part(
         "sites",
         [
@@ -136,7 +168,7 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
         () => sitesCard(overview, withheld),
       ),
     addable?.replaces ? part("learn", addable, () => learnAgainButton(addable)) : null,
-    tab?.chat && part("report", tab.id, () => el("div", { class: "row" }, reportButton(tab.id))),
+    tab?.chat && !isFolded && part("report", tab.id, () => el("div", { class: "row" }, reportButton(tab.id))),
     (mustPair || pairingOpen) &&
       part("pairing", [link === "refused", url, pairedByCode], () =>
         pairingCard(status, pairedByCode, () => (pairingOpen = false)),
@@ -144,10 +176,21 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
   ]);
   show(/** @type {Element} */ (document.querySelector("footer")), [
     overview && part("pause", overview.paused, () => pauseButton(overview.paused)),
+    !isPanel && part("panel", null, panelButton),
     overview && part("console", overview.console_url, () => consoleLink(overview.console_url)),
     !mustPair && part("pair", null, () => button("Pairing", () => (pairingOpen = !pairingOpen), "quiet")),
   ]);
-  armConsents();
+  showOutput(running[0]?.output ?? "");
+  armCards();
+  moveFocus();
+}
+
+function panelButton() {
+  async function moveToPanel() {
+    await openPanel(windowId);
+    if (!(await chrome.tabs.getCurrent())) close();
+  }
+  return button("Side panel", moveToPanel, "quiet");
 }
 
 /** @param {boolean} paused */
@@ -166,6 +209,10 @@ function consoleLink(address) {
 
 chrome.runtime.onMessage.addListener(({ type }) => {
   if (type === "changed") void look();
+});
+chrome.tabs.onActivated.addListener((active) => active.windowId === windowId && void look());
+chrome.tabs.onUpdated.addListener((_id, change, tab) => {
+  if (tab.active && tab.windowId === windowId && (change.url || change.status === "complete")) void look();
 });
 addEventListener("acted", look);
 document.addEventListener("visibilitychange", look);

@@ -69,7 +69,8 @@ class Progress:
         # Whoever set CONDUCTOR_TOKEN chose what this host may do, so the operator's token must not be used for it.
         if os.environ.get("CONDUCTOR_TOKEN", "").strip() or not (consent := self._pending(consent_id)):
             return
-        choices = consent["choices"]
+        # Only this one is shown here, so it cannot be approved together with others.
+        choices = [choice for choice in consent["choices"] if choice["id"] != "all"]
         detail = textwrap.indent(consent["detail"], "  | ", lambda line: True)
         chosen = self._link.ui.select(
             f"{consent['title']} ({consent['origin']})\n{consent['reason']}\n{detail}",

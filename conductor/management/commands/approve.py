@@ -7,7 +7,7 @@ from conductor.management.base import ClientCommand
 CHOICES = {
     "always": "also save the rule or host that `conductor approvals` shows",
     "edits": "also allow every write and edit of a file in its workspace",
-    "all": "approve all the waiting steps of its message",
+    "all": "also approve the steps that were asked about with it",
     "packages": "also allow package installs, as `conductor approvals` shows",
     "typing": "also allow all input to its job, until that ends",
     "auto": "also switch its chat to auto",

@@ -1,6 +1,7 @@
 // The console's behaviour: local times, copying, confirming, and keeping the page up to date.
 
-import { holdBack, update } from "./updating.js";
+import "./cards.js";
+import { update } from "./updating.js";
 
 const CHANGES = document.querySelector("script[data-changes]")?.getAttribute("data-changes");
 const GAP_MS = 400;
@@ -121,12 +122,7 @@ document.addEventListener("click", (event) => {
   const button = /** @type {Element} */ (event.target).closest("button");
   if (button?.dataset.copy !== undefined) void copy(button);
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) event.preventDefault();
-  if (button?.closest(".c-consent")) sessionStorage.setItem("decided", "yes");
 });
-
-// After a decision the next consent is where the last one was, and the second half of a double click would hit it.
-if (sessionStorage.getItem("decided")) document.querySelectorAll(".c-consent [data-careful]").forEach(holdBack);
-sessionStorage.removeItem("decided");
 
 localizeTimes(document);
 setInterval(localizeTimes, 30_000, document);

@@ -81,6 +81,23 @@ function drop(node) {
 /** @param {Node} node */
 const kindOf = (node) => (node instanceof Element ? `${node.nodeName}#${node.id}` : node.nodeName);
 
+/** @param {Element} card */
+const stepsOf = (card) => card.id.split("-").slice(1);
+
+/**
+ * Some of a card's steps were decided elsewhere, or more have come. The new card takes its place, reason and focus.
+ * @param {Element} card
+ * @param {Element} successor
+ */
+function succeed(card, successor) {
+  const [typed, empty] = [card, successor].map((one) => one.querySelector("input[name=reason]"));
+  const focused = document.activeElement;
+  const hadFocus = card.contains(focused);
+  card.replaceWith(successor);
+  if (typed && empty) empty.replaceWith(typed);
+  if (hadFocus) /** @type {HTMLElement} */ (focused === typed ? typed : successor).focus();
+}
+
 /**
  * New consents join at the end. One that was decided elsewhere keeps its place, greyed out, while the pointer is
  * over the list or its reason is half typed.
@@ -93,8 +110,12 @@ function morphConsents(list, fresh) {
   for (const card of [...list.children]) {
     const copy = arriving.get(card.id);
     arriving.delete(card.id);
+    const successor = [...arriving.values()].find((other) => stepsOf(card).some((id) => stepsOf(other).includes(id)));
     if (copy) morph(card, copy);
-    else if (pointedAt || /** @type {HTMLInputElement | null} */ (card.querySelector("[name=reason]"))?.value) {
+    else if (successor) {
+      arriving.delete(successor.id);
+      succeed(card, successor);
+    } else if (pointedAt || /** @type {HTMLInputElement | null} */ (card.querySelector("[name=reason]"))?.value) {
       card.classList.add("c-gone");
       card.querySelectorAll("button").forEach((button) => (button.disabled = true));
     } else card.remove();

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conductor.consent import deciding
-from conductor.consent.deciding import ONCE, Choice, ConsentRequest
+from conductor.consent.deciding import ALL, ONCE, Choice, ConsentRequest
 from conductor.consent.models import Consent
 from conductor.db.fields import storable
 from instructions.conversations.models import Conversation
@@ -26,7 +26,7 @@ from instructions.tools.base import Preview, ToolError, paths_in
 from instructions.workspaces.models import Mode
 
 KIND = "step"
-ALWAYS, ALL, AUTO = "always", "all", "auto"
+ALWAYS, AUTO = "always", "auto"
 EDITS = "edits"
 TYPING = "typing"
 
@@ -137,7 +137,7 @@ def put(draft: Draft, step: Instruction, conversation: Conversation, *, together
     """Ask, and make the step wait. `together` counts the steps of its message that are asked about at once."""
     choices = list(draft.question.choices)
     if together > 1:
-        choices.insert(1, Choice(ALL, f"Approve all {together} steps", "Every step of this message that waits."))
+        choices.insert(1, Choice(ALL, f"Approve all {together} steps", "Those that were asked about with this one."))
     origin = f"{conversation} in {step.workspace}"
     question = replace(draft.question, origin=origin, choices=choices)
     step.consent = deciding.ask(KIND, step.pk, question, conversation=conversation.pk)

@@ -33,10 +33,11 @@ def _granted(consent: Consent, choice: str, actor: str) -> None:
     step = steps.get(pk=consent.subject)
     advance(step, expected=State.WAITING, to=State.QUEUED)
     others = steps.filter(message=step.message_id, state=State.WAITING)
-    if choice == asking.ALL:
+    if choice == deciding.ALL:
+        # A step that was asked about later, or again, does not offer this choice, and was not shown with it.
         for other in others:
-            if other.consent:
-                deciding.grant(other.consent, actor=actor)
+            if other.consent and any(offer["id"] == choice for offer in other.consent.choices):
+                deciding.record_grant(other.consent, deciding.ONCE.id, actor)
     elif choice == asking.TYPING and not step.uses.types:
         Instruction.objects.filter(pk=step.pk).update(allows_typing=True)
     elif choice in (asking.TYPING, asking.ALWAYS, asking.EDITS, asking.AUTO, PACKAGES):
@@ -83,4 +84,9 @@ def _refused(consent: Consent) -> None:
     advance_conversation(conversation_id)
 
 
-STEP_CONSENT = deciding.Kind(_lock, _granted, _refused)
+def _beside(consent: Consent) -> list[int]:
+    steps = Instruction.objects.filter(message__steps=int(consent.subject)).exclude(consent=None)
+    return list(steps.values_list("consent", flat=True))
+
+
+STEP_CONSENT = deciding.Kind(_lock, _granted, _refused, _beside)

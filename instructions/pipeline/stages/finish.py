@@ -39,7 +39,7 @@ def _record(step: Instruction, result: Result, error: StepError | None) -> None:
     state = error.state if error else Instruction.State.SUCCEEDED if result.ok else Instruction.State.FAILED
     facts = {"characters": len(text), "milliseconds": round((now - (step.started_at or now)).total_seconds() * 1000)}
     ending = {"result": text[:ROW_CHARACTERS], "result_characters": len(text), "finished_at": now, "process": None}
-    ending |= {"error_code": error.name if error else "", "error": result.error}
+    ending |= {"error_code": error.name if error else "", "error": result.error, "output_so_far": ""}
     if not move_step(step, conversation.pk, (Instruction.State.RUNNING,), state, facts, **ending):
         return
     seen_files.remember(step, result.seen)

@@ -19,6 +19,7 @@ from instructions.pipeline.advancing import RUN_STEP
 from instructions.pipeline.assessing import Assessment, Assessor
 from instructions.pipeline.consent import asking
 from instructions.pipeline.errors import StepError
+from instructions.pipeline.live_output import LiveOutput
 from instructions.pipeline.models import Instruction
 from instructions.pipeline.news.changed_files import note_changed_files
 from instructions.pipeline.stages.checkpointing import Checkpointing
@@ -83,6 +84,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         allows_typing=step.allows_typing,
         page_characters=step.message.typed_characters - FRAME_ROOM,
         stop=stop,
+        show_output=LiveOutput(step.pk),
         withheld=partial(withholds, rules=rules, target=step.target),
         denied=partial(denies_reading, rules=rules, target=step.target),
         outlet=partial(Outlet, step.message.conversation_id, assessment.workspace, folder),

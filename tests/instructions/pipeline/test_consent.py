@@ -109,10 +109,12 @@ def test_a_choice_that_was_not_offered_is_refused(shared):
 
 
 def test_policy_is_checked_again_at_the_claim(shared):
-    message = shared.submit(TOUCH)
+    message = shared.submit(blocks("exec::mkdir first", "exec::touch made"))
+    first, second = shared.pending_consents()
+    assert decide(shared, second).ok
     shared.call("POST", "/policy-rules", {"effect": "deny", "tool": "exec", "pattern": "touch"})
-    decide(shared, shared.wait_for_consent())
-    assert states(shared.settled(message)) == ["denied"]
+    decide(shared, first)
+    assert states(shared.settled(message)) == ["succeeded", "denied"]
     assert not (shared.workspace / "made").exists()
 
 
@@ -156,8 +158,9 @@ def test_an_expired_consent_pauses_the_chat_and_the_model_is_told_on_resume(star
 
 def test_an_old_consent_cannot_switch_a_chat_that_has_become_read_only(shared, asking):
     asking.say(TOUCH)
+    consent = shared.wait_for_consent()
     shared.call("PATCH", f"/bindings/{asking.binding['id']}", {"mode": "read-only"})
-    decide(shared, shared.wait_for_consent(), choice="auto")
+    assert decide(shared, consent, choice="auto").status_code == 409
     assert "denied" in asking.reply()
     assert asking.overview()["binding"]["mode"] == "read-only"
 

@@ -141,3 +141,14 @@ def test_the_tool_list_follows_the_server(mcp):
     wait_until(lambda: "announced" in mcp.row()["tools"])
     mcp.step("grow_quietly")
     assert mcp.step("quiet")["state"] == "succeeded"
+
+
+def test_a_card_is_withdrawn_when_its_server_is_removed(mcp, shared):
+    assert mcp.add()["state"] == "ready"
+    message = mcp.send("echoText", {"text": "hello"})
+    assert message["state"] == "waiting"
+
+    shared.call("DELETE", "/mcp-servers/odd")
+
+    assert shared.settled(message)["instructions"][0]["state"] == "failed"
+    assert shared.pending_consents() == []
