@@ -15,16 +15,17 @@ pytestmark = pytest.mark.slow
 NAMES = ("cart.py", "prices.py", "report.py")
 BEFORE = "".join(f"LIMIT_{number} = {number}\n" for number in range(20))
 EXPLANATION = "The limit is off by one in three places. I will fix each, then run the tests."
-TEST = "echo 3 passed; until [ -e done ]; do sleep 0.1; done"
+TEST = "sh run_tests.sh"
 ARMED = "return document.activeElement?.matches(args[0]) && !document.activeElement.querySelector('button:disabled')"
 
 
-def three_edits_and_a_test(server, command=TEST):
+def three_edits_and_a_test(server):
+    (server.workspace / "run_tests.sh").write_text("echo 3 passed; until [ -e done ]; do sleep 0.1; done")
     for name in NAMES:
         (server.workspace / name).write_text(BEFORE)
     change = "<<<<<<< SEARCH\nLIMIT_9 = 9\n=======\nLIMIT_9 = 10\n>>>>>>> REPLACE"
     edits = (f"files/edit::{name}\n{change}" for name in NAMES)
-    return f"{EXPLANATION}\n\n{blocks(*edits, f'exec::{command}')}"
+    return f"{EXPLANATION}\n\n{blocks(*edits, f'exec::{TEST}')}"
 
 
 def edited(server):
@@ -126,7 +127,7 @@ def test_a_script_in_the_page_can_neither_read_the_panel_nor_approve_through_it(
 
 @on("chromium gemini")
 def test_three_edits_and_a_test_make_one_short_card_with_a_deny_for_each_step(shared, browser, site):
-    site.script(three_edits_and_a_test(shared, "python3 -m pytest -q"))
+    site.script(three_edits_and_a_test(shared))
     chat = connected_chat(shared, browser, site, "ask")
     chat.say("Go")
     popup = browser.open_popup(chat)

@@ -9,7 +9,6 @@ const BESIDE_CHARACTERS = 120;
 
 /** @type {Set<number>} the consents that the person has answered since the focus last moved */
 const decidedHere = new Set();
-let hasDrawn = false;
 
 /**
  * @param {number} consent
@@ -182,18 +181,16 @@ function holdBack(card) {
 /**
  * Call it before a redraw, and its result after. Once the person has decided a card, the next takes the focus. A card
  * that was decided elsewhere passes it to no other, since the keys that follow were meant for that card.
+ * @param {boolean} isOpening whether the first card should take the focus, if nothing has it
  */
-export function followFocus() {
+export function followFocus(isOpening) {
   const before = shownCards();
   const place = before.findIndex((card) => card.contains(document.activeElement));
   const wasTyping = document.activeElement?.matches("input");
-  // The popup is opened in order to decide. The panel must leave the keyboard to the chat.
-  const isOpening = !hasDrawn && !document.body.classList.contains("panel");
-  hasDrawn = true;
   return () => {
     if (document.activeElement !== document.body || (place < 0 && !isOpening)) return;
     const cards = shownCards();
-    const steps = isOpening ? [] : stepsOf(before[place]);
+    const steps = place < 0 ? [] : stepsOf(before[place]);
     const successor = cards.find((card) => stepsOf(card).some((id) => steps.includes(id)));
     const wasDecided = steps.some((id) => decidedHere.has(Number(id)));
     const next = successor ?? (isOpening ? cards[0] : wasDecided && (cards[place] ?? cards.at(-1)));

@@ -36,6 +36,8 @@ const windowId = (await chrome.windows.getCurrent()).id ?? chrome.windows.WINDOW
 let pairingOpen = false;
 /** While a card waits, the popup shows little else, unless the person asks. */
 let restWanted = isPanel;
+/** The popup is opened in order to decide, so its first card takes the focus. The panel leaves that to the chat. */
+let isOpening = !isPanel;
 let latestLook = 0;
 
 /** @returns {Promise<number | null>} null when the popup is itself a tab, which shows the chat last used */
@@ -135,7 +137,8 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
   const running = overview?.chat?.running ?? [];
   // A chat that is held or not yet connected needs its own card as much as any approval.
   const isFolded = cards.length > 0 && !restWanted && Boolean(overview?.chat?.binding && !overview.chat.holds.length);
-  const moveFocus = followFocus();
+  const moveFocus = followFocus(isOpening);
+  if (overview) isOpening = false;
   show(/** @type {Element} */ (document.querySelector("main")), [
     ...running.map((step) => part("running", [step.message_id, step.started_at], () => runningCard(step))),
     ...cards.map((card) => part(`card ${card.steps[0].id}`, card, () => approvalCard(card))),

@@ -102,7 +102,7 @@ class Browser:
         url = self.driver.capabilities["webSocketUrl"]
         self._socket = self._closing.enter_context(connect(url, proxy=None, max_size=None, ping_interval=None))
 
-    def bidi(self, method, **params):
+    def bidi(self, method, /, **params):
         number = next(self._ids)
         self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
         while (answer := json.loads(self._socket.recv(60))).get("id") != number:

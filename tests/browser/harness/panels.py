@@ -2,9 +2,6 @@
 
 import json
 
-import requests
-from websockets.sync.client import connect
-
 from tests.browser.harness.tabs import BidiError, Tab
 
 PAGE = "popup/panel.html"
@@ -13,12 +10,14 @@ IN_SIDEBAR = """const [call, done] = arguments;
     const page = sidebar?.browsingContext?.currentWindowGlobal;
     if (!page) return done({ error: "the sidebar is closed" });
     page.getActor("MarionetteCommands")
-        .executeScript(`return window.eval(${JSON.stringify(call)})`, [], { timeout: 20000 })
+        .executeScript(`return ${call}`, [], { timeout: 20000 })
         .then((value) => done({ value }), (error) => done({ error: String(error) }));"""
 
 
 class Panel(Tab):
     """`handle` is a tab of its window. Scripts run in the panel, and its buttons are pressed by script."""
+
+    _session = None
 
     def run(self, script, *args):
         call = f"(async (...args) => {{ {script} }})(...{json.dumps(args)}).then((v) => JSON.stringify(v ?? null))"
@@ -38,20 +37,20 @@ class Panel(Tab):
         return outcome["value"]
 
     def _in_side_panel(self, call):
-        address = self.browser.driver.capabilities["goog:chromeOptions"]["debuggerAddress"]
-        with requests.Session() as session:
-            session.trust_env = False
-            targets = session.get(f"http://{address}/json", timeout=20).json()
-        target = next((each for each in targets if each["url"].endswith(PAGE)), None)
-        if target is None:
-            raise BidiError("the side panel is closed")
-        with connect(target["webSocketDebuggerUrl"], proxy=None, max_size=None) as socket:
-            params = {"expression": call, "awaitPromise": True}
-            socket.send(json.dumps({"id": 1, "method": "Runtime.evaluate", "params": params}))
-            outcome = json.loads(socket.recv(60))
-        if "error" in outcome or "exceptionDetails" in outcome["result"]:
-            raise BidiError(str(outcome))
-        return outcome["result"]["result"]["value"]
+        if self._session is None:
+            targets = self._devtools("Target.getTargets")["targetInfos"]
+            if not (target := next((each for each in targets if each["url"].endswith(PAGE)), None)):
+                raise BidiError("the side panel is closed")
+            self._session = self._devtools("Target.attachToTarget", targetId=target["targetId"], flatten=True)[
+                "sessionId"
+            ]
+        outcome = self._devtools("Runtime.evaluate", expression=call, awaitPromise=True)
+        assert "exceptionDetails" not in outcome, outcome
+        return outcome["result"]["value"]
+
+    def _devtools(self, name, **params):
+        session = {"session": self._session} if self._session else {}
+        return self.browser.bidi("goog:cdp.sendCommand", method=name, params=params, **session)["result"]
 
 
 def new_tab_beside(tab, url):
