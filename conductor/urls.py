@@ -17,6 +17,7 @@ for subject in (
     "bridge.relay.changes_api",
     "bridge.relay.handover_api",
     "bridge.relay.jobs_api",
+    "bridge.relay.names_api",
     "bridge.rounds.api",
     "bridge.rounds.roles.api",
     "bridge.tasks.api",

@@ -98,6 +98,7 @@ class Definition(Part):
     addresses: Addresses = Addresses()
     selectors: dict[Control, Annotated[list[Selector], Field(max_length=20)]] = Field(default_factory=dict)
     message_id_attributes: list[Attribute] = Field([], max_length=5)
+    site_titles: list[Annotated[str, Field(min_length=1, max_length=100)]] = Field([], max_length=10)
     literal_text: LiteralText | None = None
     reading: Reading = Reading()
     # These three count only in a site's folder.

@@ -87,5 +87,5 @@ def _granted_at_install(index: dict[str, Any]) -> dict[str, Any]:
         {"matches": matches, "js": index["main"] + index["own"][platform] + index["last"], "world": "MAIN"}
         for platform, matches in hosts.items()
     ]
-    entries = [{"matches": every_host, "js": index["isolated"]}, *observers]
+    entries = [{"matches": every_host, "js": index["isolated"], "css": index["styles"]}, *observers]
     return {"host_permissions": every_host, "content_scripts": [one | {"run_at": "document_start"} for one in entries]}

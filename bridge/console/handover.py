@@ -29,6 +29,6 @@ def handover(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, f"{opening} Read the primer there, add your task, and send it.")
         else:
             primer = handover_primer(binding, conversation.platform)
-            title = f"Continue {conversation} in a new chat"
+            title = f"Continue {conversation.name} in a new chat"
             return show(request, "handover", title, primer=primer, sites=platforms.named(), back=timeline_url(pk))
     return redirect(timeline_url(pk))

@@ -8,7 +8,7 @@ from django import template
 from bridge.console.trying import TrialForm
 from bridge.deliveries.undelivered import why_undelivered
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
-from instructions.conversations.admin import link_to, timeline_url
+from instructions.conversations.admin import chat_name, link_to, timeline_url
 from instructions.conversations.holds import everything_is_paused
 from instructions.pipeline.admin import key_source, step_url
 from instructions.pipeline.models import Instruction
@@ -18,7 +18,7 @@ TAIL_LINES = 8
 
 register = template.Library()
 
-for piece in (link_to, timeline_url, key_source, step_url, summarize, why_undelivered):
+for piece in (chat_name, link_to, timeline_url, key_source, step_url, summarize, why_undelivered):
     register.filter(piece)
 register.simple_tag(everything_is_paused)
 

@@ -11,6 +11,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
+from bridge.browsers.chat_pages import chat_url
+from bridge.browsers.sites import site_of
 from bridge.console import attention
 from bridge.console.layout import show
 from bridge.deliveries.models import Delivery
@@ -36,6 +38,7 @@ NOT_UNDOABLE = (Change.State.UNDONE, Change.State.LOST)
 EVENTS = {
     "binding.set": "Its binding was set",
     "binding.removed": "It was disconnected",
+    "conversation.renamed": "It was renamed",
     "handover.given": "Its work went on in a new chat",
     "handover.taken": "It took over from an earlier chat",
     "hold.placed": "It was put on hold",
@@ -105,8 +108,10 @@ def timeline(request: HttpRequest, pk: int) -> HttpResponse:
     return show(
         request,
         "timeline",
-        str(conversation),
+        conversation.name,
         conversation=conversation,
+        chat_url=chat_url(conversation),
+        site=site_of(conversation.platform),
         binding=binding,
         cost=cost_of(pk),
         script_workspace=None if binding else _script_workspace(conversation),

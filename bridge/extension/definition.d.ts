@@ -18,6 +18,7 @@ interface SiteDefinition {
   };
   selectors?: Selectors;
   message_id_attributes?: string[];
+  site_titles?: string[];
   literal_text?: { editor: string; attribute: string } | null;
   reading?: Defined.Reading;
   on_at_install?: boolean;
@@ -30,6 +31,7 @@ interface ShippedSites {
   definitions: SiteDefinition[];
   /** The content scripts. In the page's world, a site's `own` come between `main` and `last`. */
   isolated: string[];
+  styles: string[];
   main: string[];
   own: Record<string, string[]>;
   last: string[];

@@ -31,6 +31,9 @@ type Offered = typeof import("./content/scripts.js") &
   typeof import("./adding/buttons.js") &
   typeof import("./adding/banner.js") &
   typeof import("./observe/defined/presses.js") &
+  typeof import("./content/title.js") &
+  typeof import("./content/mark.js") &
+  typeof import("./content/folding.js") &
   typeof import("./observe/scripts.js") &
   typeof import("./observe/values.js") &
   typeof import("./observe/bodies.js") &

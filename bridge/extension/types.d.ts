@@ -250,6 +250,8 @@ interface Binding {
 
 interface ChatOverview {
   id: number;
+  title?: string;
+  given_name?: string;
   cost?: { messages: number; characters: number; is_long: boolean; text: string; warning: string };
   binding: Binding | null;
   holds: { reason: string; text: string }[];
@@ -285,6 +287,14 @@ interface HandoverRequest {
   client_id: string;
 }
 
+/** What a connected chat is doing, in codes. */
+interface ChatStatus extends Chat {
+  binding: number;
+  status: "paused" | "held" | "waiting" | "working" | "done" | "ready";
+  reason: string;
+  finished_message: number | null;
+}
+
 interface Overview {
   version: string;
   paused: boolean;
@@ -300,7 +310,7 @@ interface Overview {
   more_cards?: number;
   alterations?: Record<string, string>;
   failures?: Record<string, string[]>;
-  connected_chats?: Chat[];
+  connected_chats?: ChatStatus[];
   handovers?: HandoverRequest[];
   checks?: Record<string, SiteCheck>;
 }

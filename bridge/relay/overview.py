@@ -8,13 +8,14 @@ from ninja import Field, Schema
 from bridge.browsers import editing, sites
 from bridge.browsers.api import BudgetOut
 from bridge.browsers.budgets import budget_of
-from bridge.checks.api import ChatNameOut, CheckOut
+from bridge.checks.api import CheckOut
 from bridge.checks.running import latest_checks
 from bridge.deliveries.alterations import recent_warnings
 from bridge.deliveries.api import DeliveryOut
 from bridge.deliveries.models import UNSENT, Delivery
 from bridge.handover.moving import open_requests
 from bridge.relay.changed_files import changes_of
+from bridge.relay.chat_status import ChatStatus, statuses
 from bridge.relay.costs import cost_of
 from conductor import __version__
 from conductor.access.models import Token
@@ -117,6 +118,8 @@ class CostOut(Schema):
 
 class ChatOut(Schema):
     id: int
+    title: str
+    given_name: str
     cost: CostOut
     binding: BindingOut | None
     holds: list[HoldOut]
@@ -155,7 +158,7 @@ class OverviewOut(Schema):
     checks: dict[str, CheckOut]
     alterations: dict[str, str]
     failures: dict[str, list[str]]
-    connected_chats: list[ChatNameOut]
+    connected_chats: list[ChatStatus]
     handovers: list[HandoverRequestOut]
 
 
@@ -177,7 +180,7 @@ def overview(conversation: Conversation | None, console_url: str, token: Token) 
         "checks": latest_checks(),
         "alterations": recent_warnings(),
         "failures": editing.failures(),
-        "connected_chats": connected.order_by("-presence__created_at")[:MOST_OPEN],
+        "connected_chats": statuses(connected.order_by("-presence__created_at"), MOST_OPEN),
         "handovers": open_requests().filter(browser__token=token).select_related("browser"),
     }
 
@@ -221,6 +224,8 @@ def _chat(conversation: Conversation) -> dict[str, object]:
     jobs = Job.objects.filter(conversation=conversation, state=Job.State.RUNNING).only("command", "state", "ports")
     return {
         "id": conversation.pk,
+        "title": conversation.title,
+        "given_name": conversation.given_name,
         "cost": cost_of(conversation.pk),
         "binding": binding_of(conversation),
         "holds": conversation.hold_set.all(),

@@ -15,7 +15,7 @@ from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
 from conductor.console.bases import ConsoleAdmin, RecordAdmin, column
-from instructions.conversations import finding, holds
+from instructions.conversations import finding, holds, naming
 from instructions.conversations.binding import bind, change_binding, unbind
 from instructions.conversations.lookup import Chat, binding_of
 from instructions.conversations.models import Binding, Conversation, Hold
@@ -30,10 +30,15 @@ def timeline_url(conversation_id: int, until: datetime | None = None) -> str:
     return f"{page}?{urlencode({'until': until.isoformat()})}" if until else page
 
 
+def chat_name(conversation: Conversation) -> str:
+    """A name may be in any script, so it is kept from turning the text around it."""
+    if name := conversation.given_name or conversation.title:
+        return format_html('<bdi class="c-name" title="{}">{}</bdi>', conversation, name)
+    return markup.visible(conversation)
+
+
 def link_to(conversation: Conversation) -> str:
-    return format_html(
-        '<a class="c-link" href="{}">{}</a>', timeline_url(conversation.pk), markup.visible(conversation)
-    )
+    return format_html('<a class="c-link" href="{}">{}</a>', timeline_url(conversation.pk), chat_name(conversation))
 
 
 class ChatRecordAdmin(RecordAdmin):
@@ -61,12 +66,12 @@ class ChatRecordAdmin(RecordAdmin):
 class ConversationAdmin(RecordAdmin):
     about = "Every chat that a browser has reported or a script has written to. Open one for its timeline."
     when_empty = "No conversations yet. Open a chat in a browser that has the extension, or try the playground."
-    list_display = ["chat", "workspace", "state", "last_active"]
+    list_display = ["chat", "platform", "workspace", "state", "last_active"]
     list_filter = ["platform", ("binding", admin.EmptyFieldListFilter)]
     search_fields = finding.NAMES
     search_help_text = "A name, command or changed file"
     ordering = None  # type: ignore[assignment]
-    chat = column("conversation", markup.visible)
+    chat = column("conversation", chat_name)
     last_active = column("last active", markup.moment, "active_at")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Conversation]:
@@ -95,6 +100,13 @@ class ConversationAdmin(RecordAdmin):
 
     def state(self, conversation: Any) -> str:
         return markup.pill("held" if conversation.held else conversation.at_work or "idle")
+
+    @row_action(STEER)
+    def rename(self, request: HttpRequest, conversation: Conversation) -> str:
+        name = request.POST.get("name", "")
+        naming.rename(conversation.pk, name, actor=actor_of(request))
+        # The message is kept in a cookie, which a purge cannot reach, so it does not quote the name.
+        return "Renamed." if name.strip() else "It goes by its tab's title again."
 
     @row_action(STEER)
     def pause(self, request: HttpRequest, conversation: Conversation) -> str:
@@ -134,7 +146,7 @@ class BindingAdmin(ConsoleAdmin):
     ordering = ["-pk"]
     form = BindingForm
     readonly_fields = ["timeline", "account"]
-    chat = column("conversation", markup.visible)
+    chat = column("conversation", chat_name, "conversation")
     timeline = column("conversation", link_to, "conversation")
     working_mode = column("mode", markup.pill, "effective_mode")
     account = column("account", markup.pill, "identity")

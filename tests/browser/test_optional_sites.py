@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tests.browser.harness import KINDS
+from tests.browser.page_steps import check_folding, wait_for_mark
 from tests.browser.standins import OPTIONAL_SITES, SECRET, Reply
 from tests.browser.steps import PUNCTUATED, on, three_turn_job, wait_for_delivery, wait_until_settled
 from tests.support.rounds import ask, attachment, grant, reaches
@@ -242,3 +243,11 @@ def test_a_click_on_a_stop_that_is_a_bare_div_is_enough(server, browser, site):
     site.wait_for_turns(3)
     wait_until_settled(server, site, conversation)
     assert (server.workspace / conversation).read_text() == "whole\n"
+
+
+@pytest.mark.exhaustive
+@on(*(f"{KINDS[number % 2]} {platform}" for number, platform in enumerate(OPTIONAL_SITES)))
+def test_our_long_turns_are_folded_and_the_mark_is_shown(server, browser, site):
+    chat = browser.open_chat(site, bound_conversation(server, site, mode="auto"))
+    check_folding(server, chat)
+    wait_for_mark(chat, "Done")

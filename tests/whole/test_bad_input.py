@@ -35,7 +35,7 @@ SCOPES = {
         post /deliveries/{id}/retry, post /deliveries/{id}/drop, post /deliveries/{id}/mark-sent,
         post /added-sites, delete /added-sites/{platform},
         delete /sites/{platform}/budget, post /bindings/{id}/shorter-primer, get /sites,
-        post /sites/{platform}/trials,
+        post /sites/{platform}/trials, put /bindings/{id}/title, put /bindings/{id}/name,
         post /sites/{platform}/checks, delete /checks/{id}, get /messages/{id}/diff, get /conversations/{id}/diff,
         post /messages/{id}/undo, post /messages/{id}/redo,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}

@@ -20,7 +20,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 # The first eight characters of a conversation's id may be shown, so the ids' marks come after them.
 STORED = (
     "prose command output content file_name folder denial job conversation message_id page_key account client model "
-    "platform transport reason thread task context answer attachment host idempotency role pooled task_name"
+    "platform transport reason thread task context answer attachment host idempotency role pooled task_name "
+    "title given_name"
 )
 PASSING = "key bearer cookie query route unbound fault"
 MARKS = {name: f"cnry{uuid.uuid4().hex[:12]}" for name in f"{STORED} {PASSING}".split()}
@@ -43,6 +44,8 @@ def do_a_job(server, relay):
     chat = relay.chat(conversation_id=f"12345678-{M.conversation}", page_key=f"page-key{M.page_key}")
     who = {"principal": M.account, "model": M.model}
     chat.bind("ask", principal=M.account)
+    server.call("PUT", f"/bindings/{chat.binding['id']}/title", {"title": M.title})
+    server.call("PUT", f"/bindings/{chat.binding['id']}/name", {"name": M.given_name})
     write = f"files/write::{M.file_name}.txt\n{M.content} {KEY}"
     chat.say(f"{M.prose}\n\n{block(write)}", id=M.message_id, **who)
     server.call("POST", f"/consents/{server.wait_for_consent()['id']}/grant")

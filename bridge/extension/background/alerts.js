@@ -3,6 +3,7 @@ import { sites } from "../common/sites.js";
 
 const NOTICES_KEPT = 5;
 const CONSENT = "consent/";
+const FINISHED = "finished/";
 /** @type {Record<string, string>} */
 const WALL_TEXTS = {
   login: "asks you to sign in",
@@ -42,6 +43,31 @@ export class Alerts {
    */
   announceWall(platform, wall) {
     notify(`wall/${platform}`, "A chat is paused", `${sites[platform].label} ${WALL_TEXTS[wall]}.`);
+  }
+
+  /**
+   * It does not name the chat, since the system may keep or show a notification where a title does not belong.
+   * @param {number} tabId
+   * @param {string} platform
+   */
+  announceFinished(tabId, platform) {
+    notify(FINISHED + tabId, "A job is finished", `${sites[platform].label} is done. Click to go to the chat.`);
+  }
+
+  /** @param {number} tabId */
+  clearFinished(tabId) {
+    void chrome.notifications.clear(FINISHED + tabId);
+  }
+
+  /**
+   * Shows what a notification is about: a finished job's tab, or else the popup as a page.
+   * @param {string} id
+   */
+  async follow(id) {
+    if (!id.startsWith(FINISHED)) return void chrome.tabs.create({ url: chrome.runtime.getURL("popup/popup.html") });
+    void chrome.notifications.clear(id);
+    const tab = await chrome.tabs.update(Number(id.slice(FINISHED.length)), { active: true }).catch(() => null);
+    if (tab) await chrome.windows.update(tab.windowId, { focused: true });
   }
 
   /**

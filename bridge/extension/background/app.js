@@ -14,6 +14,7 @@ import { Receipts } from "./receipts.js";
 import { Recovery } from "./recovery.js";
 import { registerScripts } from "./registration.js";
 import { Relay } from "./relay.js";
+import { Statuses } from "./statuses.js";
 import { Tabs } from "./tabs.js";
 import { sleep } from "./time.js";
 import { Upgrade } from "./upgrade.js";
@@ -30,6 +31,7 @@ export const receipts = new Receipts(ledger, outbox);
 export const courier = new Courier(receipts, ledger, tabs, outbox);
 export const relay = new Relay(receipts, ledger, outbox);
 export const recovery = new Recovery(tabs, outbox);
+const statuses = new Statuses(tabs, alerts);
 const handovers = new Handovers(tabs, announce, warn);
 export const lessons = new Lessons(link, { followSites, configure, warn });
 export const upgrade = new Upgrade(store, tabs, () => courier.isSending);
@@ -60,6 +62,7 @@ async function lookAtServer() {
   const overview = (latest && (await fetchOverview(latest.chat))) ?? (await fetchOverview(null));
   if (overview) await configure(overview.sites);
   if (overview) tabs.keepAwake(overview.connected_chats ?? []);
+  statuses.follow(overview, link.pairing);
   if (overview && link.pairing) await handovers.follow(overview.handovers ?? [], link.pairing);
   for (const [id, chat] of receipts.troubled) {
     const news = await fetchOverview(chat);

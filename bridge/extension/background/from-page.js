@@ -1,6 +1,6 @@
 // What a content script may ask. None of it reveals the token or reaches a REST route of the caller's choosing.
 import { callApi } from "../common/api.js";
-import { announce, alerts, courier, link, receipts, recovery, refresh, relay, tabs } from "./app.js";
+import { announce, alerts, courier, link, outbox, receipts, recovery, refresh, relay, tabs } from "./app.js";
 import { download } from "./attachments.js";
 import { sameChat } from "./chats.js";
 import { notTakenNotice, shorterPrimer } from "./primers.js";
@@ -35,6 +35,13 @@ export const pageRequests = {
     if (event.event === "history") await recovery.search(event, chat, tab);
     if (event.event !== "turn") void courier.dispatch();
     if (!link.connected || event.event === "ended") void refresh();
+    // The server announces nothing for an answer with no block.
+    else if (event.event === "final") void outbox.flush().then(refresh);
+  },
+
+  /** The tab has a new title, or has come to the front. */
+  async looksDifferent() {
+    void refresh();
   },
 
   async cleared() {

@@ -1,7 +1,7 @@
 // Listeners are added at the top level, so that each of them wakes a stopped background.
 import { openPanel } from "../common/panel.js";
 import { noteShown, siteAt } from "../common/sites.js";
-import { courier, followSites, lessons, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
+import { alerts, courier, followSites, lessons, link, ready, receipts, refresh, sitesLoaded, stopCheckIn, tabs, upgrade } from "./app.js";
 import { pageRequests } from "./from-page.js";
 import { popupRequests } from "./from-popup.js";
 
@@ -14,6 +14,8 @@ const HEARTBEAT_MS = 20_000;
  */
 async function answer(message, sender) {
   const { url, tab } = sender;
+  // Before anything is awaited, while the click on the mark still counts.
+  if (message.type === "openPanel" && tab) return openPanelOrSayHow(tab.windowId);
   if (message.type === "definition") {
     // Not `ready`, which waits for the open tabs to answer.
     await sitesLoaded;
@@ -34,6 +36,20 @@ async function answer(message, sender) {
   const named = [message.chat, message.view?.chat].filter(Boolean);
   if (!site || tab?.id === undefined || named.some(({ platform }) => platform !== site.platform)) return null;
   return pageRequests[message.type]?.(message, tab.id);
+}
+
+/**
+ * Firefox opens its sidebar only from the extension's own buttons and keys.
+ * @param {number} windowId
+ */
+async function openPanelOrSayHow(windowId) {
+  try {
+    await openPanel(windowId);
+    return { opened: true };
+  } catch {
+    const commands = await chrome.commands.getAll();
+    return { opened: false, shortcut: commands.find(({ name }) => name === "open-panel")?.shortcut };
+  }
 }
 
 async function heartbeat() {
@@ -77,9 +93,7 @@ chrome.commands.onCommand.addListener((command, tab) => {
   if (command === "open-panel" && tab) void openPanel(tab.windowId);
 });
 
-chrome.notifications.onClicked.addListener(() =>
-  chrome.tabs.create({ url: chrome.runtime.getURL("popup/popup.html") }),
-);
+chrome.notifications.onClicked.addListener((id) => alerts.follow(id));
 
 // Waking is all that these need to do: loading this module connects.
 chrome.runtime.onStartup.addListener(() => {});

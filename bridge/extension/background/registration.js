@@ -3,7 +3,7 @@ import { grantedPatterns, shippedSites, sites, usable } from "../common/sites.js
 import { currentLesson } from "./lessons.js";
 
 export async function registerScripts() {
-  const { isolated, main, last, own } = await shippedSites();
+  const { isolated, styles, main, last, own } = await shippedSites();
   /** A host gets the scripts once. The manifest has them for the sites that are on from the start. */
   const covered = new Set(chrome.runtime.getManifest().content_scripts?.flatMap(({ matches }) => matches ?? []));
   /** @type {chrome.scripting.RegisteredContentScript[]} */
@@ -17,7 +17,7 @@ export async function registerScripts() {
     for (const pattern of matches) covered.add(pattern);
     const observers = [...main, ...(Object.hasOwn(own, site.platform) ? own[site.platform] : []), ...last];
     wanted.push(
-      { id: `${site.platform}/isolated`, matches, js: isolated, runAt: "document_start", world: "ISOLATED" },
+      { id: `${site.platform}/isolated`, matches, js: isolated, css: styles, runAt: "document_start", world: "ISOLATED" },
       { id: `${site.platform}/main`, matches, js: observers, runAt: "document_start", world: "MAIN" },
     );
   }

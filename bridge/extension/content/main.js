@@ -1,5 +1,5 @@
 // Loaded last: starts the content scripts, and answers the background's requests.
-conductorScript(({ define, controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport, trials }) => {
+conductorScript(({ define, controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport, trials, title, mark, folding }) => {
   /** @type {Record<string, (message: any) => unknown>} what the background may ask of this tab */
   const requests = {
     describe() {
@@ -11,7 +11,12 @@ conductorScript(({ define, controls, recheck, parseObserved, composer, tab, insp
       define(definition);
       controls.overrides = selectors;
       trials.parseAll();
+      folding.drawSoon();
       recheck();
+    },
+    status({ chat, status, reason }) {
+      mark.show(chat, status, reason);
+      return { hidden: document.hidden, title: status && tab.shows(chat) ? title.current() : null };
     },
     stayAwake: ({ awake }) => document.dispatchEvent(new CustomEvent("conductor:stay-awake", { detail: awake })),
     isIdle: () => !inspection.isBusy() && !(composer.element() && inspection.hasDraft()),
@@ -34,10 +39,14 @@ conductorScript(({ define, controls, recheck, parseObserved, composer, tab, insp
   PageWatch.install();
   priming.install();
   tab.start();
+  title.install();
+  mark.install();
+  folding.install();
+  document.addEventListener("visibilitychange", () => document.hidden || tab.report({ type: "looksDifferent" }));
 
   // Requests wait until the tab has its page key back. Before that, it would describe itself as a new chat.
   const started = tab.reports;
-  void started.then(trials.parseAll);
+  void started.then(trials.parseAll).then(folding.drawSoon);
   chrome.runtime.onMessage.addListener((message, _sender, respond) => {
     started
       .then(() => requests[message.type]?.(message))

@@ -166,10 +166,11 @@ class Browser:
         url = self.extension_url + "popup/popup.html"
         popup = self.open(url)
         if chat:
-            # The title tells apart two tabs with one address.
-            chat.run("document.title = args[0]", chat.handle)
-            script = "return (await chrome.tabs.query({})).find((tab) => tab.title === args[0])?.id"
-            popup.load(f"{url}?tab={popup.wait_for(script, chat.handle)}")
+            # The title tells apart two tabs with one address. Invisible characters leave the chat's name as it is.
+            tag = f"{next(self._ids):024b}".translate(str.maketrans("01", "\u2061\u2062"))
+            chat.run("document.title += args[0]", tag)
+            script = "return (await chrome.tabs.query({})).find((tab) => tab.title?.endsWith(args[0]))?.id"
+            popup.load(f"{url}?tab={popup.wait_for(script, tag)}")
         return popup
 
     def tabs(self):
