@@ -11,13 +11,14 @@ class InstructionsConfig(AppConfig):
         from conductor.access import tokens
         from conductor.consent import deciding
         from conductor.consent.subjects import described
+        from conductor.console.steps import step_names
         from conductor.runtime import heartbeat, processes, status, upkeep
         from instructions.conversations import binding, holds
         from instructions.conversations.finding import by_work
         from instructions.network import asking as host_questions
         from instructions.pipeline import advancing, cancelling, recovery, seen_files, slots, stored_output
         from instructions.pipeline.consent import asking, decisions, reconsidering
-        from instructions.pipeline.consent.describing import describe_step
+        from instructions.pipeline.consent.describing import describe_step, name_steps
         from instructions.pipeline.finding import conversations_matching
         from instructions.pipeline.status import section
         from instructions.policy.models import rule_checks
@@ -39,6 +40,7 @@ class InstructionsConfig(AppConfig):
         by_work.add(conversations_matching)
         rule_checks.add(find_flaws)
         described.add(describe_step)
+        step_names.add(name_steps)
         holds.changed.add(advancing.advance_after_holds)
         binding.left_workspace.add(cancelling.leave_workspace)
         tokens.revoked.add(cancelling.cancel_revoked)

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_safe
 from conductor.console import markup
 from conductor.console.actions import require
 from conductor.console.bases import RecordAdmin
+from conductor.console.steps import step_names, step_of
 from conductor.journal import export
 from conductor.journal.models import JournalEntry
 
@@ -46,14 +47,17 @@ class JournalAdmin(RecordAdmin):
     def time(self, entry: JournalEntry) -> str:
         return markup.moment(entry.created_at, "exact")
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        steps = list(map(step_of, listing.result_list))
+        names = {step: name for found in step_names(steps) for step, name in found.items()}
+        for entry, step in zip(listing.result_list, steps, strict=True):
+            entry.step_link = markup.step_link(step, names[step]) if step in names else ""
+        return listing
+
     @admin.display(description="subject")
     def about_what(self, entry: JournalEntry) -> str:
-        """An entry about a step, or about a step's consent, names it and leads to it."""
-        model, _, key = entry.subject.partition(" ")
-        if not (step := key if model == "instruction" else entry.facts.get("step")):
-            return markup.visible(entry.subject)
-        name = " ".join(str(entry.facts[fact]) for fact in ("tool", "path") if entry.facts.get(fact))
-        return markup.step_link(step, name or entry.subject)
+        return getattr(entry, "step_link", "") or markup.visible(entry.subject)
 
     @admin.display(description="conversation")
     def chat(self, entry: JournalEntry) -> str:

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import re
-import unicodedata
 from collections.abc import Callable
 
 from conductor.masking.redaction import base_name, length_of, redact, short_id
@@ -16,7 +15,6 @@ vocabulary: dict[str, frozenset[str]] = {}
 """The known values of facts that a client can set freely. Any other value is stored as a short hash."""
 
 _WORD = re.compile(r"[\w.,:@*/-]{0,80}", re.ASCII)
-_FILE_NAME = re.compile(r"[\w.,:@*/-]{0,80}")
 _HOST = re.compile(r"[\w.:-]{1,253}", re.ASCII)
 # These facts are stored as they are: Conductor or the operator chose the value, or it names a tool that exists.
 _WORDS = "changed choice effect error kind mode name reason scope state target tool verdict via"
@@ -35,11 +33,6 @@ def _word(text: str) -> str:
     return without_secrets(text) if _WORD.fullmatch(text) else length_of(text)
 
 
-def _file_name(path: str) -> str:
-    name = unicodedata.normalize("NFC", base_name(path))
-    return without_secrets(name) if _FILE_NAME.fullmatch(name) else length_of(name)
-
-
 @functools.lru_cache(maxsize=512)
 def without_secrets(name: str) -> str:
     """Redact a short name. It is cached, since the same few names are in every entry."""
@@ -54,5 +47,5 @@ _RULES: dict[str, Callable[[str], str]] = dict.fromkeys(_WORDS.split(), _word) |
     "conversation_id": lambda text: _word(short_id(text)),
     "account": lambda text: text if text in VERDICTS else _short_hash(text),
     "destination": lambda text: without_secrets(text) if _HOST.fullmatch(text) else length_of(text),
-    "path": _file_name,
+    "path": lambda text: _word(base_name(text)),
 }

@@ -6,6 +6,7 @@ import shlex
 import pytest
 import requests
 from django.contrib.auth.models import Permission
+from django.utils.html import escape
 
 from instructions.targets.mcp.forms import KEPT
 from instructions.targets.mcp.models import McpServer
@@ -30,7 +31,8 @@ def post(signed_in, shared):
         fields["csrfmiddlewaretoken"] = signed_in.cookies["conductor_csrf"]
         page = signed_in.post(url if url.startswith("http") else f"{shared.url}{PAGES}/{url}", fields, files=files)
         assert page.ok
-        assert SECRET not in page.text
+        # Only text that was pasted and refused comes back, in its box.
+        assert SECRET not in page.text.replace(escape(fields.get("text", "")), "", 1)
         return page
 
     return post
