@@ -4,13 +4,17 @@ import json
 from typing import Any
 
 from django import template
+from django.contrib.auth.models import User
 
 from bridge.console.trying import TrialForm
 from bridge.deliveries.undelivered import why_undelivered
 from bridge.rounds.models import ACTIVE, CYCLING, Cycle, Round
+from conductor.consent.deciding import NARROW
+from conductor.console.actions import WIDEN
 from instructions.conversations.admin import chat_name, link_to, timeline_url
 from instructions.conversations.holds import everything_is_paused
 from instructions.pipeline.admin import key_source, step_url
+from instructions.pipeline.consent.cards import CardChoice
 from instructions.pipeline.models import Instruction
 from instructions.pipeline.stages.reply import summarize
 
@@ -32,6 +36,11 @@ def as_json(value: object) -> str:
 def opening(text: str) -> str:
     """A message's first words, up to its first fence."""
     return text[:200].partition("```")[0].strip() or "The message"
+
+
+@register.filter
+def open_to(choices: list[CardChoice], user: User) -> list[CardChoice]:
+    return [choice for choice in choices if choice.id in NARROW or user.has_perm(WIDEN)]
 
 
 @register.filter

@@ -9,7 +9,7 @@ from django.urls import reverse
 from conductor.consent import deciding
 from conductor.consent.models import Consent
 from conductor.console import markup
-from conductor.console.actions import DECIDE, actor_of, row_action
+from conductor.console.actions import DECIDE, WIDEN, actor_of, require, row_action
 from conductor.console.bases import RecordAdmin, column
 from conductor.db.fields import storable
 from conductor.errors import Invalid
@@ -43,7 +43,10 @@ class ConsentAdmin(RecordAdmin):
 
     @row_action(DECIDE)
     def grant(self, request: HttpRequest, consent: Consent) -> str:
-        deciding.grant(consent, request.POST.get("choice", ""), actor=actor_of(request), also=_shown(request))
+        choice = request.POST.get("choice", "")
+        if choice not in deciding.NARROW:
+            require(request, WIDEN)
+        deciding.grant(consent, choice, actor=actor_of(request), also=_shown(request))
         return "Approved."
 
     @row_action(DECIDE)

@@ -33,6 +33,8 @@ class Choice:
 ONCE = Choice("once", "Approve once")
 ALL = "all"
 """For a client that cannot say what it showed: the consents that were asked together, and no later one."""
+NARROW = (ONCE.id, ALL)
+"""The choices that approve what was shown, and nothing later."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def grant(consent: Consent, choice: str = ONCE.id, *, actor: str, also: Sequence
         for other in others:
             record_grant(other, ONCE.id, actor)
         record_grant(consent, choice, actor)
-    if choice not in (ONCE.id, ALL):
+    if choice not in NARROW:
         reconsider()
 
 

@@ -37,6 +37,39 @@ def new_token(console, scope):
     return name, secret[1], re.search(r"conductor/token/\d+/(?=change)", console.page("conductor/token/").text)[0]
 
 
+def signed_in_as(console, shared, group):
+    """A new account in one of the ready-made groups."""
+    group_id = re.search(rf'group/(\d+)/change/"[^>]*>\s*{group}', console.page("auth/group/").text)[1]
+    account = {"username": uuid.uuid4().hex, "password": "lantern-orchard-7"}
+    passwords = dict.fromkeys(("password1", "password2"), account["password"])
+    console.act("auth/user/add/", username=account["username"], groups=group_id, **passwords)
+    session = Console(shared)
+    session.act("logout/")
+    session.page("login/")
+    session.act("login/", **account)
+    return session
+
+
+def test_an_approver_approves_once_and_only_a_further_permission_saves_a_rule(shared, console, asking):
+    watcher, approver = (signed_in_as(console, shared, group) for group in ("Watchers", "Approvers"))
+    rules = shared.call("GET", "/policy-rules")
+    asking.say(WRITE)
+    grant = f"conductor/consent/{shared.wait_for_consent()['id']}/grant/"
+    pages = [session.page("approvals/").text for session in (watcher, approver, console)]
+    offered = [re.findall(r'name="choice" value="(\w+)"', page) for page in pages]
+    assert offered == [[], ["once"], ["once", "always", "edits", "auto"]]
+    for session, choice in [(watcher, "once"), *((approver, choice) for choice in offered[2][1:])]:
+        fields = {"choice": choice, "csrfmiddlewaretoken": session.cookies["conductor_csrf"]}
+        refused = session.post(session.root + grant, fields)
+        assert (refused.status_code, "give you the permission conductor." in refused.text) == (403, True)
+    assert "Approved." in approver.act(grant, choice="once")
+    assert ": succeeded" in asking.reply()
+    assert shared.call("GET", "/policy-rules") == rules
+    asking.say(block("exec::touch more"))
+    assert "Approved." in console.act(f"conductor/consent/{shared.wait_for_consent()['id']}/grant/", choice="always")
+    assert shared.call("GET", "/policy-rules") != rules
+
+
 @pytest.mark.parametrize("by", ["console", "command"])
 def test_revoking_a_token_ends_its_waits_and_withdraws_its_work_and_no_other(shared, console, by):
     name, secret, page = new_token(console, "api")
