@@ -114,7 +114,9 @@ class File:
     inode: int
     size: int
     is_fresh: bool
-    """It was written since the command started."""
+    """It has appeared or changed since the command started."""
+    is_dated_earlier: bool
+    """It may have been moved here, and then be the only copy of a person's file."""
 
 
 class Space:
@@ -165,8 +167,8 @@ class Space:
             return None, []
         wanted = excess + (self.allowed_bytes // 10 if kind == "temp" else self.reserve_bytes)
         chosen = []
-        for file in sorted(fresh, key=lambda file: -file.size):
-            if wanted > 0:
+        for file in sorted(fresh, key=lambda file: (file.is_dated_earlier, -file.size)):
+            if wanted > 0 and (kind == "disk" or not file.is_dated_earlier):
                 chosen.append(file)
                 wanted -= file.size
         inodes = {file.inode for file in chosen}
@@ -211,7 +213,8 @@ class Space:
         return list(found.values())
 
     def _file(self, name: str, facts: os.stat_result) -> File:
-        return File(name, facts.st_ino, facts.st_blocks * 512, facts.st_ctime >= self.started_at)
+        is_fresh, is_dated_earlier = facts.st_ctime >= self.started_at, facts.st_mtime < self.started_at
+        return File(name, facts.st_ino, facts.st_blocks * 512, is_fresh, is_dated_earlier)
 
     def _disk(self) -> tuple[int, int]:
         """The free and the whole size. A folder that has gone is short of nothing."""

@@ -14,7 +14,7 @@ from instructions.sandbox import commands
 from instructions.sandbox.limits import default_limits
 from instructions.sandbox.output import Output
 from instructions.tools.base import StepContext
-from tests.support.commands import CONFINEMENTS, make_folder, require_sandbox, run
+from tests.support.commands import CONFINEMENTS, make_folder, on_host, require_sandbox, run
 from tests.support.needs import missing
 from tests.support.processes import count_running
 
@@ -107,6 +107,17 @@ def test_overfilling_temp_fails_that_command_and_no_later_one(limited, filling):
     assert "Emptied to make room: $TMPDIR/big." in over.text
     after = run(step, "wc -c < /tmp/big && rm /tmp/big && cat /tmp/earlier mine")
     assert (after.ok, after.text) == (True, "0\nnotes\nmine\n")
+
+
+def test_a_file_that_was_moved_to_temp_is_not_emptied(limited):
+    step = limited(temp_mb=8)
+    on_host(step.folder.root, "head -c 12M /dev/urandom > only-copy; touch -d yesterday only-copy")
+    content = (step.folder.root / "only-copy").read_bytes()
+    over = run(step, "mv only-copy /tmp/")
+    assert over.error == "went over the temp space limit of 8 MB"
+    assert "Emptied" not in over.text
+    assert run(step, "mv /tmp/only-copy .").ok
+    assert (step.folder.root / "only-copy").read_bytes() == content
 
 
 def test_temp_files_with_no_name_count(limited):
