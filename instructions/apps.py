@@ -46,6 +46,7 @@ class InstructionsConfig(AppConfig):
         tokens.revoked.add(cancelling.cancel_revoked)
         removing.add(binding.unbind_all_of)
         mode_set.add(stop_jobs_of_read_only_chats)
+        mode_set.add(cancelling.stop_commands_of_read_only_chats)
         processes.died.add(recovery.close_dead_processes)
         heartbeat.given_up.add(slots.stop_all)
         upkeep.sweep.add(recovery.sweep_steps)

@@ -15,10 +15,13 @@ from instructions.pipeline.advancing import advance_locked, end_unstarted
 from instructions.pipeline.errors import StepError
 from instructions.pipeline.models import UNSTARTED, Instruction, Message
 from instructions.pipeline.stages.finish import finish_step
+from instructions.policy.rules import EXEC
 from instructions.targets.mcp import connections
 from instructions.tools.base import Result
 from instructions.tools.jobs import running as jobs
+from instructions.tools.jobs.read_only import mode_of
 from instructions.tools.jobs.stopping import stop_jobs
+from instructions.workspaces.models import Mode
 
 PERSON, EDIT = "person", "edit"
 
@@ -69,6 +72,15 @@ def take_turn(conversation: Conversation, kind: str, *, actor: str) -> None:
     advance_locked(conversation)
 
 
+def stop_commands_of_read_only_chats() -> None:
+    """A command can go on writing for an hour. Steps that have not started are refused when they are claimed."""
+    steps = Instruction.objects.filter(state=Instruction.State.RUNNING, tool=EXEC, changes=True).exclude(process=None)
+    related = steps.select_related("workspace", "message__conversation__binding__workspace").defer("message__raw_text")
+    for step in related.order_by("pk"):
+        if step.workspace and mode_of(step.message.conversation, step.workspace) == Mode.READ_ONLY:
+            _tell_to_stop(step)
+
+
 def shut_down() -> None:
     # The steps are told first, so that one whose server or command then ends is interrupted, and has not failed.
     upkeep.run_each([slots.close, connections.close_all, jobs.shutdown])
@@ -103,8 +115,12 @@ def _skip(steps: QuerySet[Instruction], why: StepError, conversation_id: int, ac
 def _end(steps: QuerySet[Instruction], why: StepError, conversation_id: int, actor: str) -> None:
     _skip(steps, why, conversation_id, actor)
     for step in steps.filter(state=Instruction.State.RUNNING):
-        Instruction.objects.filter(pk=step.pk).update(cancelled=True)
-        wakeups.announce(slots.stop_topic(step.pk))
+        _tell_to_stop(step)
         if step.process_id is None:
             finish_step(step, Result(""), StepError.STOPPED)
             deferred_cancelled(step)
+
+
+def _tell_to_stop(step: Instruction) -> None:
+    Instruction.objects.filter(pk=step.pk).update(cancelled=True)
+    wakeups.announce(slots.stop_topic(step.pk))

@@ -9,7 +9,7 @@ from instructions.policy.hiding import Hiding, Secrecy
 from instructions.policy.looking import is_look
 from instructions.policy.prefixes import Match
 from instructions.policy.rule_matching import Footprint, covering, examine, names_secret, restricts
-from instructions.policy.rules import EXEC, READ, Effect, Rule, describe_rule, is_for
+from instructions.policy.rules import EXEC, READ, WRITE, Effect, Rule, describe_rule, is_for
 from instructions.policy.secret_files import is_likely_secret
 
 
@@ -35,6 +35,8 @@ class Decision:
     """Run the command with the workspace read-only; the step then counts as changing nothing."""
     hiding: Hiding = field(default_factory=Hiding)
     """What the sandbox keeps from the command, when it runs. For one that asks, that is after approval."""
+    needs_named_rule: bool = False
+    """It writes a file that the chat may not simply read, which a rule for all writes does not cover."""
 
 
 def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) -> Decision:
@@ -65,9 +67,11 @@ def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) 
         restricting += [(rule, Match.YES) for rule in _about_reading(rules, action, Effect.ASK) if not rule.pattern]
     held = _must_ask(judged, restricting, allowing, circumstances)
     by_job = action.typing and _by_job(action.typing, rules, circumstances)
+    if unseen := action.tool == WRITE and any(withholds(path, rules, action.target) for path in action.writes):
+        allowing = [rule for rule in allowing if rule.pattern]
     decision = held or by_job or looking or _by_allow_rules(footprint, allowing) or _by_mode(action, circumstances)
     if action.command is None:
-        return decision
+        return replace(decision, needs_named_rule=unseen)
     hiding = _hiding(footprint, rules, circumstances, asked=bool(held) and not action.read_only, looks=bool(looking))
     return replace(decision, read_only=bool(looking), hiding=hiding)
 

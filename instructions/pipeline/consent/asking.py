@@ -116,9 +116,9 @@ def _package_hosts(assessment: Assessment) -> installs.PackageHosts | None:
 
 
 def _edit_rules_would_help(assessment: Assessment) -> bool:
-    """They would not if a rule asks about the edit, or if its file is a likely secret."""
-    action = assessment.action
-    is_held = assessment.decision.rule_id is not None or any(map(is_likely_secret, action.paths))
+    """They would not if a rule asks about the edit, or if the chat may not simply read its file."""
+    action, decision = assessment.action, assessment.decision
+    is_held = decision.rule_id is not None or decision.needs_named_rule or any(map(is_likely_secret, action.paths))
     return bool(edit_rules(action)) and not is_held
 
 

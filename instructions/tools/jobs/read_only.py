@@ -4,9 +4,10 @@ from django.db.models import Q
 
 from conductor.runtime.tasks import SERVER_NODE
 from instructions.conversations.lookup import binding_of
+from instructions.conversations.models import Conversation
 from instructions.tools.jobs.models import Job
 from instructions.tools.jobs.stopping import stop_job
-from instructions.workspaces.models import Mode, stricter
+from instructions.workspaces.models import Mode, Workspace, stricter
 
 
 def stop_jobs_of_read_only_chats() -> None:
@@ -17,15 +18,15 @@ def stop_jobs_of_read_only_chats() -> None:
     )
     jobs = Job.objects.filter(anything_read_only, state=Job.State.RUNNING).defer("tail").order_by("pk")
     for job in jobs.select_related("workspace", "conversation__binding__workspace"):
-        if _mode_of(job) == Mode.READ_ONLY:
+        if mode_of(job.conversation, job.workspace) == Mode.READ_ONLY:
             stop_job(job)
 
 
-def _mode_of(job: Job) -> str:
-    """The mode in which its chat would start it now."""
-    binding = binding_of(job.conversation)
-    if binding and binding.workspace_id == job.workspace_id:
+def mode_of(conversation: Conversation | None, workspace: Workspace) -> str:
+    """The mode in which the chat would start a command there now."""
+    binding = binding_of(conversation)
+    if binding and binding.workspace_id == workspace.pk:
         return binding.effective_mode
-    if binding and binding.workspace and job.workspace.node != SERVER_NODE:
-        return stricter(binding.effective_mode, job.workspace.mode)
-    return job.workspace.mode  # a script named the workspace
+    if binding and binding.workspace and workspace.node != SERVER_NODE:
+        return stricter(binding.effective_mode, workspace.mode)
+    return workspace.mode  # a script named the workspace

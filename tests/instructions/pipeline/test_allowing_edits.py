@@ -51,3 +51,16 @@ def test_it_holds_for_this_workspaces_chats_and_lifts_no_rule_secret_or_read_onl
     server.submit(block(EDIT.replace("a.txt", ".env")))
     server.submit(block("files/write::a.txt\nx"), workspace="other")
     assert ["edits" in choices(consent) for consent in server.pending_consents()] == [False, False, True]
+
+
+def test_it_does_not_cover_overwriting_what_the_chat_may_not_read(shared):
+    shared.call("POST", "/policy-rules", {"effect": "deny", "tool": "files/read", "pattern": "*.csv"})
+    shared.submit(block("files/write::a.txt\none"))
+    shared.call("POST", f"/consents/{shared.wait_for_consent()['id']}/grant", {"choice": "edits"})
+    writes = {name: block(f"files/write::{name}\nnew") for name in (".env", "people.csv", ".env.example")}
+    for name in writes:
+        (shared.workspace / name).write_text("mine\n")
+    assert [states(shared.submit(write)) for write in writes.values()] == [["waiting"], ["waiting"], ["succeeded"]]
+    assert ["edits" in choices(consent) for consent in shared.pending_consents()] == [False, False]
+    shared.call("POST", "/policy-rules", {"effect": "allow", "tool": "files/write", "pattern": "*.csv"})
+    assert states(shared.submit(block("files/write::other.csv\nnew"))) == ["succeeded"]

@@ -52,6 +52,20 @@ def test_a_chat_that_is_made_read_only_loses_its_jobs_and_others_keep_theirs(sha
     wait_until(lambda: not writers(shared))
 
 
+def test_a_chat_that_is_made_read_only_loses_its_running_command_and_others_keep_theirs(shared, relay, auto):
+    chats = {"mine": auto, "theirs": relay.chat().bind("auto")}
+    for name, chat in chats.items():
+        chat.say(block(f"exec::touch {name}; until test -e go; do sleep 0.02; done; touch {name}.late"))
+        wait_until((shared.workspace / name).exists)
+    change(auto, mode="read-only")
+    try:
+        assert "The person stopped it" in auto.reply()
+    finally:
+        (shared.workspace / "go").touch()
+    assert "succeeded" in chats["theirs"].reply()
+    assert [path.name for path in shared.workspace.glob("*.late")] == ["theirs.late"]
+
+
 def test_a_workspace_that_is_made_read_only_loses_the_jobs_that_follow_its_mode(start_server, connect_relay):
     server = start_server("auto")
     relay = connect_relay(server)
