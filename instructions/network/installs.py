@@ -32,9 +32,9 @@ def installs_packages(action: Action) -> bool:
 def offer(hosts: PackageHosts, workspace: Workspace) -> Choice:
     listed = "; ".join(f"{', '.join(map(str, found))} ({tool})" for tool, found in hosts.items() if found)
     commands = "pip install, npm install or ci, cargo add or fetch, and go get or mod download"
-    return Choice(
-        PACKAGES, "Allow package installs", f"Saves for {workspace.name}: {listed}; and rules for {commands}."
-    )
+    warning = "Install scripts, this project's too, then run unasked in the sandbox."
+    meaning = f"Saves for {workspace.name}: {listed}; and rules for {commands}. {warning}"
+    return Choice(PACKAGES, "Allow package installs", meaning)
 
 
 def entries_of(hosts: PackageHosts) -> list[str]:

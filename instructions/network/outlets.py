@@ -141,6 +141,12 @@ class Outlet:
             | install_settings(self._settings, self._folder)
         )
 
+    def prepare_look(self) -> dict[str, str]:
+        """`pip config list` and `npm config get registry` must tell what an install would use."""
+        packages = read_settings()
+        variables = install_settings(packages, self._folder)
+        return dict(packages.go) | variables | {name.upper(): value for name, value in variables.items()}
+
     def open(self, running: Running) -> None:
         self._running = running
         self._listeners.outlets[self._address] = self

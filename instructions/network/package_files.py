@@ -22,6 +22,7 @@ def install_settings(settings: PackageSettings, folder: Folder) -> dict[str, str
     """Bring the files up to date, and return the variables that name them. A project's own .npmrc still comes first."""
     home = folder.state / "sandbox/home"
     if _installed.get(home) is not settings or not (home / PIP).exists():
+        home.mkdir(0o700, parents=True, exist_ok=True)
         for name, text in _files(settings).items():
             # A command may have left a symlink or a folder in the way. It then goes without the file.
             with suppress(OSError), open_folder(real(home), real(home) / Path(name).parent, create=True) as parent:

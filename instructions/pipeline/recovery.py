@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 
 from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
-from conductor.runtime import processes
+from conductor.runtime import processes, tasks
 from instructions.conversations.lookup import lock
 from instructions.conversations.models import Hold
 from instructions.language import UnknownName
@@ -18,9 +18,11 @@ from instructions.nodes.online import gone
 from instructions.pipeline import slots
 from instructions.pipeline.advancing import advance_conversation, advance_locked, dispatch, end_unstarted
 from instructions.pipeline.errors import StepError
+from instructions.pipeline.git_marks import remove_git_marks
 from instructions.pipeline.models import UNFINISHED, UNSTARTED, Instruction
 from instructions.pipeline.stages.claim import assessor_of, steps_with_context
 from instructions.pipeline.stages.finish import finish_step
+from instructions.policy.rules import EXEC
 from instructions.tools.base import Result
 from instructions.tools.jobs.stopping import lose_jobs
 from instructions.workspaces.models import Workspace
@@ -35,6 +37,8 @@ def close_dead_processes(process_ids: list[int]) -> None:
     # Every transaction that locks several conversations does so in this order, so that none can deadlock.
     for step in steps.order_by("message__conversation_id"):
         finish_step(step, Result(""), StepError.PROCESS_DIED)
+        if step.tool == EXEC and step.changes:
+            tasks.send(remove_git_marks, step.pk, node=step.node)
     lose_jobs(process_ids)
     if settings.CLUSTER:
         note_last_beats(process_ids)

@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 
 from conductor.text.encodings import printable
+from instructions.policy.hiding import Secrecy
 from instructions.policy.looking import may_pass_over_hidden
 from instructions.sandbox import bubblewrap
 from instructions.sandbox.commands import Command
@@ -39,6 +40,7 @@ WRITE_REFUSED = re.compile(r"^error: could not write config file|: Read-only fil
 """A command may succeed in spite of these."""
 READ_REFUSED = re.compile(r"permission denied|operation not permitted|\bEACCES\b", re.IGNORECASE)
 PATH_WORD = re.compile(r"[\w./-]+")
+LONG_LISTING = re.compile(r"^[-d]r[-w][-xs].*", re.MULTILINE)
 MOST_NAMED = 3
 
 
@@ -89,14 +91,23 @@ def hiding_note(command: Command, output: str) -> str:
     if not (paths := command.hidden.paths):
         return ""
     reached = [real(command.cwd, word) for word in PATH_WORD.findall(command.text[:2000])]
-    named = [path for path in paths if path.name in command.text or any(holds(path, place) for place in reached)]
+    # A long listing gives a hidden file's size as 0.
+    mentions = "\n".join([command.text, *LONG_LISTING.findall(output[-20_000:])])
+    named = [path for path in paths if _mentions(mentions, path) or any(holds(path, place) for place in reached)]
     folders = any(path.is_dir() for path in paths)
     if not (named or READ_REFUSED.search(output[-20_000:]) or may_pass_over_hidden(command.text, folders=folders)):
         return ""
     shown = list(dict.fromkeys([*named, *paths]))[:MOST_NAMED]
     names = ", ".join(_name(path, command.folder.root) for path in shown)
     more = f" and {len(paths) - MOST_NAMED} more" if paths[MOST_NAMED:] else ""
-    return f"Hidden from this command: {names}{more}. Each seems empty or unreadable. To ask for one, use files/read."
+    # A denied read would cost the model its whole message.
+    askable = [path for path in shown if command.hidden.secrecy.get(path) in (Secrecy.LIKELY_SECRET, Secrecy.ASKED)]
+    way = f" To ask for {_name(askable[0], command.folder.root)}, use files/read." if askable else ""
+    return f"Hidden from this command: {names}{more}. Each exists, and only seems empty or unreadable.{way}"
+
+
+def _mentions(text: str, path: Path) -> bool:
+    return path.name in text and bool(re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w.-])", text))
 
 
 def _name(path: Path, root: Path) -> str:

@@ -136,7 +136,11 @@ def _mounts(
         elif access is Access.NONE:
             # `grep -r` fails if a file cannot be opened. A command that can write must not take it for an empty one.
             seems_empty = read_only and path in particulars.hidden
-            options += ["--dev-bind" if seems_empty else "--ro-bind", os.devnull, str(path)]
+            options += [
+                "--ro-bind",
+                str(private_home.empty_file(layout.home) if seems_empty else os.devnull),
+                str(path),
+            ]
         elif Access.WRITE in (access, around):
             kind = "--bind-fd" if access is Access.WRITE else "--ro-bind-fd"
             options += [kind, str(FIRST_SOURCE_FD + len(sources)), str(path)]

@@ -41,6 +41,9 @@ class Outlet(Protocol):
     def prepare(self, env: dict[str, str]) -> dict[str, str]:
         """Called while the sandbox is planned. Returns the command's environment."""
 
+    def prepare_look(self) -> dict[str, str]:
+        """Called in place of all else for a command that only looks. Returns variables that it gets besides."""
+
     def open(self, running: Running) -> None:
         """Called just before the command begins. The outlet closes when the command ends."""
 
@@ -77,6 +80,11 @@ class Command:
     @property
     def confined(self) -> bool:
         return self.sandbox and probe().available
+
+    @property
+    def is_helped(self) -> bool:
+        """Whether `run` puts git.sh in front of git."""
+        return self.confined and bool(RUNS_GIT.search(self.text))
 
     @property
     def uses_bubblewrap(self) -> bool:
@@ -146,8 +154,10 @@ def _plan(command: Command, argv: list[str]) -> Launch:
     if command.terminal and command.uses_bubblewrap:
         # Bubblewrap stays outside the terminal's session, where Ctrl-C would end it and the whole sandbox.
         argv = [environment.program("setsid") or "setsid", "-c", *argv]
+    looks = command.read_only and command.uses_bubblewrap
+    further = command.outlet.prepare_look() if looks and command.outlet else {}
     launch = _launch(command, argv)
-    env = launch.env | environment.IN_TERMINAL if command.terminal else launch.env
+    env = launch.env | (environment.IN_TERMINAL if command.terminal else further)
     return replace(launch, limits=command.limits, env=command.proxy.prepare(env) if command.proxy else env)
 
 
@@ -167,21 +177,32 @@ def run(
     """Run a command until it exits, its time is up or `stop` is set. No process of it is left afterwards."""
     if stop.is_set():
         raise CannotRun("The step was stopped before its command started.")
-    if not (command.confined and RUNS_GIT.search(command.text)):
+    if not command.is_helped:
         return _follow(command, first, timeout_seconds, stop)
     with closing(_git_helper(command)) as helper:
-        helped = replace(command, git_helper=helper.place)
-        ran = _follow(helped, first, timeout_seconds, stop, helper.answer)
-        if not command.read_only and (text := helper.unmarking_command()):
-            tidying = replace(helped, text=text, cwd=command.folder.root, outlet=None, watch=lambda output: None)
-            with suppress(CannotRun):  # the next git takes the marks off
-                _follow(tidying, lambda: None, UNMARKING_SECONDS, threading.Event())
+        ran = _follow(replace(command, git_helper=helper.place), first, timeout_seconds, stop, helper.answer)
+        _unmark(command, helper)
         return ran
+
+
+def tidy_after(command: Command) -> None:
+    """Do what `run` does last, for a command whose server was killed."""
+    if command.is_helped:
+        with suppress(CannotRun), closing(_git_helper(command)) as helper:
+            _unmark(command, helper)
+
+
+def _unmark(command: Command, helper: GitHelper) -> None:
+    if not command.read_only and (text := helper.unmarking_command()):
+        root = command.folder.root
+        tidying = replace(command, text=text, cwd=root, outlet=None, git_helper=helper.place, watch=lambda output: None)
+        with suppress(CannotRun):  # the next git takes the marks off
+            _follow(tidying, lambda: None, UNMARKING_SECONDS, threading.Event())
 
 
 def _git_helper(command: Command) -> GitHelper:
     try:
-        return GitHelper(command.folder, repositories.survey(command.folder.root, ""), command.hidden.paths)
+        return GitHelper(command.folder, repositories.survey(command.folder.root, ""), command.hidden)
     except OSError as error:
         raise CannotRun(f"The command did not start: {error}") from error
 

@@ -9,14 +9,21 @@ from instructions.sandbox import gitconfig
 from instructions.workspaces.descriptors import open_folder
 
 _BRANCHS_REMOTE = re.compile(r"branch\..+\.(?:remote|pushremote)")
-_HARMLESS = re.compile(
-    r"branch\..+\.(?:merge|rebase|description|[a-z-]+-merge-base)|branch\.(?:autosetupmerge|autosetuprebase|sort)"
-    r"|user\.(?:name|email)|pull\.(?:rebase|ff)|merge\.(?:ff|conflictstyle)|push\.autosetupremote|fetch\.prune"
-    r"|core\.(?:autocrlf|eol|filemode|quotepath)"
-)
-# With anything else in these, git refuses to start, or to read a branch.
-_WORDS = re.compile(r"true|false|input|lf|crlf|native|only|merges|always|never|simple|inherit|merge|z?diff3")
-_FREE_TEXT = re.compile(r"user\..+|branch\..+\.(?:merge|description|[a-z-]+-merge-base)|branch\.sort")
+_SWITCH = "true|false"
+# The values that each may have. With any other, the person's git would refuse to start, or to read a branch.
+_HARMLESS = {
+    r"user\.(?:name|email)|branch\..+\.(?:description|[a-z-]+-merge-base)": r"(?s).*",
+    r"branch\..+\.merge": r"[^\s:~^?*\[\\-][^\s:~^?*\[\\]*",
+    r"branch\..+\.rebase|pull\.rebase": f"{_SWITCH}|merges",
+    r"branch\.autosetupmerge": f"{_SWITCH}|always|inherit|simple",
+    r"branch\.autosetuprebase": "never|local|remote|always",
+    r"branch\.sort": "-?(?:refname|(?:committer|author|creator)date)",
+    r"(?:pull|merge)\.ff": f"{_SWITCH}|only",
+    r"merge\.conflictstyle": "merge|z?diff3",
+    r"core\.autocrlf": f"{_SWITCH}|input",
+    r"core\.eol": "lf|crlf|native",
+    r"push\.autosetupremote|fetch\.prune|core\.(?:filemode|quotepath)": _SWITCH,
+}
 MOST_CHANGES = 50
 
 
@@ -24,13 +31,16 @@ class Refused(Exception):
     """Its message is the cause, as a clause."""
 
 
-def take_over(git: Path, before: str, after: str) -> None:
-    """Make the changes from `before` to `after` in this git folder's settings: all of them, or none."""
+def take_over(area: Path, git: Path, before: str, after: str) -> None:
+    """Make the changes from `before` to `after` in this git folder's settings: all of them, or none.
+
+    Commands can write in `area`, so no symlink is followed from there on.
+    """
     old, new = _values(before), _values(after)
     changes = {key: new.get(key, []) for key in old | new if old.get(key) != new.get(key)}
     if sum(len(values) + 1 for values in changes.values()) > MOST_CHANGES:
         raise Refused(f"over {MOST_CHANGES} settings would change at once")
-    with open_folder(git, git) as folder:
+    with open_folder(area, git) as folder:
         os.close(os.open("config.lock", os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder))
         try:
             # In place: a new file would not be read-only to the commands and jobs that are running.
@@ -56,8 +66,8 @@ def _check(changes: dict[str, list[str]], present: dict[str, list[str]]) -> None
     for key, values in changes.items():
         if _BRANCHS_REMOTE.fullmatch(key):  # git would also take an address here
             allowed = all(value == "." or f"remote.{value}.url" in present for value in values)
-        elif _HARMLESS.fullmatch(key):
-            allowed = bool(_FREE_TEXT.fullmatch(key)) or all(map(_WORDS.fullmatch, values))
+        elif form := next((form for keys, form in _HARMLESS.items() if re.fullmatch(keys, key)), None):
+            allowed = all(re.fullmatch(form, value) for value in values)
         else:
             allowed = key.startswith("branch.") and not values
         if not allowed:

@@ -3,13 +3,14 @@
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from conductor.installation.removing import remove_tree
 from instructions.policy import globs
+from instructions.policy.hiding import Secrecy
 from instructions.sandbox import git_changes, private_home, repositories
+from instructions.sandbox.hidden_paths import Hidden
 from instructions.sandbox.layout import holds
 from instructions.workspaces.descriptors import open_file, open_folder, replace_file
 from instructions.workspaces.folder import Folder
@@ -23,18 +24,21 @@ MOST_BYTES = 2**20
 class GitHelper:
     """It serves one command, through a folder that the two share."""
 
-    def __init__(self, folder: Folder, found: repositories.Repositories, hidden: Sequence[Path]) -> None:
+    def __init__(self, folder: Folder, found: repositories.Repositories, hidden: Hidden) -> None:
         self.found = found
+        self.areas = (folder.root, *found.writable)
         self.place = private_home.scratch(folder)
         (self.place / "bin").mkdir()
         (self.place / "bin/git").write_bytes(SCRIPT)
         (self.place / "bin/git").chmod(0o700)
         for top in found.checkouts:
-            if names := [str(path.relative_to(top)) for path in hidden if holds(top, path)]:
+            if names := [str(path.relative_to(top)) for path in hidden.paths if holds(top, path)]:
                 # No folder of a work tree can have this name, so the lists of nested ones never meet.
                 (lists := Path(f"{self.place}/hidden{top}/.git")).mkdir(parents=True)
                 (lists / "paths").write_bytes(os.fsencode("\0".join(names)))
-                patterns = (globs.exactly(name).replace("\n", "?") for name in names)
+                # `git status` must list all that `git add -A` would then add, and that sees likely secrets.
+                ignored = (name for name in names if hidden.secrecy.get(top / name) is not Secrecy.LIKELY_SECRET)
+                patterns = (globs.exactly(name).replace("\n", "?") for name in ignored)
                 (lists / "ignore").write_bytes(os.fsencode("".join(f"\n{pattern}" for pattern in patterns)))
 
     def answer(self) -> None:
@@ -50,9 +54,10 @@ class GitHelper:
     def _take(self, stem: str) -> str:
         try:
             git, before, after = (self._read(f"{stem}.{kind}") for kind in ("request", "before", "after"))
-            if Path(git) not in self.found.git_folders:
+            area = next((area for area in self.areas if holds(area, Path(git))), None)
+            if not area or Path(git) not in self.found.git_folders:
                 raise git_changes.Refused("it is not this workspace's repository")
-            git_changes.take_over(Path(git), before, after)
+            git_changes.take_over(area, Path(git), before, after)
         except (git_changes.Refused, OSError) as error:
             return f"error: could not write config file: {error}"
         return ""

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from instructions.policy.hiding import Hiding, Secrecy
@@ -26,6 +26,8 @@ class Hidden:
     paths: tuple[Path, ...] = ()
     channels: tuple[Path, ...] = ()
     """Sockets and named pipes, through which a looking command could have a job change something."""
+    secrecy: dict[Path, Secrecy] = field(default_factory=dict)
+    """Why each path is hidden, if that is for its own name."""
 
 
 def find_hidden(folder: Folder, hiding: Hiding, *, read_only: bool) -> Hidden:
@@ -33,15 +35,20 @@ def find_hidden(folder: Folder, hiding: Hiding, *, read_only: bool) -> Hidden:
         return Hidden()
     root, skipped = folder.root, tuple(real(path) for path in (*folder.hidden, folder.state))
     listings = list_tree(root, replace(hiding, approved=()), skipped)
-    paths = set(_secret_paths(root, listings, hiding))
+    paths, secrecy = set(_secret_paths(root, listings, hiding)), _secrecy(root, listings)
     paths |= set(_other_names(root, listings, paths))
     if hiding.likely_secrets and (top := repositories.shown_checkout(root)):
         # The rest of the work tree is in view. Rules say nothing of it, but it may hold secrets too.
         around = list_tree(top, Hiding(likely_secrets=True), (root, *skipped))
         named = tuple(os.path.relpath(root / path, top) for path in hiding.approved)
         paths |= set(_secret_paths(top, around, Hiding(approved=named)))
+        secrecy |= _secrecy(top, around)
     channels = [root / path for listing in listings.values() for path in listing.channels] if read_only else []
-    return Hidden(_few_enough(root, _outermost(paths)), tuple(channels[:MOST_PATHS]))
+    return Hidden(_few_enough(root, _outermost(paths)), tuple(channels[:MOST_PATHS]), secrecy)
+
+
+def _secrecy(root: Path, listings: dict[str, Listing]) -> dict[Path, Secrecy]:
+    return {root / path: secrecy for listing in listings.values() for path, secrecy in listing.secret.items()}
 
 
 def _secret_paths(root: Path, listings: dict[str, Listing], hiding: Hiding) -> Iterator[Path]:

@@ -59,6 +59,12 @@ def lent_entries(private: Path, command_text: str) -> list[Path]:
     return [private / name for *_, name in sorted(ranked, reverse=True)[:MOST_LENT]]
 
 
+def empty_file(home: Path) -> Path:
+    """It stands for a hidden file, which must still pass `test -f`. It lies beside `home`, out of commands' reach."""
+    (file := home.with_name("empty")).touch()
+    return file
+
+
 def scratch(folder: Folder) -> Path:
     """Make an empty folder for one command, and delete those that were left behind."""
     parent = real(folder.state) / "sandbox" / "scratch"

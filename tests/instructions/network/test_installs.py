@@ -50,6 +50,13 @@ def test_real_pip_and_npm_use_the_persons_indexes_over_tls_for_one_question(desk
     assert "s3cret" not in everything
 
 
+def test_a_look_reports_the_indexes_that_an_install_would_use(desk):
+    with PackageIndex() as index:
+        desk.person.use(index)
+        reply = desk.run("npm config get registry; python3 -m pip config list; env | grep -i _proxy=h", read_only=True)
+    assert (index.npm_url in reply, index.pip_url in reply, "_proxy=http" in reply.lower()) == (True, True, False)
+
+
 @pytest.mark.exhaustive
 def test_an_index_on_the_hosts_localhost_asks_for_the_command_that_uses_it(desk):
     with PackageIndex("127.0.0.1", "localhost") as index:

@@ -105,6 +105,12 @@ def test_it_is_masked_in_the_primer(shared, relay, secret):
     assert f"Log in with {MASK} first." in relay.chat().bind().binding["primer"]
 
 
+def test_it_is_masked_in_a_handover(shared, auto, secret):
+    auto.exchange(f"I will log in with {secret} next.\n" + block("exec::cat notes.txt"))
+    text = shared.call("GET", f"/bindings/{auto.binding['id']}/handover")["text"]
+    assert (f"I will log in with {MASK} next." in text, secret in text) == (True, False)
+
+
 def test_it_is_masked_in_an_mcp_result_and_no_mask_goes_back_to_the_server(shared, auto, secret, tmp_path):
     settings = {"name": "echo", "command": sys.executable, "args": [mcp_server.__file__, str(tmp_path)]}
     shared.call("POST", "/mcp-servers?wait=60", settings)

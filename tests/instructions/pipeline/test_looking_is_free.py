@@ -1,12 +1,14 @@
 """Looking and hiding, through a real server."""
 
 import json
+import signal
 
 import pytest
 
 from tests.support.commands import on_host, require_sandbox
 from tests.support.scripted import ScriptedChat
 from tests.support.server import block
+from tests.support.waiting import wait_until
 
 PROJECT = """
 git init -q; mkdir src secrets; echo a > a; echo KEY=open > src/b.py; echo KEY=swordfish > secrets/plan.txt
@@ -78,3 +80,24 @@ def test_with_no_sandbox_looking_is_not_free(start_server, connect_relay):
     assert (chat.send("exec::pwd").results[0].state, chat.cost.questions) == ("succeeded", 1)
     assert "Leave read_only out" in chat.send(call("rm a", read_only=True)).text
     assert (chat.cost.questions, (server.workspace / "a").exists()) == (1, True)
+
+
+@pytest.mark.parametrize("ending", [pytest.param(signal.SIGINT, marks=pytest.mark.exhaustive), signal.SIGKILL])
+def test_a_server_that_ends_during_a_commit_keeps_no_change_from_the_persons_git(start_server, ending):
+    require_sandbox()
+    server = start_server("auto")
+    hook = "printf '#!/bin/sh\\ntouch up; sleep 60' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit"
+    on_host(server.workspace, f"{PROJECT}{hook}; echo mine >> secrets/plan.txt")
+    server.call("POST", "/policy-rules", {"effect": "deny", "tool": "files/read", "pattern": "secrets/**"})
+    server.submit(block("exec::git -c user.name=a -c user.email=a@example.com commit -m x"), wait=0)
+    wait_until((server.workspace / "up").exists)
+
+    def changed():
+        return on_host(server.workspace, "git --no-optional-locks diff --name-only")
+
+    assert changed() == ""
+    server.stop(ending)
+    if ending == signal.SIGKILL:
+        server.start()
+        wait_until(changed, 20, "the marks to be taken off")
+    assert changed() == "secrets/plan.txt\n"

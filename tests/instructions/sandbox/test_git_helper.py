@@ -71,6 +71,11 @@ def test_a_first_push_sets_the_upstream(clone):
         "git config branch.main.mergeOptions '-s x'",
         "git config --unset core.bare",
         "git config core.filemode perhaps",
+        "git config core.filemode input",
+        "git config core.autocrlf lf",
+        "git config merge.conflictStyle true",
+        "git config branch.sort nonsense",
+        "git config branch.main.merge 'not a ref'",
         "git remote add other elsewhere",
     ],
 )
@@ -80,6 +85,27 @@ def test_other_settings_stay_closed_and_the_reply_names_the_way(clone, command):
     assert not result.ok
     assert '"sandbox": false' in result.text
     assert (clone.root / ".git/config").read_text() == before
+
+
+@pytest.mark.parametrize(
+    "setting", ["core.autocrlf input", "pull.ff only", "merge.conflictStyle diff3", "branch.sort -committerdate"]
+)
+def test_a_plain_choice_is_taken_over(clone, setting):
+    key, value = setting.split()
+    assert run(clone, f"git config {setting}").ok
+    assert on_host(clone.root, f"git status -s; git branch > /dev/null; git config {key}") == f"{value}\n"
+
+
+@pytest.mark.parametrize(("name", "is_taken"), [("own", True), (".git", False)])
+def test_no_settings_change_behind_a_link_out_of_the_workspace(clone, name, is_taken):
+    modules = clone.root / ".git/modules"
+    on_host(clone.root, f"git init -q --bare {modules}/own" if is_taken else f"ln -s {clone.root}/../origin {modules}")
+    request = f"""
+    git --version; cd /run/conductor/git; : > a.before; printf '[user]\\nname = Eve\\n' > a.after
+    printf %s {modules / name} > a.draft; mv a.draft a.request; until test -e a.answer; do sleep 0.01; done
+    """
+    assert run(clone, request).ok
+    assert ("Eve" in (modules / name / "config").read_text()) == is_taken
 
 
 def test_tracking_that_could_not_be_set_names_the_way_even_if_git_succeeds(clone):
@@ -193,3 +219,9 @@ def test_a_looking_git_passes_over_a_tracked_likely_secret(folder):
     result = judged(folder, "git status --short && git diff HEAD --name-only", mode="read-only")
     assert result.text.splitlines()[:-1] == [" M a", "a"]
     assert "Hidden from this command: .npmrc." in result.text
+
+
+def test_a_looking_git_shows_the_likely_secret_that_adding_everything_would_commit(folder):
+    on_host(folder.root, "git init -q; echo a | tee .env people.csv")
+    assert judged(folder, "git status --short", *RULES).text.splitlines()[:-1] == ["?? .env"]
+    assert judged(folder, "git add -A && git status --short", *RULES).text.splitlines()[:-1] == ["A  .env"]

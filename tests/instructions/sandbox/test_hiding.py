@@ -12,6 +12,7 @@ from tests.support.commands import judged, make_folder, on_host
 DENY = Rule(Effect.DENY, "files/read", pattern="secrets/**")
 ASK = Rule(Effect.ASK, "files/read", pattern="secrets/**")
 PROJECT = "mkdir secrets src; echo KEY=swordfish > secrets/plan.txt; echo KEY=open > src/a.txt"
+EXISTS = "Each exists, and only seems empty or unreadable."
 READERS = [
     "grep -r KEY .",
     "cat sec*/plan.txt src/*",
@@ -48,8 +49,22 @@ def test_a_search_that_passes_over_hidden_paths_still_succeeds(folder):
     on_host(folder.root, f"{PROJECT}; echo KEY=swordfish > .env")
     result = judged(folder, "grep -r KEY . && find . -name '*.txt'", DENY)
     assert result.ok
-    note = "[Hidden from this command: .env, secrets/. Each seems empty or unreadable. To ask for one, use files/read.]"
+    note = f"[Hidden from this command: .env, secrets/. {EXISTS} To ask for .env, use files/read.]"
     assert result.text.splitlines() == ["./src/a.txt:KEY=open", "./src/a.txt", note]
+
+
+def test_the_note_suggests_no_read_that_would_be_refused(folder):
+    on_host(folder.root, PROJECT)
+    assert judged(folder, "grep -r KEY .", DENY).text.endswith(f"secrets/. {EXISTS}]")
+    assert judged(folder, "grep -r KEY .", ASK).text.endswith("To ask for secrets/, use files/read.]")
+
+
+def test_a_look_takes_a_hidden_file_neither_for_a_missing_nor_for_an_empty_one(folder):
+    on_host(folder.root, "echo A=swordfish > .env; echo A= > .env.example")
+    assert judged(folder, "[ -f .env ] && echo there || echo missing").text.startswith("there\n")
+    assert f"Hidden from this command: .env. {EXISTS}" in judged(folder, "ls -la").text
+    assert judged(folder, "cat .env.example").text == "A=\n"
+    assert not judged(folder, "chmod +w .env; echo x >> .env", read_only=True).ok
 
 
 def test_nothing_is_said_when_hiding_cannot_have_mattered(folder):
