@@ -36,7 +36,7 @@ lint: export CONDUCTOR_HOME := $(CURDIR)/.venv/lint-data
 lint: .venv/.dev node-modules  ## Style, types, imports, migrations, whitespace and the extension
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	for system in linux darwin win32; do $(BIN)/mypy --platform $$system --cache-dir .mypy_cache/$$system || exit; done
 	$(BIN)/lint-imports
 	mkdir -p "$$CONDUCTOR_HOME" && $(BIN)/conductor makemigrations --check --dry-run
 	git diff --check "$$(git hash-object -t tree /dev/null)"

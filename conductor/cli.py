@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from conductor import APPS, __version__
 from conductor.privacy import logs
+from conductor.system import terminal
 
 # What `conductor --help` and the reference list, in this order. Every command is in one group.
 GROUPS = {
@@ -31,6 +32,7 @@ CLIENT_COMMANDS = frozenset(
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "conductor.settings"
+    terminal.prepare()
     logs.catch_uncaught()
     argv = ["conductor", *sys.argv[1:]]
     name = argv[1] if len(argv) > 1 else "--help"

@@ -8,6 +8,8 @@ from typing import Any
 
 import platformdirs
 
+from conductor.system import folders
+
 SECRET_KEY = "secret-key"
 DATABASE = "conductor.sqlite3"
 FOLDER_ID = "folder-id"
@@ -33,11 +35,11 @@ def data_folder() -> Path:
 
 def write_private(path: Path, text: str) -> None:
     """Replace a file in one step, readable by its owner alone."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as file:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=path.parent, delete=False) as file:
         file.write(text)
         file.flush()
         os.fsync(file.fileno())
-    Path(file.name).replace(path)
+    folders.replace_path(Path(file.name), path)
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from conductor import home
 from conductor.access.models import Scope
 from conductor.access.tokens import local_token
 from conductor.errors import Invalid
+from conductor.system import private
 from instructions.workspaces.guarded import hide
 
 SOURCE = shipped.EXTENSION
@@ -34,7 +35,7 @@ def export(folder: Path, url: str, browser: str = "") -> None:
     if folder.exists() and not (folder / PAIRING).exists() and (folder.is_file() or any(folder.iterdir())):
         raise Invalid("folder_in_use", f"{folder} holds other files. Name a new or empty folder.")
     hide(folder)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    private.make_folder(folder)
     home.write_private(folder / PAIRING, json.dumps({"url": url, "token": local_token(Scope.BROWSER)}))
     for name, content in files_for(browser).items():
         path = folder / name

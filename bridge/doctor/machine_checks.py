@@ -6,15 +6,15 @@ import os
 import platform
 import shutil
 import sqlite3
-import stat
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from bridge.doctor.findings import Finding, fail, ok, warn
-from conductor import home
+from conductor import home, system
 from conductor.client import Client, ClientError
 from conductor.masking.redaction import redact
 from conductor.privacy import debugging
+from conductor.system import private
 from instructions.sandbox.environment import program
 from instructions.sandbox.probe import probe
 
@@ -25,7 +25,7 @@ ANSWER_SECONDS = 5
 
 
 def python() -> Iterator[Finding]:
-    versions = f"{platform.python_version()} on {platform.system()}, with SQLite {sqlite3.sqlite_version}"
+    versions = f"{platform.python_version()} on {system.name()}, with SQLite {sqlite3.sqlite_version}"
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         yield fail(f"{versions}. Conductor needs a Python with SQLite 3.35 or later.")
     else:
@@ -38,10 +38,10 @@ def data_folder() -> Iterator[Finding]:
         yield warn("There is none yet. `conductor serve` makes it.")
     elif not folder.is_dir():
         yield fail("It is not a folder. Set CONDUCTOR_HOME to one.")
-    elif folder.stat().st_uid != os.getuid() or not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+    elif not private.is_ours(folder):
         yield fail("It is not yours to write in. Run Conductor as its owner, or set CONDUCTOR_HOME to another.")
-    elif (mode := stat.S_IMODE(folder.stat().st_mode)) & 0o077:
-        yield fail(f"Other users can get into it (mode {mode:o}). `conductor serve` closes it when it starts.")
+    elif opening := private.opening(folder):
+        yield fail(f"Other users can get into it ({opening}). `conductor serve` closes it when it starts.")
     else:
         yield ok("Only you can read it")
 

@@ -10,6 +10,7 @@ import psutil
 
 from bridge.launching.programs import FIREFOX, Program
 from conductor.errors import Conflict
+from conductor.system import paths, private
 from instructions.workspaces.guarded import hide
 
 FIREFOX_PREFERENCES = {
@@ -29,7 +30,7 @@ def prepare(program: Program, extension: Path) -> None:
         raise in_use(program)
     hide(profile)
     profile.mkdir(parents=True, exist_ok=True)
-    profile.chmod(0o700)
+    private.close_to_others(profile)
     if program.make is FIREFOX:
         _set_preferences(profile / "user.js")
     elif not (preferences := profile / "Default/Preferences").exists():
@@ -47,7 +48,7 @@ def in_use(program: Program) -> Conflict:
 
 def chromium_id(extension: Path) -> str:
     """Chromium names an unpacked extension after its folder."""
-    digest = hashlib.sha256(bytes(extension.resolve())).hexdigest()[:32]
+    digest = hashlib.sha256(paths.native_bytes(extension.resolve())).hexdigest()[:32]
     return "".join(chr(ord("a") + int(digit, 16)) for digit in digest)
 
 
@@ -57,6 +58,13 @@ def _is_open(profile: Path) -> bool:
         with contextlib.suppress(OSError, ValueError, psutil.Error):
             owner = psutil.Process(int(re.split(r"[-+]", str((profile / name).readlink()))[-1]))
             if str(profile) in " ".join(owner.cmdline()):
+                return True
+    # On Windows it is a file that the browser keeps others from writing.
+    for name in ("lockfile", "parent.lock"):
+        try:
+            (profile / name).open("r+b").close()
+        except OSError as error:
+            if isinstance(error, PermissionError) and (profile / name).is_file():
                 return True
     return False
 

@@ -1,5 +1,6 @@
 """Which browsers there are, and finding one on this machine."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -24,14 +25,40 @@ class Make:
     flatpak: str = ""
     macos: str = ""
     """Its name in an Applications folder."""
+    windows: str = ""
+    """Its path in a folder for programs."""
 
 
-FIREFOX = Make("Firefox", ("firefox", "firefox-esr"), "org.mozilla.firefox", "Firefox")
+FIREFOX = Make("Firefox", ("firefox", "firefox-esr"), "org.mozilla.firefox", "Firefox", "Mozilla Firefox/firefox.exe")
 MAKES = (
-    Make("Chrome", ("google-chrome", "google-chrome-stable"), "com.google.Chrome", "Google Chrome"),
-    Make("Edge", ("microsoft-edge", "microsoft-edge-stable"), "com.microsoft.Edge", "Microsoft Edge"),
-    Make("Chromium", ("chromium", "chromium-browser"), "org.chromium.Chromium", "Chromium"),
-    Make("Brave", ("brave-browser", "brave"), "com.brave.Browser", "Brave Browser"),
+    Make(
+        "Chrome",
+        ("google-chrome", "google-chrome-stable"),
+        "com.google.Chrome",
+        "Google Chrome",
+        "Google/Chrome/Application/chrome.exe",
+    ),
+    Make(
+        "Edge",
+        ("microsoft-edge", "microsoft-edge-stable"),
+        "com.microsoft.Edge",
+        "Microsoft Edge",
+        "Microsoft/Edge/Application/msedge.exe",
+    ),
+    Make(
+        "Chromium",
+        ("chromium", "chromium-browser"),
+        "org.chromium.Chromium",
+        "Chromium",
+        "Chromium/Application/chrome.exe",
+    ),
+    Make(
+        "Brave",
+        ("brave-browser", "brave"),
+        "com.brave.Browser",
+        "Brave Browser",
+        "BraveSoftware/Brave-Browser/Application/brave.exe",
+    ),
     FIREFOX,
 )
 
@@ -62,7 +89,7 @@ class Program:
 def find(executable: str | None) -> Program:
     """The one that is named, or else the first installed. One that already has a profile is preferred."""
     if executable:
-        if not (path := shutil.which(Path(executable).expanduser())):
+        if not (path := shutil.which(str(Path(executable).expanduser()))):
             raise Refusal("no_browser", f"{executable} is not a program. Give --executable a browser's path.")
         return Program(_make_of(Path(path)), Path(path).absolute())
     installed = [Program(make, Path(path)) for make in MAKES for path in map(shutil.which, _places(make)) if path]
@@ -80,12 +107,16 @@ def _places(make: Make) -> Iterator[str]:
         yield f"{folder}/flatpak/exports/bin/{make.flatpak}"
     for folder in (Path("/Applications"), Path.home() / "Applications"):
         yield f"{folder}/{make.macos}.app/Contents/MacOS/{'firefox' if make is FIREFOX else make.macos}"
+    for programs in filter(None, map(os.environ.get, ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA"))):
+        yield str(Path(programs, make.windows))
 
 
 def _make_of(path: Path) -> Make:
     """Ask a script or a renamed copy what it is. An unknown make is assumed to be based on Chromium."""
     if known := next((make for make in MAKES if path.name in (*make.commands, make.flatpak, make.macos)), None):
         return known
+    if path.suffix.lower() == ".exe":  # asked for its version, it would open a window
+        return next((make for make in MAKES if Path(make.windows).name == path.name.lower()), Make(path.stem))
     try:
         asked = subprocess.run(
             [path, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=VERSION_SECONDS

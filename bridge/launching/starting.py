@@ -2,16 +2,12 @@
 
 import contextlib
 import json
-import os
 import re
-import signal
-import socket
 import subprocess
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from websockets.exceptions import WebSocketException
 
@@ -31,6 +27,7 @@ from bridge.launching.remote import (
 )
 from conductor import home
 from conductor.errors import Refusal
+from conductor.system import programs
 
 CLOSING_SECONDS = 10
 OUTPUT = "conductor-output.log"
@@ -49,7 +46,7 @@ class OwnBrowser:
         self._extension = extension
         self._stop = stop
         self._remote: Remote | None = None
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: programs.Tree | None = None
 
     def run(self, on_loaded: Callable[[], None]) -> None:
         """Return when the person has closed the browser. Once `stop` is set, close it and raise Stopped."""
@@ -81,20 +78,16 @@ class OwnBrowser:
 
     def _start_cdp(self, channels: contextlib.ExitStack) -> Remote:
         """Only this process holds the pipe. Chromium exits cleanly when the pipe closes, even if we are killed."""
-        ours, theirs = socket.socketpair()
-        channels.enter_context(ours)
         arguments = [
             f"--user-data-dir={self.profile}",
             "--remote-debugging-pipe",
             "--enable-unsafe-extension-debugging",
             "--no-first-run",
             "--no-default-browser-check",
-            *(["--no-sandbox"] if os.geteuid() == 0 else []),  # As root it does not start otherwise.
         ]
-        with theirs:
-            # It reads descriptor 3 and writes 4, which Popen cannot arrange.
-            redirect = 'exec "$@" 3<&0 4>&0 </dev/null'
-            self._spawn(["/bin/sh", "-c", redirect, "sh", self.program.path, *arguments], theirs)
+        with (self.profile / OUTPUT).open("wb") as output:
+            self._process, ours = programs.start_chromium([str(self.program.path), *arguments], output)
+        channels.enter_context(ours)
         self._remote = Cdp(Pipe(ours), self._stop)
         return self._remote
 
@@ -103,7 +96,9 @@ class OwnBrowser:
         address_file = self.profile / FIREFOX_ADDRESS
         address_file.unlink(missing_ok=True)
         arguments = ["--profile", str(self.profile), "--no-remote", "--remote-debugging-port=0"]
-        process = self._spawn([self.program.path, *arguments], subprocess.DEVNULL)
+        with (self.profile / OUTPUT).open("wb") as output:
+            command = [str(self.program.path), *arguments]
+            process = self._process = programs.Tree(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         deadline = time.monotonic() + ANSWER_SECONDS
         while not (address := home.read_json(address_file)):
             if self._stop.wait(POLL_SECONDS):
@@ -117,12 +112,6 @@ class OwnBrowser:
         remote.begin_session()
         self._remote = remote
         return remote
-
-    def _spawn(self, command: list[str | Path], stdin: Any) -> subprocess.Popen[bytes]:
-        """Start it in a session of its own, so that Ctrl-C reaches only us and we can close it cleanly."""
-        with (self.profile / OUTPUT).open("wb") as output:
-            self._process = subprocess.Popen(command, stdin=stdin, stdout=output, stderr=output, start_new_session=True)
-        return self._process
 
     def _ask_to_close(self) -> None:
         if self._remote:
@@ -138,7 +127,7 @@ class OwnBrowser:
         self._process.terminate()  # Both kinds still save their profile on this signal.
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._process.wait(CLOSING_SECONDS)
-        os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill_all()
         return self._process.wait()
 
     def _why_it_ended(self, code: int) -> Refusal:

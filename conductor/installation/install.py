@@ -1,7 +1,6 @@
 """Setting up the data folder and the database, and the locks that keep two servers from using them at once."""
 
 import contextlib
-import fcntl
 import os
 import shlex
 import uuid
@@ -15,6 +14,7 @@ from django.db import DatabaseError, connection
 from conductor import home
 from conductor.db import postgres
 from conductor.installation.upgrades import migrate
+from conductor.system import locks, private
 
 # PostgreSQL advisory locks. Any numbers will do, if every process of a cluster uses the same.
 MIGRATION_LOCK = 8722
@@ -51,7 +51,7 @@ def read_only_database_files() -> list[Path]:
 def alone_in_data_folder() -> Iterator[None]:
     """Wait until no other process is setting the data folder up."""
     with (settings.DATA_FOLDER / "install.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        locks.lock(lock)
         yield
 
 
@@ -60,7 +60,7 @@ def data_folder_id() -> str:
     path = settings.DATA_FOLDER / home.FOLDER_ID
     # Taking install.lock here could deadlock: its holder may be waiting for the caller's transaction.
     with path.open("a+") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        locks.lock(file)
         if not path.read_text():
             file.write(uuid.uuid4().hex)
     return path.read_text().strip()[:32]
@@ -69,8 +69,8 @@ def data_folder_id() -> str:
 def make_data_folder() -> None:
     folder = settings.DATA_FOLDER
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.chmod(0o700)
+        private.make_folder(folder)
+        private.close_to_others(folder)
     except OSError as error:
         raise CommandError(
             f"The data folder {folder} cannot be used ({error.strerror}). Set CONDUCTOR_HOME to another."
@@ -82,14 +82,12 @@ def sole_server(*, shared: bool = settings.CLUSTER) -> Iterator[None]:
     """Lock the data folder against other servers until this process ends. A cluster's processes share the lock."""
     make_data_folder()
     with (settings.DATA_FOLDER / "server.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not locks.try_lock(lock, shared=shared):
             url = home.read_json(settings.DATA_FOLDER / home.SERVER).get("url", "this data folder")
             raise InUse(
                 f"Conductor is already running on {url}. Use that one (`conductor workspace add DIR` adds a project), "
                 "stop it, or set CONDUCTOR_HOME to another data folder."
-            ) from None
+            )
         if settings.DATABASE_URL:
             _lock_database(shared=shared)
         yield

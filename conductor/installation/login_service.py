@@ -1,9 +1,10 @@
-"""Starting the server at login: a systemd user unit on Linux, a launchd agent on macOS."""
+"""Starting the server at login: a systemd user unit on Linux, a launchd agent on macOS, a Run entry on Windows."""
 
 import os
 import platform
 import plistlib
 import subprocess
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ def environment() -> dict[str, str]:
     }
     if carried.get("CONDUCTOR_HOME"):
         carried["CONDUCTOR_HOME"] = str(home.data_folder())
-    return carried | {"PATH": os.pathsep.join(entry for entry in os.get_exec_path() if entry.startswith("/"))}
+    return carried | {"PATH": os.pathsep.join(entry for entry in os.get_exec_path() if Path(entry).is_absolute())}
 
 
 class ServiceManager(ABC):
@@ -45,11 +46,15 @@ class ServiceManager(ABC):
     @abstractmethod
     def is_running(self) -> bool: ...
 
+    def program(self) -> list[str]:
+        """The command line that runs `conductor`."""
+        return [sys.executable, str(Path(sys.argv[0]).absolute())]
+
     def install(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
         """Write the service's file and start it. If that fails, the old file is put back."""
         if not all(text.isprintable() for text in (*command, *environment.values())):
             raise CommandError("An option, a setting or PATH has a control character, which a service cannot carry.")
-        before = self.file.read_text() if self.file.exists() else None
+        before = self.file.read_text(encoding="utf-8") if self.file.exists() else None
         self.file.parent.mkdir(parents=True, exist_ok=True)
         home.write_private(self.file, self.describe(command, environment))
         try:
@@ -116,8 +121,12 @@ class Systemd(ServiceManager):
 
 class Launchd(ServiceManager):
     LABEL = "baa-conductor"
+    _domain: str
+    _name: str
 
     def __init__(self) -> None:
+        if sys.platform == "win32":
+            raise NotImplementedError
         self.file = Path.home() / "Library/LaunchAgents" / f"{self.LABEL}.plist"
         self.output = str(home.data_folder() / home.SERVICE_LOG)
         self._domain = f"gui/{os.getuid()}"
@@ -152,6 +161,10 @@ class Launchd(ServiceManager):
 
 
 def manager() -> ServiceManager:
+    if sys.platform == "win32":
+        from conductor.installation.windows_login import RunEntry
+
+        return RunEntry()
     return Launchd() if platform.system() == "Darwin" else Systemd()
 
 

@@ -27,7 +27,8 @@ def show(lines: Iterable[Line], *, paged: bool = False) -> None:
     text = "".join("".join(render(*piece) for piece in line) + "\n" for line in lines)
     pager = os.environ.get("PAGER", "less" if shutil.which("less") else "")
     if paged and pager and sys.stdout.isatty():
-        pydoc.pipepager(text, f'LESS="${{LESS:-FRX}}" {pager}')
+        os.environ["LESS"] = os.environ.get("LESS") or "FRX"
+        pydoc.pipepager(text, pager)
     else:
         write_bytes(text.encode(sys.stdout.encoding, "backslashreplace"))
 

@@ -16,6 +16,7 @@ from django.utils.module_loading import import_string
 
 from conductor import home
 from conductor.privacy import logs
+from conductor.system import programs
 
 DEFAULT_PORT = 8722
 # SQLite has one writer, and more threads only contend with it for the interpreter: 12 were a fifth slower than 4.
@@ -86,8 +87,8 @@ def serve(listener: socket.socket, on_ready: Callable[[], None]) -> None:
     server.ready_callable = server.start
     loop: asyncio.AbstractEventLoop = twisted_loop
     loop.set_default_executor(ThreadPoolExecutor(DATABASE_THREADS, "database"))
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        loop.add_signal_handler(number, server.stop)
+    for number in (signal.SIGINT, signal.SIGTERM, programs.HANG_UP):
+        programs.on_signal(loop, number, server.stop)
     # Objects loaded at start-up are never freed, and the collector's scans of them would stall messages by 100 ms.
     gc.freeze()
     gc.set_threshold(5000)  # most of a message's objects are gone by then, and need never be scanned

@@ -13,6 +13,7 @@ from django.utils import timezone
 from conductor.db.fields import storable
 from conductor.db.prepared import prepared, update
 from conductor.journal.retention import delete_in_batches, past_retention
+from conductor.system import folders
 from instructions.pipeline.models import Instruction, SeenFile
 from instructions.pipeline.rewrites import PROMPTLY, Rewrites, rewrites_of
 from instructions.tools.base import Result, Seen, StepContext
@@ -143,7 +144,7 @@ def _look(step: StepContext, path: str) -> Seen | None:
 def _touched_at(folder: Folder, path: str) -> datetime | None:
     """The ctime, which no program can set back."""
     with suppress(OSError, ValueError):
-        return datetime.fromtimestamp((folder.root / path).lstat().st_ctime, UTC)
+        return datetime.fromtimestamp(folders.stat_path(folder.root / path).st_ctime, UTC)
     return None
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from conductor.system import paths
 from instructions.policy.shell.script import Command, Script, Word
 
 _READ_NO_FILE = frozenset(
@@ -39,8 +40,7 @@ def folders(script: Script, cwd: str) -> list[str]:
 
 def locate(text: str, folder: str, root: str) -> str:
     """The path relative to the workspace, or absolute when it lies outside."""
-    path = posixpath.normpath(posixpath.join(root, folder, text[:_MAX_PATH]))
-    return path.removeprefix(root.rstrip("/") + "/")
+    return paths.locate(text[:_MAX_PATH], folder, root)
 
 
 def _read_arguments(command: Command) -> list[Word]:

@@ -3,15 +3,16 @@
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from instructions.sandbox import environment, private_home, toolchains
+from instructions.sandbox.descriptor_numbers import FIRST_SOURCE_FD, GATE_FD
 from instructions.sandbox.gitconfig import real
 from instructions.sandbox.layout import PLAIN, Access, Layout, Particulars, holds, plan
 from instructions.sandbox.processes import Launch
-from instructions.sandbox.supervisor import FIRST_SOURCE_FD, GATE_FD
 from instructions.workspaces.folder import Folder
 
 # The private home appears here, away from the data folder, so that all of that can stay hidden.
@@ -52,6 +53,8 @@ def launch(
 
     Once the sandbox is built, it waits for a byte on GATE_FD.
     """
+    if sys.platform == "win32":
+        raise NotImplementedError
     top = list(os.scandir("/"))
     links = {Path(one): real(Path(one)) for one in top if one.is_symlink()}
     system = {Path(one): Access.READ for one in top if one.name not in PRIVATE and one.is_dir(follow_symlinks=False)}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 import threading
 import time
@@ -14,6 +15,7 @@ from typing import Any, BinaryIO, Protocol
 
 from instructions.policy.hiding import Hiding
 from instructions.sandbox import bubblewrap, environment, loopback, processes, repositories, seatbelt
+from instructions.sandbox.descriptor_numbers import GATE_FD, SCRIPT_FD
 from instructions.sandbox.git_helper import GitHelper
 from instructions.sandbox.hidden_paths import Hidden, find_hidden
 from instructions.sandbox.layout import Particulars
@@ -21,9 +23,11 @@ from instructions.sandbox.limits import default_limits
 from instructions.sandbox.output import Output
 from instructions.sandbox.probe import SEATBELT, probe, shell
 from instructions.sandbox.processes import CannotRun, Launch, Running
-from instructions.sandbox.supervisor import GATE_FD, SCRIPT_FD
 from instructions.sandbox.usage import Limits
 from instructions.workspaces.folder import Folder
+
+if sys.platform == "win32":
+    from instructions.sandbox import job_objects
 
 # Linux refuses an argument of 128 KiB, so a longer command goes through a file.
 ARGUMENT_BYTES = 100_000
@@ -130,6 +134,9 @@ def _gate() -> BinaryIO:
 
 def _spawn(command: Command, output: Output, descriptors: dict[int, int]) -> Running:
     try:
+        if sys.platform == "win32":
+            state = command.folder.state
+            return job_objects.spawn_script(command.text, state, partial(_plan, command), output, command.terminal)
         with ExitStack() as stack:
             argv = [shell(), "-c", command.text]
             if len(data := command.text.encode()) > ARGUMENT_BYTES:

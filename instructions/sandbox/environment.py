@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from conductor.masking.variables import is_secret
+from conductor.system import shells
 from instructions.workspaces.variables import is_conductors
 
 MISLEADING = {"PWD", "OLDPWD", "GPG_TTY", "FORCE_COLOR", "CLICOLOR_FORCE"}
@@ -32,6 +33,11 @@ UNATTENDED = {
     "PYTHONUNBUFFERED": "1",
 }
 
+# On Windows, Python would write to a pipe in a code page that has few characters, and that no other program uses.
+PYTHON_IN_UTF_8 = {"PYTHONIOENCODING": "utf-8"}
+if sys.platform == "win32":
+    UNATTENDED |= PYTHON_IN_UTF_8
+
 IN_TERMINAL = {
     "TERM": "linux",  # what pyte emulates
     "HISTFILE": "",
@@ -46,12 +52,15 @@ HOST_ONLY |= {"XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_
 HOST_ONLY |= {"GIT_CONFIG_GLOBAL", "CARGO_HOME", "GOPATH", "GOCACHE", "GOMODCACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR"}
 PROXIES = {"http_proxy", "https_proxy", "all_proxy"}
 
+OWN_PROGRAMS = "Scripts" if sys.platform == "win32" else "bin"
 SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
 
 
 @cache
 def program(name: str) -> str | None:
     """Find a program, in the system's folders first: PATH may lead through a workspace, where commands write."""
+    if sys.platform == "win32":
+        return shells.find(name)
     found = shutil.which(name, path=SYSTEM_PATH) or shutil.which(name)
     return found and os.path.realpath(found)
 
@@ -77,7 +86,7 @@ def inherited(passed: Sequence[str] = ()) -> dict[str, str]:
 def search_path() -> str:
     """The server's PATH, less our own virtual environment."""
     entries = os.environ.get("PATH", os.defpath).split(os.pathsep)
-    return os.pathsep.join(entry for entry in entries if not _is_ours(entry, "bin")) or os.defpath
+    return os.pathsep.join(entry for entry in entries if not _is_ours(entry, OWN_PROGRAMS)) or os.defpath
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -36,6 +37,8 @@ def take_over(area: Path, git: Path, before: str, after: str) -> None:
 
     Commands can write in `area`, so no symlink is followed from there on.
     """
+    if sys.platform == "win32":
+        raise NotImplementedError
     old, new = _values(before), _values(after)
     changes = {key: new.get(key, []) for key in old | new if old.get(key) != new.get(key)}
     if sum(len(values) + 1 for values in changes.values()) > MOST_CHANGES:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from conductor.installation.removing import remove_tree
+from conductor.system import folders
 from instructions.policy import globs
 from instructions.policy.hiding import Secrecy
 from instructions.sandbox import git_changes, private_home, repositories
@@ -44,11 +45,11 @@ class GitHelper:
     def answer(self) -> None:
         """Deal with the changes of settings that are waiting."""
         with suppress(OSError), open_folder(self.place, self.place) as shared:
-            for name in os.listdir(shared):  # noqa: PTH208
+            for name in folders.names(shared):
                 stem, _, kind = name.partition(".")
                 if kind == "request":
                     refusal = self._take(stem)
-                    os.unlink(name, dir_fd=shared)
+                    folders.unlink(shared, name)
                     replace_file(shared, f"{stem}.answer", os.fsencode(refusal), mode=0o600)
 
     def _take(self, stem: str) -> str:

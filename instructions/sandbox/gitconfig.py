@@ -3,17 +3,20 @@
 import os
 import stat
 import subprocess
+import sys
 from functools import lru_cache
 from pathlib import Path
 
+from conductor.system.real_paths import real_path
 from instructions.sandbox import environment
-from instructions.workspaces.real_paths import real_path
 
 Settings = tuple[tuple[str, str], ...]
 
 
 def small_text(path: Path) -> str:
     """Return the start of a regular file. Anything else, such as a FIFO that would block, reads as empty."""
+    if sys.platform == "win32":
+        raise NotImplementedError
     try:
         if not path.is_file():
             return ""

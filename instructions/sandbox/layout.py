@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -133,6 +134,8 @@ def _protect(layout: Layout, git: repositories.Repositories) -> None:
 
 def _make(path: Path, *, is_folder: bool) -> None:
     """Make an empty file or folder, following no symlink that a running job may just have put on the way."""
+    if sys.platform == "win32":
+        raise NotImplementedError
     with ExitStack() as stack:
         parent = None
         for name in (path if is_folder else path.parent).parts:

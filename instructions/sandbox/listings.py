@@ -1,6 +1,7 @@
 """What is in a workspace's folders, as far as hiding goes. A folder is listed again only when it has changed."""
 
 import os
+import sys
 import time
 from array import array
 from dataclasses import dataclass, field
@@ -63,6 +64,8 @@ def _memory(root: Path, hiding: Hiding) -> dict[str, Listing]:
 
 
 def _list(place: str, prefix: str, facts: os.stat_result, inherited: tuple[Secrecy, bool], hiding: Hiding) -> Listing:
+    if sys.platform == "win32":
+        raise NotImplementedError
     # The file system's clock moves in ticks, which on some disks are whole seconds.
     tick = 50_000_000 if facts.st_ctime_ns % 10**9 else 2 * 10**9
     settled = time.time_ns() - facts.st_ctime_ns > tick

@@ -3,6 +3,8 @@
 import re
 import threading
 
+from conductor.system import terminal
+
 KEPT_BYTES = 16 * 1024 * 1024
 
 ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[ -/]*+[0-~])")
@@ -13,7 +15,7 @@ CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f\x7f-\x9f]+")
 
 def readable(data: bytes | bytearray) -> str:
     """Return what a terminal would be left showing, as plain text."""
-    text = ESCAPE.sub("", data.decode(errors="replace"))
+    text = ESCAPE.sub("", terminal.decode(data))
     if "\r" in text:
         text = OVERWRITTEN.sub("", text.replace("\r\n", "\n"))
     if "\b" in text:

@@ -4,16 +4,18 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from conductor.system import shells
 from instructions.sandbox import bubblewrap, loopback, processes, seatbelt
+from instructions.sandbox.descriptor_numbers import FIRST_SOURCE_FD
 from instructions.sandbox.environment import program
 from instructions.sandbox.gitconfig import small_text
 from instructions.sandbox.output import Output
-from instructions.sandbox.supervisor import FIRST_SOURCE_FD
 
 BUBBLEWRAP = "bubblewrap"
 SEATBELT = "sandbox-exec"
@@ -55,6 +57,12 @@ def shell() -> str:
     return program("bash") or "/bin/sh"
 
 
+def shell_name() -> str:
+    if sys.platform == "win32":
+        return shells.current().name
+    return Path(shell()).name
+
+
 def probe() -> SandboxStatus:
     """Try the sandbox. The outcome is kept for as long as the process lives."""
     if os.environ.get("CONDUCTOR_SANDBOX", "").lower() == "off":
@@ -69,6 +77,8 @@ def _probe_system() -> SandboxStatus:
             return probe_bubblewrap(program("bwrap"))
         case "Darwin":
             return _probe_seatbelt()
+        case "Windows":
+            return SandboxStatus(False, "none", "Windows has no sandbox.", "To get one, run Conductor in WSL2.")
         case other:
             return SandboxStatus(False, "none", f"There is no sandbox for {other}.", "Run Conductor on Linux or macOS.")
 

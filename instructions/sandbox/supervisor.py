@@ -2,11 +2,10 @@
 
 One supervisor serves a server process, and forks a keeper for each command, which costs far less than starting Python.
 The keeper ends the command's whole tree when the command exits or when the server's end of its socket closes.
-This file runs as a script and imports nothing of Conductor's but `usage`, to stay small.
+This file runs as a script and imports next to nothing of Conductor's, to stay small.
 """
 
 import ctypes
-import fcntl
 import json
 import os
 import select
@@ -19,13 +18,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
+assert sys.platform != "win32"
+
+import fcntl
+
 import psutil
 
+from instructions.sandbox.descriptor_numbers import FIRST_SOURCE_FD
 from instructions.sandbox.usage import Limits, Meter, Overrun
 
-SCRIPT_FD = 3
-GATE_FD = 4
-FIRST_SOURCE_FD = 20
 CANNOT_START = 126
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 5

@@ -6,6 +6,7 @@ than they use, RLIMIT_NPROC counts all of a user's threads, and few systems dele
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -94,11 +95,15 @@ def _uses_more(members: list[psutil.Process], allowed_bytes: int) -> bool:
     """Resident sizes are cheap to read, but count a shared page once for each process. Linux can apportion those."""
     if _total(members, lambda process: process.memory_info().rss) <= allowed_bytes:
         return False
-    return not psutil.LINUX or _total(members, lambda process: process.memory_full_info().pss) > allowed_bytes
+    if sys.platform != "linux":
+        return True
+    return _total(members, lambda process: process.memory_full_info().pss) > allowed_bytes
 
 
 def _held_in_files(members: list[psutil.Process], folders: list[str]) -> int:
     """The size of the sandbox's file systems that live in memory, as one of its processes sees them."""
+    if sys.platform != "linux":
+        return 0
     for process in reversed(members):
         with suppress(OSError):
             root = Path(f"/proc/{process.pid}/root")
@@ -159,6 +164,8 @@ class Space:
 
     def make_room(self, *, is_blamed: bool) -> tuple[Kind | None, list[str]]:
         """Empty the largest of the files written meanwhile. They keep their names, so that removing them succeeds."""
+        if sys.platform == "win32":
+            raise NotImplementedError
         kind, excess, fresh = self._measure([])
         if kind and not is_blamed and not self._has_written(excess, _written([])):
             time.sleep(PATIENCE_LOOKS * LOOK_SECONDS)
@@ -213,11 +220,15 @@ class Space:
         return list(found.values())
 
     def _file(self, name: str, facts: os.stat_result) -> File:
+        if sys.platform == "win32":
+            raise NotImplementedError
         is_fresh, is_dated_earlier = facts.st_ctime >= self.started_at, facts.st_mtime < self.started_at
         return File(name, facts.st_ino, facts.st_blocks * 512, is_fresh, is_dated_earlier)
 
     def _disk(self) -> tuple[int, int]:
         """The free and the whole size. A folder that has gone is short of nothing."""
+        if sys.platform == "win32":
+            raise NotImplementedError
         try:
             disk = os.statvfs(self.folders["$TMPDIR"])
         except OSError:
@@ -227,6 +238,8 @@ class Space:
 
 def _walk(folder: str) -> Iterator[tuple[int, str, str, os.stat_result]]:
     """Each plain file, with its folder's descriptor and path. No symlink is followed, whenever it is made."""
+    if sys.platform == "win32":
+        raise NotImplementedError
     with suppress(OSError, RecursionError):
         for path, _, names, parent in os.fwalk(folder):
             for name in names:

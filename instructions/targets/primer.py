@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from django.conf import settings
 from django.template.loader import render_to_string
@@ -10,7 +9,7 @@ from django.template.loader import render_to_string
 from conductor.runtime import processes
 from instructions.artifacts.paging import typed_length
 from instructions.policy.stored_rules import rules_for
-from instructions.sandbox.probe import BUBBLEWRAP, probe, shell
+from instructions.sandbox.probe import BUBBLEWRAP, probe, shell_name
 from instructions.targets.base import Reach
 from instructions.targets.orientation.access import Access
 from instructions.targets.orientation.sections import Section, orient, project_instructions
@@ -72,7 +71,7 @@ def _render(reach: Reach, budget: int | None, project: Sequence[Section], earlie
         "tools": brief_tools(),
         "budget": budget and f"{budget:,}",
         "system": system_name(),
-        "shell": Path(shell()).name,
+        "shell": shell_name(),
         "workspace": reach.workspace,
         "is_here": _is_here(reach),
         "nodes": reach.binding.nodes if reach.binding else [],

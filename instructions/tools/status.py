@@ -1,13 +1,12 @@
 import platform
-from pathlib import Path
 
-from conductor import __version__
-from instructions.sandbox.probe import probe, shell
+from conductor import __version__, system
+from instructions.sandbox.probe import probe, shell_name
 from instructions.tools.base import Params, Result, Risk, StepContext, tool
 
 
 def system_name() -> str:
-    return f"{platform.system().replace('Darwin', 'macOS')} ({platform.machine()})"
+    return f"{system.name()} ({platform.machine()})"
 
 
 @tool("status", risk=Risk.READ, example="@conductor::status")
@@ -19,7 +18,7 @@ def status(params: Params, step: StepContext) -> Result:
         "workspace": step.folder.root,
         "mode": step.mode,
         "system": system_name(),
-        "shell": Path(shell()).name,
+        "shell": shell_name(),
         "sandbox": sandbox.name if sandbox.available else "none",
     }
     return Result("\n".join(f"{name}: {value}" for name, value in facts.items()))

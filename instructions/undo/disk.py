@@ -3,39 +3,39 @@
 import errno
 import json
 import os
-import shutil
 import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from conductor.system import folders
 from instructions.undo import versions
 from instructions.undo.store import Store, blob_id, mark_of
 from instructions.undo.versions import NOTHING, Version, bare_folder
-from instructions.workspaces.descriptors import FOLDER_FLAGS, open_entry, open_folder, stat_entry
+from instructions.workspaces.descriptors import open_entry, open_folder, stat_entry
 
 NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
-def read_small(parent: int, name: str) -> tuple[os.stat_result, bytes]:
+def read_small(parent: folders.Handle, name: str) -> tuple[os.stat_result, bytes]:
     """A file's facts and content, or a symlink's facts and target."""
-    facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+    facts = folders.stat(parent, name)
     if stat.S_ISLNK(facts.st_mode):
-        return facts, os.fsencode(os.readlink(name, dir_fd=parent))
+        return facts, folders.read_link(parent, name)
     with open_entry(parent, name) as file:
-        facts = os.fstat(file.fileno())
+        facts = folders.stat_file(file.fileno())
         if facts.st_size > versions.MAX_FILE_BYTES:
             raise OSError(errno.EFBIG, "It has grown too large")
         return facts, file.read(facts.st_size)
 
 
-def whole_folder(parent: int, name: str, facts: os.stat_result) -> Version:
+def whole_folder(parent: folders.Handle, name: str, facts: os.stat_result) -> Version:
     """A folder that is not looked into. A repository's own time moves with use, so that of a still file stands in."""
     mtime = facts.st_mtime_ns
     if name == ".git":
         mtime = 0
         with suppress(OSError):
-            mtime = os.stat(f"{name}/description", dir_fd=parent, follow_symlinks=False).st_mtime_ns
+            mtime = folders.stat(parent, f"{name}/description").st_mtime_ns
     return Version(facts.st_mode, mtime=mtime, inode=facts.st_ino)
 
 
@@ -65,7 +65,7 @@ class Disk:
         """What has exactly this name. A folder counts for a path without a slash only if it is wanted `whole`."""
         try:
             with self._at(path) as (parent, name):
-                facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+                facts = folders.stat(parent, name)
                 is_folder = stat.S_ISDIR(facts.st_mode)
                 if self.spelled(path.rstrip("/")) != path.rstrip("/"):
                     return NOTHING
@@ -85,19 +85,19 @@ class Disk:
     def glance(self, path: str) -> Version:
         """What is there, as a snapshot would list it: nothing is read or measured."""
         with suppress(OSError), self._at(path) as (parent, name):
-            facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+            facts = folders.stat(parent, name)
             return whole_folder(parent, name, facts) if stat.S_ISDIR(facts.st_mode) else Version.of(facts)
         return NOTHING
 
     def children(self, path: str) -> list[str]:
         """The paths in a folder. Its own has a final slash, as do those of the folders in it."""
-        with open_folder(self.root, self.root / path) as parent, os.scandir(parent) as found:
+        with open_folder(self.root, self.root / path) as parent, folders.scan(parent) as found:
             return [f"{path}{one.name}/" if one.is_dir(follow_symlinks=False) else path + one.name for one in found]
 
     def keep(self, path: str, *, durable: bool = True) -> Version:
         """Store what is there, whatever its size."""
         with self._at(path) as (parent, name):
-            facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+            facts = folders.stat(parent, name)
             if stat.S_ISDIR(facts.st_mode):
                 folder = whole_folder(parent, name, facts)
                 contents = {
@@ -119,29 +119,29 @@ class Disk:
     def remove(self, path: str) -> None:
         with self._at(path) as (parent, name):
             if path.endswith("/"):
-                os.rmdir(name, dir_fd=parent)
-            elif stat.S_ISDIR(os.stat(name, dir_fd=parent, follow_symlinks=False).st_mode):
+                folders.remove_empty(parent, name)
+            elif stat.S_ISDIR(folders.stat(parent, name).st_mode):
                 # Renamed first, so that a kill never leaves half a repository under its own name.
-                os.rename(name, _spare(path), src_dir_fd=parent, dst_dir_fd=parent)
+                folders.rename(parent, name, parent, _spare(path))
                 self.clear_spare(path)
             else:
-                os.unlink(name, dir_fd=parent)
+                folders.unlink(parent, name)
 
     def make_folder(self, path: str, mode: int) -> None:
         with self._at(path, create=True) as (parent, name):
             facts = stat_entry(parent, name)
             if facts and stat.S_ISDIR(facts.st_mode):  # under another spelling, on a disk that ignores case
-                os.rename(_spelled(parent, name), name, src_dir_fd=parent, dst_dir_fd=parent)
+                folders.rename(parent, _spelled(parent, name), parent, name)
             else:
-                _make_writable_folder(parent, name, mode)
+                folders.make_folder(parent, name, mode)
 
     def move(self, source: str, path: str) -> None:
         with self._at(source) as (origin, old_name), self._at(path, create=True) as (parent, name):
             there = stat_entry(parent, name)
             # On a disk that ignores case, what answers to the new name may be the file itself.
-            if there and not os.path.samestat(there, os.stat(old_name, dir_fd=origin, follow_symlinks=False)):
+            if there and not os.path.samestat(there, folders.stat(origin, old_name)):
                 raise FileExistsError(errno.EEXIST, "Something else has that name")
-            os.rename(old_name, name, src_dir_fd=origin, dst_dir_fd=parent)
+            folders.rename(origin, old_name, parent, name)
 
     def put(self, path: str, version: Version, *, replacing: Version) -> None:
         """Write a stored version atomically, provided that `replacing` is still what is there."""
@@ -153,46 +153,42 @@ class Disk:
                 self._write(f"{path.removesuffix(name)}{spare}", version, dated=dated)
                 there = stat_entry(parent, name)
                 if there and stat.S_ISDIR(there.st_mode):
-                    os.rmdir(name, dir_fd=parent)
+                    folders.remove_empty(parent, name)
                 elif there and Version.of(there).identity != replacing.identity:
                     raise FileExistsError(errno.EEXIST, "Something else has that name")
                 if there:
                     with suppress(OSError):
-                        os.chown(spare, there.st_uid, there.st_gid, dir_fd=parent, follow_symlinks=False)
-                os.replace(spare, name, src_dir_fd=parent, dst_dir_fd=parent)
+                        folders.set_owner(parent, spare, there)
+                folders.replace(parent, spare, name)
             finally:
                 self.clear_spare(path)
 
     def clear_spare(self, path: str) -> None:
         """Remove the temporary file or folder that changing this path uses, which a kill may have left."""
         with suppress(OSError), self._at(path) as (parent, _):
-            if stat.S_ISDIR(os.stat(_spare(path), dir_fd=parent, follow_symlinks=False).st_mode):
-                shutil.rmtree(_spare(path), dir_fd=parent)
+            if stat.S_ISDIR(folders.stat(parent, _spare(path)).st_mode):
+                folders.remove_whole(parent, _spare(path))
             else:
-                os.unlink(_spare(path), dir_fd=parent)
+                folders.unlink(parent, _spare(path))
 
     def is_still(self, path: str, version: Version) -> bool:
         """A last, quick check that nobody has written to what was just kept."""
         with self._at(path) as (parent, name):
-            facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+            facts = folders.stat(parent, name)
         return version.is_folder or Version.of(facts).identity == version.identity
 
     def _write(self, path: str, version: Version, *, dated: bool) -> None:
         with self._at(path) as (parent, name):
             if version.is_folder:
-                _make_writable_folder(parent, name, version.mode)
+                folders.make_folder(parent, name, version.mode)
                 for inner, each in contents_of(self.store, version).items() if version.blob else ():
                     self._write(f"{path}/{inner}", each, dated=True)
             elif stat.S_ISLNK(version.mode):
-                os.symlink(self.store.get(version.blob), name, dir_fd=parent)
+                folders.make_link(parent, name, self.store.get(version.blob))
             else:
-                with os.fdopen(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent), "wb") as file:
-                    file.writelines(self.store.read(version.blob))
-                    file.flush()
-                    os.fchmod(file.fileno(), version.mode & 0o777)
-                    os.fsync(file.fileno())
+                folders.write_new(parent, name, self.store.read(version.blob), mode=version.mode)
             if dated:
-                os.utime(name, ns=(version.mtime, version.mtime), dir_fd=parent, follow_symlinks=False)
+                folders.set_time(parent, name, version.mtime)
 
     def _measure(self, path: str, folder: Version) -> Version:
         return folder._replace(size=_size_of((inner, Version.of(facts)) for inner, facts in self.below(path)))
@@ -201,14 +197,14 @@ class Disk:
         """All that is in a folder but pipes and sockets, each folder before what is in it."""
         prefixes = [""]
         for prefix in prefixes:
-            with open_folder(self.root, self.root / path / prefix) as parent, os.scandir(parent) as found:
+            with open_folder(self.root, self.root / path / prefix) as parent, folders.scan(parent) as found:
                 children = [(prefix + child.name, child.stat(follow_symlinks=False)) for child in found]
             prefixes += [f"{inner}/" for inner, facts in children if stat.S_ISDIR(facts.st_mode)]
             kinds = (stat.S_IFDIR, stat.S_IFREG, stat.S_IFLNK)
             yield from (child for child in children if stat.S_IFMT(child[1].st_mode) in kinds)
 
     @contextmanager
-    def _at(self, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
+    def _at(self, path: str, *, create: bool = False) -> Iterator[tuple[folders.Handle, str]]:
         above, _, name = path.rstrip("/").rpartition("/")
         with open_folder(self.root, self.root / above, create=create) as parent:
             yield parent, name
@@ -219,26 +215,15 @@ def _size_of(contents: Iterable[tuple[str, Version]]) -> int:
     return sum(each.size for inner, each in contents if inner != "index" and not each.is_folder)
 
 
-def _make_writable_folder(parent: int, name: str, mode: int) -> None:
-    """Its owner must be able to fill and empty it. The mode is set apart, since the umask would cut mkdir's."""
-    os.mkdir(name, 0o700, dir_fd=parent)
-    descriptor = os.open(name, FOLDER_FLAGS, dir_fd=parent)
-    try:
-        with suppress(PermissionError):  # some disks have no modes
-            os.fchmod(descriptor, stat.S_IMODE(mode) | 0o700)
-    finally:
-        os.close(descriptor)
-
-
 def _spare(path: str) -> str:
     return f".conductor-{mark_of(path)[:16]}.tmp"
 
 
-def _spelled(parent: int, name: str) -> str:
+def _spelled(parent: folders.Handle, name: str) -> str:
     # Listing a large folder is slow, and needless where another spelling leads nowhere.
     if name.isascii() and (name == name.swapcase() or not stat_entry(parent, name.swapcase())):
         return name
-    names = os.listdir(parent)
+    names = folders.names(parent)
     if name in names or not stat_entry(parent, name):
         return name
     return next((each for each in names if _fold(each) == _fold(name)), name)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from conductor.system.real_paths import real_path
 from instructions.policy import named_files
 from instructions.policy.shell.script import Command, Script, Word
 from instructions.undo.versions import Difference, folders_above, is_repository
-from instructions.workspaces.real_paths import real_path
 
 WRITE_NOTHING = frozenset(
     {"sleep", "true", "false", ":", "echo", "printf", "test", "[", "[[", "wait", "cd", "pwd", "exit", "seq", "date"}

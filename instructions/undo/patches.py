@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from conductor.system import programs
 from instructions.undo import versions
 from instructions.undo.store import CheckpointError, Damaged, Store
 from instructions.undo.versions import Difference, Version
@@ -59,10 +60,10 @@ def _diff(store: Store, differences: list[Difference], attributes: str) -> bytes
         scratch = Path(name)
         for folder in ("refs", "info", "objects/info"):
             (scratch / folder).mkdir(parents=True)
-        (scratch / "HEAD").write_text("ref: refs/heads/unused\n")
-        (scratch / "config").write_text("[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\n")
-        (scratch / "info/attributes").write_text(f"{attributes}\n")
-        (scratch / "objects/info/alternates").write_text("../../objects\n")
+        (scratch / "HEAD").write_bytes(b"ref: refs/heads/unused\n")
+        (scratch / "config").write_bytes(b"[core]\nbare = true\nprotectNTFS = false\nprotectHFS = false\n")
+        (scratch / "info/attributes").write_bytes(f"{attributes}\n".encode())
+        (scratch / "objects/info/alternates").write_bytes(b"../../objects\n")
         environment = {"GIT_DIR": name, "HOME": name, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 
         def git(*arguments: str, feed: bytes = b"") -> bytes:
@@ -73,7 +74,7 @@ def _diff(store: Store, differences: list[Difference], attributes: str) -> bytes
                     capture_output=True,
                     check=True,
                     cwd=scratch,
-                    env=environment,
+                    env=environment | programs.NEEDED_VARIABLES,
                     timeout=GIT_SECONDS,
                 ).stdout
             except subprocess.SubprocessError as error:

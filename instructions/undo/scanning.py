@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
+from conductor.system import folders
 from instructions.undo import versions
 from instructions.undo.disk import read_small, whole_folder
 from instructions.undo.snapshots import ABSENT, ListedName, Listing, load_listing, save_listing
 from instructions.undo.store import CheckpointError, Damaged, Store, mark_of
 from instructions.undo.versions import Version
 from instructions.undo.watching import Watch, keep_watch, take_watch
-from instructions.workspaces.descriptors import FOLDER_FLAGS, open_folder
+from instructions.workspaces.descriptors import open_folder
 from instructions.workspaces.ignoring import Rules, is_ignored, read_rules
 
 MAX_FILES = 100_000
@@ -98,10 +99,10 @@ class _Scan:
         self._read()
         return self._save(top).listing
 
-    def _list(self, draft: _Draft, descriptor: int, previous: str, rules: Rules, *, afresh: bool) -> None:
+    def _list(self, draft: _Draft, descriptor: folders.Handle, previous: str, rules: Rules, *, afresh: bool) -> None:
         self.watch.add(draft.prefix, descriptor)
         known = load_listing(self.store, previous)
-        with os.scandir(descriptor) as found:
+        with folders.scan(descriptor) as found:
             children = {child.name: child for child in found}
         if ".gitignore" in children:
             rules = read_rules(self.folder.root, draft.prefix) + rules
@@ -168,7 +169,7 @@ class _Scan:
     def _add_folder(
         self,
         draft: _Draft,
-        parent: int,
+        parent: folders.Handle,
         name: str,
         facts: os.stat_result,
         old: ListedName,
@@ -196,13 +197,21 @@ class _Scan:
         files = 1
         with suppress(OSError), _opened(parent, name) as descriptor:
             self.watch.add(prefix, descriptor)  # its time, by which it is recognised, moves with its entries
-            facts = os.fstat(descriptor)
+            facts = folders.stat_folder(descriptor)
             if ignored and not closed:
                 files = _count_files(descriptor)
         draft.entries[name] = ListedName(whole_folder(parent, name, facts)._replace(ignored=ignored), files=files)
 
     def _enter(
-        self, draft: _Draft, parent: int, name: str, previous: str, rules: Rules, *, afresh: bool, outermost: bool
+        self,
+        draft: _Draft,
+        parent: folders.Handle,
+        name: str,
+        previous: str,
+        rules: Rules,
+        *,
+        afresh: bool,
+        outermost: bool,
     ) -> bool:
         """Return False for a folder that cannot be read, or is ignored and bulky."""
         if outermost:
@@ -236,7 +245,7 @@ class _Scan:
                         raise _too_slow()
         self.watch.restless.update(at.prefix for _, at, name in self.unread if not at.entries[name].version.blob)
 
-    def _capture(self, draft: _Draft, parent: int, name: str) -> None:
+    def _capture(self, draft: _Draft, parent: folders.Handle, name: str) -> None:
         now = time.time_ns()
         try:
             facts, content = read_small(parent, name)
@@ -262,18 +271,18 @@ class _Scan:
 
 
 @contextmanager
-def _opened(parent: int, name: str) -> Iterator[int]:
-    descriptor = os.open(name, FOLDER_FLAGS, dir_fd=parent)
+def _opened(parent: folders.Handle, name: str) -> Iterator[folders.Handle]:
+    descriptor = folders.enter(parent, name)
     try:
         yield descriptor
     finally:
-        os.close(descriptor)
+        folders.close(descriptor)
 
 
-def _count_files(descriptor: int) -> int:
+def _count_files(descriptor: folders.Handle) -> int:
     count = 0
-    for _, folders, files, _ in os.fwalk(dir_fd=descriptor):
-        folders[:] = set(folders) - CACHES
+    for inner, files in folders.walk(descriptor):
+        inner[:] = set(inner) - CACHES
         if (count := count + len(files)) >= MAX_COUNTED_FILES:
             return MAX_COUNTED_FILES
     return count

@@ -1,6 +1,5 @@
 """A workspace's store: file contents by their hash, laid out as a git repository that is Conductor's own."""
 
-import fcntl
 import hashlib
 import os
 import time
@@ -12,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+from conductor.system import locks
 from instructions.workspaces.folder import Folder
 
 LOCK_SECONDS = 300
@@ -39,7 +39,7 @@ class Store:
         self.repositories_file = self.path / "repositories"
         if not (self.path / "followed").exists():
             self.path.mkdir(mode=0o700, exist_ok=True)
-            (self.path / "HEAD").write_text("ref: refs/heads/unused\n")
+            (self.path / "HEAD").write_bytes(b"ref: refs/heads/unused\n")
             for name in ("objects", "refs", "followed"):
                 (self.path / name).mkdir(exist_ok=True)
 
@@ -145,7 +145,7 @@ def opened(folder: Folder) -> Iterator[Store]:
         folder.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (folder.state / "undo.lock").open("ab") as lock:
             deadline = time.monotonic() + LOCK_SECONDS
-            while not _try_lock(lock.fileno()):
+            while not locks.try_lock(lock):
                 if time.monotonic() > deadline:
                     raise CheckpointError("Another checkpoint of this workspace has not finished. Try again.")
                 time.sleep(0.002)
@@ -168,11 +168,3 @@ def mark_of(path: str) -> str:
 
 def _header(size: int) -> bytes:
     return f"blob {size}\0".encode()
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -3,17 +3,17 @@
 import glob
 import os
 import stat
-import sys
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+from conductor.system import folders
+from conductor.system.real_paths import real_path
 from instructions.undo.ownership import Claim
 from instructions.undo.versions import folders_above
 from instructions.workspaces.folder import Folder
-from instructions.workspaces.real_paths import real_path
 
 # The kernel sees the writes to these. It does not see what another machine writes to a network or shared folder.
 LOCAL = frozenset({"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"})
@@ -40,19 +40,19 @@ class Watch:
         self.replaced: set[str] = {""}
         """Folders of which nothing is known, down to the bottom."""
         self.events = None
-        if sys.platform == "linux" and _is_local(folder.root):
+        if folders.HAS_INOTIFY and _is_local(folder.root):
             from inotify_simple import INotify
 
             with suppress(OSError):  # the user has too many
                 self.events = INotify()
 
-    def add(self, prefix: str, descriptor: int) -> None:
+    def add(self, prefix: str, descriptor: folders.Handle) -> None:
         """Call this before listing the folder, so that no change falls in between."""
         if self.events is None:
             return
         from inotify_simple import flags
 
-        if os.fstat(descriptor).st_dev != self.root.st_dev:
+        if folders.stat_folder(descriptor).st_dev != self.root.st_dev:
             self.restless.add(prefix)
         writes = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
         names = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO

@@ -32,7 +32,7 @@ def check_folder(path: str | Path) -> Path:
         raise Invalid("bad_workspace", "That folder's path has characters that cannot be shown. Rename it.")
     if not folder.is_dir():
         raise Invalid("bad_workspace", f"{folder} is not a folder. Make it first, or name another.")
-    if folder in (Path("/"), Path.home().resolve()):
+    if folder in (Path(folder.anchor), Path.home().resolve()):
         raise Invalid("bad_workspace", f"{folder} is too wide for a workspace. Name a project's folder inside it.")
     if folder.is_relative_to(settings.DATA_FOLDER):
         raise Invalid("bad_workspace", f"{folder} is in Conductor's data folder. Name a project's folder instead.")

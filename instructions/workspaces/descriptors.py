@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+from conductor.system import folders
 
 
 class NotRegular(OSError):
@@ -25,27 +25,27 @@ class NotRegular(OSError):
 
 
 @contextmanager
-def open_folder(root: Path, real: Path, *, create: bool = False) -> Iterator[int]:
+def open_folder(root: Path, real: Path, *, create: bool = False) -> Iterator[folders.Handle]:
     """Yield a descriptor of the folder `real`, reached from `root` one name at a time."""
-    descriptor = os.open(root, FOLDER_FLAGS)
+    descriptor = folders.open_root(root)
     try:
         for name in real.relative_to(root).parts:
             if create:
                 with suppress(FileExistsError):
-                    os.mkdir(name, dir_fd=descriptor)
-            parent, descriptor = descriptor, os.open(name, FOLDER_FLAGS, dir_fd=descriptor)
-            os.close(parent)
+                    folders.make_folder(descriptor, name)
+            parent, descriptor = descriptor, folders.enter(descriptor, name)
+            folders.close(parent)
         yield descriptor
     finally:
-        os.close(descriptor)
+        folders.close(descriptor)
 
 
-def open_entry(parent: int, name: str) -> BinaryIO:
+def open_entry(parent: folders.Handle, name: str) -> BinaryIO:
     """Open a regular file for reading. It never blocks on a pipe."""
     # Merely opening a pipe would release a writer that waits on it, so look first.
-    mode = os.stat(name, dir_fd=parent, follow_symlinks=False).st_mode
+    mode = folders.stat(parent, name).st_mode
     if stat.S_ISREG(mode):
-        descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+        descriptor = folders.open_to_read(parent, name)
         mode = os.fstat(descriptor).st_mode
         if stat.S_ISREG(mode):
             return os.fdopen(descriptor, "rb")
@@ -60,38 +60,28 @@ def open_file(root: Path, real: Path) -> BinaryIO:
         return open_entry(parent, real.name)
 
 
-def stat_entry(parent: int, name: str) -> os.stat_result | None:
+def stat_entry(parent: folders.Handle, name: str) -> os.stat_result | None:
     try:
-        return os.stat(name, dir_fd=parent, follow_symlinks=False)
+        return folders.stat(parent, name)
     except FileNotFoundError:
         return None
 
 
 @contextmanager
-def replacing(parent: int, name: str) -> Iterator[str]:
+def replacing(parent: folders.Handle, name: str) -> Iterator[str]:
     """Yield a temporary name in the same folder. Whatever is made under that name then replaces `name` atomically."""
     spare = f".conductor-{secrets.token_hex(8)}.tmp"
     try:
         yield spare
-        os.replace(spare, name, src_dir_fd=parent, dst_dir_fd=parent)
+        folders.replace(parent, spare, name)
     except BaseException:
         with suppress(OSError):
-            os.unlink(spare, dir_fd=parent)
+            folders.unlink(parent, spare)
         raise
 
 
-def replace_file(parent: int, name: str, data: bytes, *, mode: int | None) -> None:
+def replace_file(parent: folders.Handle, name: str, data: bytes, *, mode: int | None) -> None:
     """Write a file atomically. With no `mode` it gets what the umask gives any new file."""
     old = stat_entry(parent, name)
-    first_mode = 0o666 if mode is None else 0o600
     with replacing(parent, name) as spare:
-        descriptor = os.open(spare, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode, dir_fd=parent)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            if old:
-                with suppress(OSError):
-                    os.fchown(descriptor, old.st_uid, old.st_gid)
-            if mode is not None:
-                os.fchmod(descriptor, mode & 0o777)
-            os.fsync(descriptor)
+        folders.write_new(parent, spare, [data], mode=mode, owner=old)

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from conductor.system import folders, paths
+from conductor.system.real_paths import real_path
 from instructions.errors import ToolError
 from instructions.workspaces.descriptors import open_file
-from instructions.workspaces.real_paths import real_path
 
 MAX_PATH_BYTES = 4095
 MAX_NAME_BYTES = 255
@@ -83,10 +84,10 @@ class Folder:
         written = Path(os.path.normpath(self.root / path))
         return tuple(dict.fromkeys(self.relative(each) for each in (written, real) if each.is_relative_to(self.root)))
 
-    def fingerprint(self, *paths: str) -> str:
+    def fingerprint(self, *names: str) -> str:
         """A hash that changes when one of the paths comes to mean another place, or other content."""
         # The hash of a single path is its own, as the steps that 0.1.0 left waiting have stored it.
-        hashes = [hashlib.sha256(self._place_and_content(path)).hexdigest() for path in paths]
+        hashes = [hashlib.sha256(self._place_and_content(path)).hexdigest() for path in names]
         return hashes[0] if len(hashes) == 1 else hashlib.sha256("".join(hashes).encode()).hexdigest()
 
     def _place_and_content(self, path: str) -> bytes:
@@ -97,7 +98,7 @@ class Folder:
         place = os.fsencode(real) + b"\0"
         try:
             with open_file(self.root, real) as file:
-                facts = os.fstat(file.fileno())
+                facts = folders.stat_file(file.fileno())
                 if facts.st_size > HASHED_BYTES:
                     return place + f"large {facts.st_size} {facts.st_ino} {facts.st_ctime_ns}".encode()
                 return place + b"file " + file.read(HASHED_BYTES)
@@ -115,6 +116,8 @@ class Folder:
 
     def _locate(self, path: str) -> Path:
         _check_spelling(path)
+        if fault := paths.fault_in(path, self.root):
+            raise PathRefused(f"{path} {fault}")
         try:
             real = Path(real_path(self.root / path))
             # At a loop realpath gives up and returns the rest unresolved, which a second pass reveals.
@@ -162,7 +165,7 @@ def _fold(path: str) -> str:
     """One form, ending in a slash, for all the spellings that a case-insensitive file system takes as equal."""
     if not path.isascii():
         path = unicodedata.normalize("NFD", IGNORED_BY_HFS.sub("", path))
-    return path.casefold().replace("//", "/").rstrip("/") + "/"
+    return paths.slashed(path).casefold().replace("//", "/").rstrip("/") + "/"
 
 
 def _check_spelling(path: str) -> None:
@@ -170,9 +173,10 @@ def _check_spelling(path: str) -> None:
         encoded = path.encode()
     except UnicodeEncodeError:
         raise PathRefused("The path is not valid Unicode. Use exec for a file with such a name.") from None
+    names = paths.slashed(path).encode().split(b"/")
     if b"\0" in encoded:
         raise PathRefused("The path holds a NUL character, which no file name can.")
-    if len(encoded) > MAX_PATH_BYTES or any(len(name) > MAX_NAME_BYTES for name in encoded.split(b"/")):
+    if len(encoded) > MAX_PATH_BYTES or any(len(name) > MAX_NAME_BYTES for name in names):
         raise PathRefused(f"The path is too long: the limit is {MAX_NAME_BYTES} bytes a name, {MAX_PATH_BYTES} in all.")
-    if path.partition("/")[0] == "~":
+    if paths.slashed(path).partition("/")[0] == "~":
         raise PathRefused(f"{path} starts with ~, which is not expanded. Use a path relative to the workspace.")

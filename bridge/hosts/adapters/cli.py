@@ -17,6 +17,7 @@ from bridge.hosts.driver.driver import Driver
 from bridge.hosts.ports import Execution, Host, Lifecycle
 from conductor.client import ClientError
 from conductor.management.base import ClientCommand
+from conductor.system import programs
 from conductor.text.encodings import NotText, decode_text
 
 EXIT_CODES = {
@@ -37,7 +38,7 @@ class Instant(Lifecycle):
 
 class Signals(Lifecycle):
     def on_end(self, callback: Callable[[], None]) -> None:
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGTERM, programs.HANG_UP):
             # Under nohup a hang-up is ignored, and stays so.
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda *_: callback())

@@ -11,6 +11,7 @@ from pathlib import Path
 from bridge.hosts.ports import Identity, Json, Persistence
 from conductor import home
 from conductor.client import ClientError
+from conductor.system import private
 
 KEPT_SECONDS = 30 * 24 * 3600
 
@@ -42,7 +43,7 @@ class Files(Persistence):
     @property
     def root(self) -> Path:
         with self._writing():
-            home.data_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+            private.make_folder(home.data_folder())
             self._root.mkdir(parents=True, exist_ok=True)
         return self._root
 

@@ -1,16 +1,13 @@
 """The UI port on standard error, with dialogs only when that is a terminal."""
 
-import os
 import re
-import select
 import sys
-import termios
 from collections.abc import Sequence
 
 from bridge.hosts.ports import UI, Wanted
+from conductor.system import terminal
 from conductor.text.visible import make_visible
 
-STDERR = 2
 CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -37,25 +34,4 @@ class Terminal(UI):
         return None
 
     def input(self, question: str, wanted: Wanted) -> str | None:
-        """Read from the terminal itself, so that nothing piped in can answer."""
-        try:
-            # A job in the background would be suspended by reading.
-            if os.tcgetpgrp(STDERR) != os.getpgrp():
-                return None
-            terminal = os.open("/dev/tty", os.O_RDONLY)
-        except OSError:
-            return None
-        line = b""
-        try:
-            # What was typed before the question appeared is no answer to it.
-            termios.tcflush(terminal, termios.TCIFLUSH)
-            print(harmless(question), end=" ", file=sys.stderr, flush=True)
-            while not select.select([terminal], [], [], 0.5)[0]:
-                if not wanted():
-                    return None
-            line = os.read(terminal, 65536)
-            return line.decode(errors="replace").strip() if line else None
-        finally:
-            os.close(terminal)
-            if not line:
-                print(file=sys.stderr)
+        return terminal.ask(harmless(question), wanted)

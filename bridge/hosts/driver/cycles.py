@@ -1,6 +1,5 @@
 """The host's half of a cycle: claim a task, run the agent on it, and hand the result back."""
 
-import fcntl
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from bridge.hosts.driver.progress import Progress
 from bridge.hosts.driver.questions import require_browser
 from bridge.hosts.ports import Execution, Host, Json, Outcome, Persistence
 from conductor.client import ClientError
+from conductor.system import locks
 
 ACTIVE = ("asking", "ready", "dispatched")
 RESULT_CHARACTERS = 200_000
@@ -85,10 +85,8 @@ class CycleRun:
         """Lock the cycle to this process. A second one would report the task that is running here as lost."""
         path = self._host.persistence.root / f"{self._id}.lock"
         with path.open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise ClientError("busy", "This cycle is running already. `kill` stops it.") from None
+            if not locks.try_lock(lock):
+                raise ClientError("busy", "This cycle is running already. `kill` stops it.")
             yield
 
     def _run(self, cycle: Json) -> None:

@@ -12,6 +12,7 @@ from conductor.client import Client, Unreachable
 from conductor.errors import Refusal
 from conductor.installation import install
 from conductor.management.base import PlainCommand
+from conductor.system import programs
 from conductor.web import server
 
 
@@ -32,7 +33,7 @@ class Command(PlainCommand):
         except Unreachable as error:
             raise Refusal(error.code, f"{error} `conductor serve --browser` starts it and a browser.") from error
         stop = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, programs.HANG_UP):
             if signal.getsignal(number) != signal.SIG_IGN:  # Under nohup a hang-up stays ignored.
                 signal.signal(number, lambda *_: stop.set())
         open_browser(server.published_url(), options["executable"], endpoint, stop)

@@ -1,5 +1,4 @@
 import sys
-from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
@@ -13,7 +12,7 @@ from instructions.workspaces.adding import check_folder, default_folder
 
 
 class Command(PlainCommand):
-    help = "Start the server at login: a systemd user unit, or a launchd agent."
+    help = "Start the server at login: a systemd user unit, a launchd agent, or a Run entry on Windows."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -48,8 +47,7 @@ class Command(PlainCommand):
                 pass
         chosen = {"workspace": folder} | {name: options[name] for name in ("mode", "host", "port")}
         arguments = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
-        program = [sys.executable, str(Path(sys.argv[0]).absolute())]
-        manager.install([*program, "serve", "--quiet", *arguments], login_service.environment())
+        manager.install([*manager.program(), "serve", "--quiet", *arguments], login_service.environment())
         self.stdout.write(f"Conductor now starts at login, in {folder}. It is described in {manager.file}.")
         self.stdout.write(f"`conductor browser` opens a browser with the extension from {export.stable_folder()}.")
         self.stdout.write(f"`conductor console` signs you in. What the server prints is in {manager.output}.")

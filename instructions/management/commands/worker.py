@@ -10,6 +10,7 @@ from conductor import __version__
 from conductor.installation import install
 from conductor.management.base import ACTOR, PlainCommand
 from conductor.runtime import worker
+from conductor.system import programs
 from instructions.nodes.joining import check_names, join
 from instructions.nodes.models import Node
 from instructions.sandbox.probe import probe
@@ -38,7 +39,7 @@ class Command(PlainCommand):
             os.chdir(settings.DATA_FOLDER)
             install.install()
             stop = threading.Event()
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            for number in (signal.SIGINT, signal.SIGTERM, programs.HANG_UP):
                 signal.signal(number, lambda *_: stop.set())
             node = join(options["node"], folder, options["mode"], options["pool"], actor=ACTOR)
             with worker.working(node.name):

@@ -17,6 +17,7 @@ from django.db.models import QuerySet
 
 from conductor.db.prepared import prepared
 from conductor.db.shortcuts import atomic
+from conductor.system import folders
 from instructions.conversations.lookup import lock_only
 from instructions.pipeline import seen_files
 from instructions.pipeline.models import SeenFile
@@ -63,7 +64,7 @@ def note_changed_files(step: StepContext, just_seen: Sequence[Seen]) -> None:
 
 def _what_became_of(step: StepContext, file: Watched) -> str | None:
     try:
-        facts = os.lstat(f"{step.folder.root}/{file.path}")
+        facts = folders.stat_path(f"{step.folder.root}/{file.path}")
     except (FileNotFoundError, NotADirectoryError):
         return Kind.FILE_GONE
     except (OSError, ValueError):

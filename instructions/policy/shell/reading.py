@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
+from conductor.system import paths, shells
 from instructions.policy.shell import grammar, grammar_gaps
 from instructions.policy.shell.script import Command, Script, Word
 from instructions.policy.shell.words import read_words
@@ -41,7 +42,11 @@ def read_script(text: str) -> Script:
 
 def _read(text: str) -> Script:
     reader = _Reader()
-    reader.read(text, 0)
+    if shells.is_posix():
+        reader.read(text, 0)
+    else:  # read as bash, it still shows deny rules its plainest commands and paths
+        reader.read(paths.slashed(text), 0)
+        reader.script.understood = False
     return reader.script
 
 

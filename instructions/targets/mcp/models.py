@@ -93,6 +93,10 @@ class McpServer(models.Model):
             raise ValidationError(faults)
 
 
+def _is_full_path(path: Path) -> bool:
+    return path.is_absolute() or path.parts[:1] == ("~",)
+
+
 def _is_text(value: object) -> bool:
     return isinstance(value, str) and value == storable(value)
 
@@ -128,7 +132,7 @@ _CHECKS: dict[str, tuple[Callable[[McpServer], bool], str]] = {
         "An environment variable's name has letters, digits and _, and its value is text.",
     ),
     "cwd": (
-        lambda server: _is_text(server.cwd) and Path(server.cwd or "/").parts[:1] in (("/",), ("~",)),
+        lambda server: _is_text(server.cwd) and _is_full_path(Path(server.cwd or "~")),
         "The folder starts with / or ~/.",
     ),
     "url": (

@@ -1,12 +1,9 @@
 """The stdio and HTTP transports to an MCP server, each with limits on what the server may send."""
 
 import asyncio
-import os
-import tempfile
-import threading
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +16,8 @@ from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
 from instructions.sandbox import processes
+from instructions.sandbox.launches import NOT_FOUND, Piped
 from instructions.sandbox.output import Output, readable
-from instructions.sandbox.supervisor import SCRIPT_FD
 from instructions.targets.mcp.endpoints import Endpoint, Failure
 
 MESSAGE_BYTES = 32 * 1024 * 1024
@@ -29,10 +26,6 @@ FLOOD_MESSAGES = 5000
 FLOOD_SECONDS = 10
 EXIT_SECONDS = 1
 STDERR_BYTES = 4000
-NOT_FOUND = 127
-
-# The supervisor passes one descriptor, which becomes standard output. Standard input comes through a named pipe.
-_REDIRECT = 'exec <"$0" >&3 3>&- && exec "$@"'
 
 
 class Line:
@@ -92,57 +85,34 @@ class Line:
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
         """Unlike the SDK's own, this bounds a line's length, and its program cannot outlive a killed server."""
-        loop = asyncio.get_running_loop()
-        with ExitStack() as stack:
-            folder = tempfile.TemporaryDirectory(prefix="conductor-mcp-")
-            fifo = Path(stack.enter_context(folder), "stdin")
-            os.mkfifo(fifo)
-            # A named pipe opens for writing only while it has a reader.
-            stack.callback(os.close, os.open(fifo, os.O_RDONLY | os.O_NONBLOCK))
-            stdin, _ = await loop.connect_write_pipe(asyncio.Protocol, stack.enter_context(fifo.open("wb", 0)))
-            stack.callback(stdin.close)
-            ours, theirs = os.pipe()
-            with os.fdopen(theirs, "wb"):
-                lines = asyncio.StreamReader(limit=MESSAGE_BYTES)
-                pipe = stack.enter_context(os.fdopen(ours, "rb", 0))
-                stdout, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), pipe)
-                stack.callback(stdout.close)
-                running = processes.spawn(lambda: self._launch(fifo), self._stderr, descriptors={SCRIPT_FD: theirs})
-            threading.Thread(target=running.wait, name="mcp-stderr", daemon=True).start()
-            arrive, arriving = anyio.create_memory_object_stream[SessionMessage](0)
-            leave, leaving = anyio.create_memory_object_stream[SessionMessage](0)
-            try:
+        program = None
+        try:
+            async with processes.spawn_piped(self._launch(), self._stderr, MESSAGE_BYTES) as program:
+                arrive, arriving = anyio.create_memory_object_stream[SessionMessage](0)
+                leave, leaving = anyio.create_memory_object_stream[SessionMessage](0)
                 async with arrive, arriving, leave, leaving, anyio.create_task_group() as tasks:
-                    tasks.start_soon(self._read, lines, arrive, running, folder.cleanup)
-                    tasks.start_soon(_write, leaving, stdin)
+                    tasks.start_soon(self._read, program, arrive)
+                    tasks.start_soon(_write, leaving, program.stdin)
                     yield arriving, leave
                     tasks.cancel_scope.cancel()
-            finally:
-                stdout.close()
-                stdin.abort()
+        finally:
+            if program:
                 with anyio.CancelScope(shield=True):
-                    await anyio.to_thread.run_sync(_stop, running)
+                    await anyio.to_thread.run_sync(_stop, program)
 
-    def _launch(self, fifo: Path) -> processes.Launch:
+    def _launch(self) -> processes.Launch:
         endpoint = self.endpoint
         # Not the workspace, where a model could plant the package that `npx` or `python -m` would run.
         folder = Path(endpoint.cwd or "~").expanduser()
         if not folder.is_dir():
             raise Failure("could not start, as its folder is missing")
         command = str(Path(endpoint.command).expanduser()) if endpoint.command.startswith("~/") else endpoint.command
-        argv = ["/bin/sh", "-c", _REDIRECT, str(fifo), command, *endpoint.args]
-        return processes.Launch(argv, {**get_default_environment(), **endpoint.env}, str(folder))
+        return processes.Launch([command, *endpoint.args], {**get_default_environment(), **endpoint.env}, str(folder))
 
-    async def _read(
-        self,
-        lines: asyncio.StreamReader,
-        arrive: ObjectSendStream[SessionMessage],
-        running: processes.Running,
-        remove_fifo: Callable[[], None],
-    ) -> None:
+    async def _read(self, program: Piped, arrive: ObjectSendStream[SessionMessage]) -> None:
         try:
-            line = await lines.readline()
-            remove_fifo()
+            line = await program.lines.readline()
+            program.has_spoken()
             while line:
                 self._count(1)
                 await anyio.lowlevel.checkpoint()
@@ -150,13 +120,13 @@ class Line:
                 with suppress(ValueError, anyio.BrokenResourceError):
                     message = jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
                     await arrive.send(SessionMessage(message))
-                line = await lines.readline()
+                line = await program.lines.readline()
         except ValueError:
             return self._cut(TOO_LARGE)
-        await anyio.to_thread.run_sync(running.finished.wait, EXIT_SECONDS)
-        if running.exit_code == NOT_FOUND:
+        await anyio.to_thread.run_sync(program.finished.wait, EXIT_SECONDS)
+        if (exit_code := program.exit_code()) == NOT_FOUND:
             return self._cut("could not start, as its command was not found")
-        return self._cut("was ended" if running.exit_code is None else f"exited with code {running.exit_code}")
+        return self._cut("was ended" if exit_code is None else f"exited with code {exit_code}")
 
 
 async def _write(leaving: ObjectReceiveStream[SessionMessage], stdin: asyncio.WriteTransport) -> None:
@@ -164,10 +134,10 @@ async def _write(leaving: ObjectReceiveStream[SessionMessage], stdin: asyncio.Wr
         stdin.write(outgoing.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
 
 
-def _stop(running: processes.Running) -> None:
+def _stop(program: Piped) -> None:
     """Closing its input has asked the server to exit. End it if it does not."""
-    if not running.finished.wait(EXIT_SECONDS):
-        running.end()
+    if not program.finished.wait(EXIT_SECONDS):
+        program.end()
 
 
 class _Watched(httpx2.AsyncByteStream):

@@ -1,12 +1,12 @@
 """What the primer may look at. Nobody is asked while it is written, so a rule that would ask counts as a refusal."""
 
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from conductor.masking.results import mask
+from conductor.system import folders
 from conductor.text.encodings import NotText, detect_encoding, printable
 from instructions.policy.actions import Action
 from instructions.policy.judging import withholds
@@ -37,7 +37,7 @@ class Access:
     def listing(self, path: str) -> list[str]:
         """Every name in a folder, whatever the rules say. Ask `may_name` before showing one."""
         with suppress(OSError), open_folder(self.folder.root, self.folder.root / path) as descriptor:
-            return [entry.name for entry in os.scandir(descriptor)]
+            return folders.names(descriptor)
         return []
 
     def read(self, path: str) -> str:

@@ -8,6 +8,7 @@ import os
 import shlex
 import threading
 
+from conductor.system import shells
 from instructions.sandbox import commands, environment
 from instructions.sandbox.probe import probe
 from instructions.sandbox.processes import CannotRun
@@ -38,7 +39,7 @@ def git_state(access: Access) -> list[str]:
     """Lines as `git status --short --branch` prints them, with the commits. Empty if git cannot or may not say."""
     root, git = access.folder.root, environment.program("git")
     in_repository = any(os.path.lexists(folder / ".git") for folder in (root, *root.parents))
-    if not (git and in_repository and access.may_run("git status")):
+    if not (git and shells.is_posix() and in_repository and access.may_run("git status")):
         return []
     script = _SETUP.format(git=shlex.quote(git)) + (_LOG if access.may_run("git log") else "")
     command = commands.Command(script, access.folder, root, read_only=probe().available)

@@ -1,6 +1,6 @@
 """How a project's tests seem to be run, going by the files at its top. Nothing is run to find out."""
 
-import os
+import posixpath
 import re
 import shutil
 from collections.abc import Iterator
@@ -81,7 +81,7 @@ def _for_python(access: Access, names: set[str]) -> Iterator[str]:
 
 def _names_in(access: Access, path: str) -> set[str]:
     """Ignored files count here, since a virtual environment is one."""
-    return {name for name in access.listing(path) if access.may_name(os.path.normpath(f"{path}/{name}"))}
+    return {name for name in access.listing(path) if access.may_name(posixpath.normpath(f"{path}/{name}"))}
 
 
 def _text_of(access: Access, path: str) -> str:

@@ -1,6 +1,6 @@
 """The program that turns the document on its standard input into text: `extracting.py KIND MEMORY_BYTES CPU_SECONDS`.
 
-It imports nothing of Conductor's, and each library only for its own kind. It reports a failure by its exit status.
+It imports little of Conductor's, and each library only for its own kind. It reports a failure by its exit status.
 """
 
 import csv
@@ -8,12 +8,12 @@ import io
 import json
 import os
 import re
-import resource
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime, time
 from typing import Any, BinaryIO
+
+from conductor.system import programs
 
 ENCRYPTED, NO_TEXT, OUT_OF_MEMORY = 10, 11, 12
 MOST_CHARACTERS = 4 * 2**20
@@ -147,10 +147,7 @@ READERS: dict[str, Callable[[BinaryIO], Iterator[str]]] = {"pdf": pdf, "docx": d
 
 
 def main(kind: str, memory_bytes: str, cpu_seconds: str) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (int(cpu_seconds),) * 2)  # in case the server dies first
-    with suppress(ValueError):  # macOS has no limit on memory
-        resource.setrlimit(resource.RLIMIT_AS, (int(memory_bytes),) * 2)
+    programs.limit_this_process(int(memory_bytes), int(cpu_seconds))  # its time too, in case the server dies first
     os.lseek(sys.stdin.fileno(), 0, os.SEEK_SET)
     room = MOST_CHARACTERS
     try:

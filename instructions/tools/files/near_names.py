@@ -1,7 +1,6 @@
 """The names that a model may have meant, when the one that it typed does not exist."""
 
 import json
-import os
 import re
 import unicodedata
 from contextlib import suppress
@@ -10,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from posixpath import basename
 
+from conductor.system import folders
 from instructions.tools.base import StepContext
 from instructions.tools.files.walking import Walk
 from instructions.workspaces.descriptors import open_folder
@@ -55,7 +55,7 @@ def describe_look_alikes(folder: Folder, path: str) -> str:
 def _entries_like(folder: Folder, place: Path, name: str) -> list[Path]:
     looks = _looks(name)
     with suppress(OSError), open_folder(folder.root, place) as descriptor:
-        alike = [place / entry for entry in sorted(os.listdir(descriptor)) if _looks(entry) == looks]  # noqa: PTH208
+        alike = [place / entry for entry in sorted(folders.names(descriptor)) if _looks(entry) == looks]
         return [entry for entry in alike if not folder.hides(folder.relative(entry))]
     return []
 

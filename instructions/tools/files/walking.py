@@ -1,6 +1,5 @@
 """Walking a workspace as git sees it, without ever passing through a symlink."""
 
-import os
 import re
 import stat
 import time
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from conductor.system import folders
 from conductor.text.counting import counted
 from conductor.text.encodings import printable
 from instructions.tools.base import StepContext, ToolError
@@ -76,7 +76,7 @@ class Walk:
     def _children(self, prefix: str, depth: int) -> list[WalkedPath]:
         entries = []
         try:
-            with open_folder(self.folder.root, self.folder.root / prefix) as parent, os.scandir(parent) as found:
+            with open_folder(self.folder.root, self.folder.root / prefix) as parent, folders.scan(parent) as found:
                 for child in found:
                     if child.name != ".git" and not self.folder.hides(prefix + child.name):
                         with suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from instructions.sandbox import commands, processes
+from instructions.sandbox import commands, supervised
 from instructions.sandbox.output import Output
 from tests.support.commands import CONFINEMENTS, require_sandbox, run
 from tests.support.processes import count_running
@@ -136,8 +136,8 @@ def test_shutdown_ends_every_command(folder, sandbox, unique_sleep):
 
 def test_a_supervisor_that_died_is_replaced(folder):
     assert run(folder, "true", sandbox=False).ok
-    processes._supervisor.process.kill()
-    processes._supervisor.process.wait()
+    supervised._supervisor.process.kill()
+    supervised._supervisor.process.wait()
     assert run(folder, "echo again", sandbox=False).text == "again\n"
 
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from instructions.workspaces.real_paths import real_path
+from conductor.system.real_paths import real_path
 
 pytestmark = pytest.mark.pure
 
