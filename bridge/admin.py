@@ -1,6 +1,7 @@
 """Where Django finds the admins of this app's subjects."""
 
 import bridge.browsers.admin
+import bridge.councils.admin
 import bridge.cycles.admin
 import bridge.deliveries.admin
 import bridge.rounds.admin

@@ -13,6 +13,7 @@ class BridgeConfig(AppConfig):
         from bridge.consultations import results as consultations
         from bridge.consultations.role_target import role_targets
         from bridge.consultations.target import chat_targets, target_names
+        from bridge.councils import advancing as councils
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
         from bridge.deliveries.undelivered import undelivered_section
@@ -57,15 +58,18 @@ class BridgeConfig(AppConfig):
         recording.carried_on_by.add(last_successor)
         states.ended.add(cycles.follow_round)
         states.ended.add(consultations.follow_round)
+        states.ended.add(councils.follow_round)
+        councils.ended.add(consultations.follow_council)
         states.ended.add(availability.note_answer)
         states.ended.add(pool.follow_round)
         facts.vocabulary.update(
             platform=frozenset(sites.PLATFORMS),
             transport=shipped.transports(),
-            host=frozenset({"chat", "cli", "mcp", "pi"}),
+            host=frozenset({"chat", "cli", "console", "mcp", "pi"}),
         )
         upkeep.sweep.add(connections.sweep_departed)
         upkeep.sweep.add(rounds.sweep_rounds)
+        upkeep.sweep.add(councils.sweep_councils)
         upkeep.sweep.add(consultations.sweep_consultations)
         upkeep.sweep.add(erasing.erase_collected)
         upkeep.prune.add(erasing.prune_rounds)

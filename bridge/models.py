@@ -5,6 +5,6 @@ from bridge.browsers.models import Browser, Presence, Site
 from bridge.checks.models import SiteCheck
 from bridge.deliveries.models import Alteration, Delivery
 from bridge.handover.models import Handover, HandoverRequest
-from bridge.rounds.models import Batch, Cycle, HostRule, Orphan, Round, Thread, Wall
+from bridge.rounds.models import Batch, Council, Cycle, HostRule, Orphan, Round, Thread, Wall
 from bridge.rounds.roles.models import Role
 from bridge.tasks.models import Task

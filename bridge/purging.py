@@ -5,7 +5,7 @@ from bridge.browsers.sites import PLATFORMS
 from bridge.checks.models import SiteCheck
 from bridge.deliveries.models import Alteration, Delivery
 from bridge.handover.models import Handover, HandoverRequest
-from bridge.rounds.models import Batch, Cycle, HostRule, Orphan, Round, Thread, Wall
+from bridge.rounds.models import Batch, Council, Cycle, HostRule, Orphan, Round, Thread, Wall
 from bridge.rounds.roles.models import Role
 from bridge.tasks.models import Task
 from conductor.privacy.purging import Holdings
@@ -17,6 +17,7 @@ def holdings() -> Holdings:
             Alteration,
             Batch,
             Browser,
+            Council,
             Cycle,
             Delivery,
             Handover,

@@ -20,6 +20,7 @@ for subject in (
     "bridge.relay.names_api",
     "bridge.rounds.api",
     "bridge.rounds.roles.api",
+    "bridge.councils.api",
     "bridge.tasks.api",
     "bridge.cycles.api",
     "bridge.threads.api",

@@ -29,6 +29,7 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
     "Team": [
         ("Roles", "groups", "bridge.role"),
         ("Task board", "view_kanban", "board", "bridge.view_task"),
+        ("Councils", "diversity_3", "bridge.council"),
     ],
     "Local agents": [
         ("Rounds", "sync_alt", "bridge.round"),

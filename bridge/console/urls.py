@@ -8,6 +8,7 @@ from django.views.decorators.http import require_http_methods
 from bridge.console import (
     attention,
     board,
+    councils,
     dashboard,
     handover,
     live_updates,
@@ -54,6 +55,8 @@ urlpatterns = [
     page("board/", board.board, "board"),
     page("board/try-sites/", board.try_sites, "try_sites", WRITE),
     page("bridge/task/<int:pk>/", board.task, "task"),
+    page("bridge/council/", councils.councils, "councils", READ + WRITE),
+    page("bridge/council/<int:pk>/", councils.council, "council"),
     page("checks/", sites.check, "check", WRITE),
     page("checks/<int:pk>/stop/", sites.stop, "stop_check", WRITE),
     page("instructions/policyrule/try/", trying.try_rules, "try_rules", READ + WRITE),

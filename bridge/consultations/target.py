@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 from bridge.browsers.connections import connected
 from bridge.browsers.platforms import switched_on
 from bridge.browsers.sites import defined_sites
+from bridge.councils import convening
 from bridge.rounds import asking
 from bridge.rounds.models import STARTED, Round, Thread
 from conductor.db.fields import Name, explain
@@ -27,6 +28,10 @@ from instructions.workspaces.folder import Folder
 
 ASK = "ask"
 SEVERAL = "chats"
+SEVERAL_OPTIONS = (
+    "`chats`, a list (the default is all but your own), and `review`: if true, they also rank one another's answers "
+    "and one sums up, which more than doubles the person's messages"
+)
 MOST_DEPTH = 2
 """A chat may ask one that asks a third, and no further."""
 
@@ -41,6 +46,7 @@ class AskOneParams(AskParams):
 
 class AskSeveralParams(AskParams):
     chats: list[Name] | None = Field(None, min_length=1)
+    review: bool = Field(False, strict=True)
 
 
 class ChatTarget(Target):
@@ -67,7 +73,7 @@ class ChatTarget(Target):
         return [ASK]
 
     def describe(self) -> str:
-        option = "`chats`, a list; the default is all but your own" if self.name == SEVERAL else "`model`"
+        option = SEVERAL_OPTIONS if self.name == SEVERAL else "`model`"
         return (
             f"@{self.name}::{ASK} takes `question` (inline, or as the block's body) and, in JSON, {option}. A chat "
             f"sees only your questions to it, and remembers the earlier ones.\nExample: {self._example}"
@@ -75,7 +81,17 @@ class ChatTarget(Target):
 
     def action(self, call: Call, folder: Folder | None) -> Action:
         # Text leaves for another vendor and cannot be taken back, so no mode allows it without a rule or a person.
-        return Action(call.target, call.tool, changes=True, external=True)
+        return Action(call.target, call.tool, changes=True, external=True, recipients=self._council_in_words(call))
+
+    def _council_in_words(self, call: Call) -> str:
+        if not (call.params.get("review") and (binding := self._reach.binding)):
+            return ""
+        try:
+            sites = self._platforms(call.params, binding.conversation)
+        except ToolError:
+            return ""  # the step fails in the same way when it runs
+        messages = convening.most_messages(len(sites), review=True)
+        return f"{', '.join(sites)}, who see one another's answers: up to {messages} messages"
 
     def run(self, call: Call, step: StepContext) -> None:
         model = call.params.get("model") or ""
@@ -94,10 +110,16 @@ class ChatTarget(Target):
         self._add_rounds(ask, params, caller, step.id)
 
     def _add_rounds(self, ask: asking.Ask, params: dict[str, Any], caller: Conversation, step_id: int) -> None:
+        threads = []
         for platform in self._platforms(params, caller):
             known = Thread.objects.filter(caller=caller, conversation__platform=platform).first()
-            thread = asking.thread_for(known.name if known else f"chat/{platform}/{uuid.uuid4()}", platform, caller)
-            asking.add_round(ask, thread, step_id=step_id)
+            name = known.name if known else f"chat/{platform}/{uuid.uuid4()}"
+            threads.append(asking.thread_for(name, platform, caller))
+        if params.get("review"):
+            convening.convene(ask, threads, review=True, step_id=step_id)
+        else:
+            for thread in threads:
+                asking.add_round(ask, thread, step_id=step_id)
 
     def _check(self, params: dict[str, Any]) -> list[str]:
         try:
@@ -120,6 +142,8 @@ class ChatTarget(Target):
             raise ToolError(f"chats: there is no chat {unknown[0][:80]!r}. Use {', '.join(most)} or {last}.")
         if circular := sorted(set(wanted) & set(callers)):
             raise ToolError(f"{circular[0]} is asking you, so you cannot ask it. Put your question in your answer.")
+        if params.get("review") and not convening.LEAST_MEMBERS <= len(set(wanted)) <= convening.MOST_MEMBERS:
+            raise ToolError(f"review needs {convening.LEAST_MEMBERS} to {convening.MOST_MEMBERS} chats.")
         return sorted(set(wanted))
 
 

@@ -45,7 +45,7 @@ class CycleOut(BaseModel):
 
     @classmethod
     def of(cls, cycle: Cycle, request: HttpRequest) -> "CycleOut":
-        rounds = cycle.rounds.defer("task", "context").order_by("-pk")
+        rounds = cycle.rounds.defer("task", "context", "bundle").order_by("-pk")
         reply = rounds.filter(state=Round.State.ANSWERED).values_list("reply", flat=True).first() or None
         return cls(
             id=cycle.key,

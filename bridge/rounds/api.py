@@ -5,7 +5,7 @@ import mimetypes
 import posixpath
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -63,10 +63,11 @@ class AttachmentIn(BaseModel):
     media_type: MaybeName = None
     data: Annotated[bytes, PlainValidator(_decoded), WithJsonSchema({"type": "string", "contentEncoding": "base64"})]
     path: LocalPath | None = None
+    bundle_as: str | None = Field(None, max_length=4096, description="Put this text in the bundle, under this path.")
 
     def file(self) -> File:
         media_type = self.media_type or mimetypes.guess_type(self.name)[0] or "application/octet-stream"
-        return File(self.name, media_type, self.data, self.path or "")
+        return File(self.name, media_type, self.data, self.path or "", self.bundle_as or "")
 
 
 class AskIn(BaseModel):
@@ -82,7 +83,9 @@ class AskIn(BaseModel):
     workspace: MaybeName = Field(None, description="A workspace that the chat may read for itself.")
 
     def ask(self, token: Token) -> Ask:
-        given = {name: getattr(self, name) or "" for name in AskIn.model_fields if name != "attachments"}
+        given: dict[str, Any] = {
+            name: getattr(self, name) or "" for name in AskIn.model_fields if name != "attachments"
+        }
         return Ask(
             actor=token.actor, token_id=token.pk, files=tuple(one.file() for one in self.attachments or ()), **given
         )
@@ -165,7 +168,7 @@ def list_page(rows: QuerySet[Any], window: Paging.Input, show: Callable[[Any], o
 
 
 def _rounds() -> QuerySet[Round]:
-    return Round.objects.select_related("conversation__binding").defer("task", "context")
+    return Round.objects.select_related("conversation__binding").defer("task", "context", "bundle")
 
 
 def _read_round(request: HttpRequest, id: UUID) -> RoundOut:
@@ -175,11 +178,18 @@ def _read_round(request: HttpRequest, id: UUID) -> RoundOut:
     return RoundOut.of(round, request)
 
 
-def when_to_answer(through_consent: bool) -> Callable[[RoundOut], bool]:
+class Awaited(Protocol):
+    waiting_for: str | None
+
+    @property
+    def needs_person(self) -> bool: ...
+
+
+def when_to_answer(through_consent: bool) -> Callable[[Awaited], bool]:
     """A wait on an active round ends when it needs a person or, with `through_consent`, when `waiting_for` changes."""
     seen: set[str | None] = set()
 
-    def is_news(round: RoundOut) -> bool:
+    def is_news(round: Awaited) -> bool:
         seen.add(round.waiting_for)
         return len(seen) > 1 if through_consent else round.needs_person
 

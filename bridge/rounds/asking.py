@@ -11,6 +11,7 @@ from bridge.browsers import platforms
 from bridge.browsers.models import Presence
 from bridge.browsers.sites import PLATFORMS
 from bridge.rounds.advancing import advance_rounds, queue_of
+from bridge.rounds.bundles import one_line, write_bundle
 from bridge.rounds.models import ACTIVE, Round, Thread
 from conductor.db.fields import storable
 from conductor.db.shortcuts import atomic, lock_name
@@ -25,6 +26,7 @@ from instructions.workspaces.env_files import learn_every_workspaces_secrets
 
 MOST_ACTIVE = 1000
 MOST_FILES = 20
+MOST_BUNDLED = 2000
 FILE_BYTES = 20 * 1024 * 1024
 
 
@@ -34,6 +36,8 @@ class File:
     media_type: str
     data: bytes
     path: str = ""
+    bundle_as: str = ""
+    """The name under which this text goes in the bundle. Without one, the file is uploaded as it is."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ class Ask:
     workspace: str = ""
     token_id: int | None = None
     role: str = ""
+    bundle: str = ""
+    bundled: tuple[File, ...] = ()
+    """`prepare` moves text files here from `files`, and writes the bundle."""
 
     @property
     def digest(self) -> str:
@@ -67,14 +74,19 @@ def prepare(ask: Ask) -> Ask:
     """Check the limits and mask secrets. Masking is slow, so call this before the transaction."""
     if len((ask.task + ask.context).encode(errors="replace")) > settings.MESSAGE_BYTES:
         raise TooLarge("too_large", "A task and its context may be 4 MiB at most.")
-    if len(ask.files) > MOST_FILES or sum(len(file.data) for file in ask.files) > FILE_BYTES:
+    uploads = [file for file in ask.files if not file.bundle_as]
+    bundled = tuple(file for file in ask.files if file.bundle_as)
+    if len(bundled) > MOST_BUNDLED:
+        raise TooLarge("too_large", f"A round bundles at most {MOST_BUNDLED:,} text files.")
+    if len(uploads) > MOST_FILES or sum(len(file.data) for file in ask.files) > FILE_BYTES:
         raise TooLarge("too_large", f"A round carries at most {MOST_FILES} files, of 20 MiB in all.")
     learn_every_workspaces_secrets()
-    files = tuple(replace(file, data=mask_bytes(file.data)) for file in ask.files)
+    files = tuple(replace(file, data=mask_bytes(file.data)) for file in uploads)
+    ask = replace(ask, bundle=write_bundle((file.bundle_as, file.data) for file in bundled), bundled=bundled)
     return replace(ask, task=storable(mask(ask.task)), context=storable(mask(ask.context)), files=files)
 
 
-def earlier_round(ask: Ask, *, cycle: bool) -> Round | None:
+def earlier_round(ask: Ask, *, cycle: bool, council: bool = False) -> Round | None:
     """The round that has this ask's idempotency key, if there is one."""
     assert_in_transaction()
     if not ask.idempotency_key:
@@ -83,6 +95,7 @@ def earlier_round(ask: Ask, *, cycle: bool) -> Round | None:
     round = Round.objects.exclude(idempotency_key="").filter(idempotency_key=ask.idempotency_key).first()
     if round and (
         (round.task_digest, round.role, bool(round.cycle)) != (ask.digest, ask.role, cycle)
+        or bool(round.council_id) != council
         or ask.thread not in ("", round.thread)
     ):
         raise Conflict("idempotency_conflict", "This idempotency key has been used for another task or thread.")
@@ -104,6 +117,8 @@ def add_round(ask: Ask, thread: Thread, **links: Any) -> Round:
             storing.store(file.name, file.media_type, file.data, conversation_id=conversation_id) for file in ask.files
         ],
         paths=[file.path for file in ask.files],
+        bundle=ask.bundle,
+        bundled=[{"name": one_line(file.bundle_as), "size": len(file.data), "path": file.path} for file in ask.bundled],
         requested_model=ask.model,
         workspace=find_workspace(ask.workspace) if ask.workspace else None,
         role=ask.role,
@@ -115,7 +130,7 @@ def add_round(ask: Ask, thread: Thread, **links: Any) -> Round:
         task_digest=ask.digest,
         **links,
     )
-    facts = {"characters": len(ask.task), "attachments": len(ask.files)}
+    facts = {"characters": len(ask.task), "attachments": len(ask.files) + len(ask.bundled)}
     record_change("round.asked", round, actor=ask.actor, conversation=conversation_id, host=ask.host, **facts)
     advance_rounds(conversation_id)
     return round

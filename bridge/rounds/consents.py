@@ -11,7 +11,7 @@ from conductor.consent.deciding import ONCE, Choice, ConsentRequest
 from conductor.consent.models import Consent
 from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
-from conductor.text.counting import counted
+from conductor.text.counting import counted, describe_size
 from instructions.conversations.lookup import binding_of
 from instructions.conversations.models import Binding
 from instructions.policy.secret_files import is_likely_secret
@@ -27,6 +27,7 @@ class Upload(NamedTuple):
     name: str
     size: int
     path: str
+    is_bundled: bool = False
 
     @property
     def is_secret(self) -> bool:
@@ -35,7 +36,8 @@ class Upload(NamedTuple):
     def describe(self) -> str:
         source = f" from {self.path}" if self.path else ""
         warning = ": it probably holds secrets" if self.is_secret else ""
-        return f"Upload {self.name} ({self.size:,} bytes){source}{warning}"
+        verb = "Send" if self.is_bundled else "Upload"
+        return f"{verb} {self.name} ({self.size:,} bytes){source}{warning}"
 
 
 class Needs(NamedTuple):
@@ -49,6 +51,7 @@ def needs_of(round: Round) -> Needs:
     files = zip(round.attachments, round.paths, strict=True)
     is_open = all(binding and binding.workspace_id == round.workspace_id for binding in bindings)
     uploads = [Upload(file["name"], file["size"], path) for file, path in files]
+    uploads += [Upload(**file, is_bundled=True) for file in round.bundled]
     return Needs(None in bindings, uploads, None if is_open else round.workspace)
 
 
@@ -84,6 +87,23 @@ def excerpt(text: str, most: int = SHOWN_CHARACTERS) -> str:
     """As much of a text as a consent shows."""
     more = len(text) - most
     return f"{text[:most]}… and {more:,} more characters" if more > 0 else text
+
+
+def describe_sending(round: Round, needs: Needs) -> list[str]:
+    """The lines of a consent that say what leaves the machine."""
+    lines = [file.describe() for file in needs.uploads]
+    if round.bundled:
+        amount = (
+            f"{counted(len(round.bundled), 'text file')}, {describe_size(sum(file['size'] for file in round.bundled))}"
+        )
+        lines.insert(0, f"One bundle, typed or uploaded, holds {amount}.")
+    if needs.workspace:
+        lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
+    texts = {f"Role {round.role}": round.role_instructions, "Task": round.task, "Context": round.context}
+    for label, text in texts.items():
+        if text:
+            lines.append(f"{label}: {excerpt(text)}")
+    return lines
 
 
 def sites_in_words(members: list[dict[str, str]]) -> str:
@@ -125,24 +145,18 @@ def _is_inside(path: str, folder: str) -> bool:
 
 def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
     platform, count = sites_in_words(round.members) or round.conversation.platform, len(needs.uploads)
+    verb = "send" if round.bundled else "upload"
     acts = {
         f"open a new {platform} conversation": needs.opening,
-        f"upload {counted(count, 'file')} to {platform}": count,
+        f"{verb} {counted(count, 'file')} to {platform}": count,
         f"let the chat read the workspace {needs.workspace}": needs.workspace,
     }
     title = f"{round.host or 'A script'} wants to {' and '.join(act for act, wanted in acts.items() if wanted)}"
-    lines = [file.describe() for file in needs.uploads]
-    if needs.workspace:
-        lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
-    texts = {f"Role {round.role}": round.role_instructions, "Task": round.task, "Context": round.context}
-    for label, text in texts.items():
-        if text:
-            lines.append(f"{label}: {excerpt(text)}")
     reason = f"This goes to {platform}, under your account."
     if any(file.is_secret for file in needs.uploads):
         reason += " A file that probably holds secrets always asks."
     origin = f"{round.actor}, thread {round.thread}" + (f", in {round.folder}" if round.folder else "")
-    detail = "\n".join(lines)
+    detail = "\n".join(describe_sending(round, needs))
     digest = _digest(round, bool(needs.workspace))
     return ConsentRequest(digest, title, detail, Consent.Format.TEXT, reason, origin, _choices(round))
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from bridge.deliveries.models import Delivery
 from bridge.rounds import consents
-from bridge.rounds.models import ACTIVE, CYCLING, Batch, Cycle, Orphan, Round, TextState
+from bridge.rounds.models import ACTIVE, CYCLING, SITTING, Batch, Council, Cycle, Orphan, Round, TextState
 from conductor.consent.models import Consent
 from conductor.db.shortcuts import atomic
 from conductor.journal import writer as journal
@@ -30,7 +30,7 @@ def erase_collected() -> None:
         return
     due_at = timezone.now() - timedelta(seconds=settings.ROUND_TEXT_SECONDS)
     due = Round.objects.filter(text_state=TextState.COLLECTED, collected_at__lte=due_at)
-    for round in due.exclude(cycle__state__in=CYCLING).only("conversation", "attachments", "delivery", "batch")[:BATCH]:
+    for round in _unneeded(due).only("conversation", "attachments", "delivery", "batch")[:BATCH]:
         _erase(round)
 
 
@@ -39,17 +39,20 @@ def spare_unfinished() -> None:
     spare(Round.objects.all(), "conversation")
     spare(Cycle.objects.all(), "conversation")
     spare(Round.objects.all(), "batch")
+    spare(Council.objects.all(), "batch")
+    spare(Council.objects.filter(state__in=SITTING), "step__message")
     active = Round.objects.filter(state__in=ACTIVE)
     spare(active, "consent", "delivery", "message", "messages", "message__delivery", "step__message")
 
 
 def prune_rounds() -> None:
     old = past_retention(Round.objects.all()).exclude(state__in=ACTIVE).exclude(orphan__state=Orphan.State.OPEN)
-    for round in old.exclude(cycle__state__in=CYCLING).exclude(text_state=TextState.ERASED).iterator():
+    for round in _unneeded(old).exclude(text_state=TextState.ERASED).iterator():
         _erase(round)
     delete_in_batches(old.filter(text_state=TextState.ERASED, cycle=None))
     old_cycles = past_retention(Cycle.objects.all()).exclude(state__in=CYCLING)
     delete_in_batches(old_cycles.exclude(rounds__text_state__in=(TextState.UNCOLLECTED, TextState.COLLECTED)))
+    delete_in_batches(Council.objects.filter(rounds=None))
     delete_in_batches(past_retention(Batch.objects.all()).exclude(consent__state=Consent.State.PENDING))
 
 
@@ -57,6 +60,10 @@ def erase_batch_consent(batch_id: int | None) -> None:
     """A batch's consent quotes all of its tasks, so it is erased with the first of them."""
     its_own = Consent.objects.filter(kind=consents.BATCH_KIND, subject=str(batch_id))
     its_own.exclude(state=Consent.State.PENDING).exclude(detail="").update(detail="")
+
+
+def _unneeded(rounds: QuerySet[Round]) -> QuerySet[Round]:
+    return rounds.exclude(cycle__state__in=CYCLING).exclude(council__state__in=SITTING)
 
 
 @atomic
@@ -82,6 +89,8 @@ def _erase(round: Round) -> None:
     Artifact.objects.filter(Q(key__in=[file["key"] for file in round.attachments]) | Q(message__in=messages)).delete()
     messages.update(raw_text="", reply="", errors=[])
     # The idempotency key goes too: there is no answer left for a retry to join.
-    blank = dict.fromkeys(["task", "context", "role_instructions", "reply", "idempotency_key", "task_digest"], "")
-    Round.objects.filter(pk=round.pk).update(text_state=TextState.ERASED, attachments=[], paths=[], **blank)
+    blank = dict.fromkeys(
+        ["task", "context", "bundle", "role_instructions", "reply", "idempotency_key", "task_digest"], ""
+    )
+    Round.objects.filter(pk=round.pk).update(text_state=TextState.ERASED, attachments=[], paths=[], bundled=[], **blank)
     journal.record("round.erased", round, conversation=round.conversation_id)

@@ -1,4 +1,4 @@
-"""The words for the error codes that rounds and cycles store."""
+"""The words for the error codes that rounds, cycles and councils store."""
 
 from bridge.deliveries.models import Delivery
 
@@ -19,6 +19,10 @@ ERRORS = {
     "no_answer": "The task was sent, but no answer came in time. Look at the chat.",
     "unattended": "It needed the person, who did not come in time.",
     "bad_member": "The thread of one of its role's members cannot be used. Change the role.",
+    "turned_away": "Its site did not take the turn, so the council went on without it.",
+    "late": "The council went on without it, since it was late.",
+    "nobody_answered": "No member of the council answered.",
+    "no_review": "The review was not finished.",
     "empty_answer": "The chat's answer was empty, so there is no task to dispatch.",
 }
 

@@ -1,4 +1,4 @@
-"""Rounds, and the threads, cycles and batches that they belong to."""
+"""Rounds, and the threads, cycles, batches and councils that they belong to."""
 
 import uuid
 
@@ -92,6 +92,35 @@ class Batch(Fallible):
         return f"batch {self.key.hex[:8]}"
 
 
+class Council(Fallible):
+    """Several chats that answer one task. Its text is that of its rounds."""
+
+    class State(models.TextChoices):
+        """The first three are also the stages that its rounds belong to."""
+
+        ANSWERING = "answering"
+        REVIEWING = "reviewing"
+        SUMMARISING = "summarising"
+        ANSWERED = "answered"
+        FAILED = "failed"
+        KILLED = "killed"
+
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    state = models.CharField(max_length=16, choices=State.choices, default=State.ANSWERING, db_index=True)
+    review = models.BooleanField(default=False)
+    late_seconds = models.FloatField()
+    heard_seats = models.JSONField(default=list, help_text="The members that answered in time.")
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, blank=True, related_name="+")
+    step = models.ForeignKey(Instruction, models.SET_NULL, null=True, blank=True, help_text="The block that asked.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"council {self.key.hex[:8]}"
+
+
+SITTING = (Council.State.ANSWERING, Council.State.REVIEWING, Council.State.SUMMARISING)
+
+
 class Wall(models.Model):
     """The login wall, security check or usage limit at which a site last turned a role's round away."""
 
@@ -155,6 +184,8 @@ class Round(Fallible):
     context = models.TextField(blank=True)
     attachments = models.JSONField(default=list, help_text="Manifests of the files that it uploads.")
     paths = models.JSONField(default=list, help_text="Where the host read each file, or an empty string.")
+    bundle = models.TextField(blank=True, help_text="Text files, or other chats' answers: typed, or one upload.")
+    bundled = models.JSONField(default=list, help_text="The name, size and path of each file in the bundle.")
     requested_model = models.CharField(max_length=200, blank=True)
     workspace = models.ForeignKey(Workspace, models.SET_NULL, null=True, blank=True, help_text="What it asks to open.")
     host = models.CharField(max_length=200, blank=True)
@@ -172,6 +203,11 @@ class Round(Fallible):
     is_permitted = models.BooleanField(default=False, help_text="Its consent holds for every member.")
     has_member = models.BooleanField(default=False)
     was_cut = models.BooleanField(default=False, help_text="A site has had the start of its task.")
+
+    council = models.ForeignKey(Council, models.CASCADE, null=True, blank=True, related_name="rounds")
+    stage = models.CharField(max_length=16, blank=True)
+    seat = models.PositiveIntegerField(default=0, help_text="Its member's number in the council, from 1.")
+    shown_seats = models.JSONField(default=list, help_text="Whose answers a review sees as A, B and so on.")
 
     consent = models.ForeignKey(Consent, models.SET_NULL, null=True, blank=True, related_name="+")
     delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, blank=True, help_text="Its envelope.")
@@ -220,7 +256,7 @@ STARTED = (Round.State.SENDING, Round.State.SENT)
 ACTIVE = (Round.State.WAITING, *STARTED)
 UNWANTED = (AnswerState.UNWANTED, AnswerState.UNWANTED_TAKEN_OVER)
 TAKEN_OVER = (AnswerState.TAKEN_OVER, AnswerState.UNWANTED_TAKEN_OVER)
-TEXT_FIELDS = ("task", "context", "reply")
+TEXT_FIELDS = ("task", "context", "bundle", "reply")
 
 
 class Orphan(models.Model):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bridge.councils.advancing import kill_councils
 from bridge.cycles import advancing as cycles
 from bridge.deliveries import outbox
 from bridge.rounds import states
@@ -61,11 +62,11 @@ def clear_unbound(conversation_id: int, actor: str) -> None:
 
 def kill_threads(name: str | None, *, actor: str) -> int:
     """Stop the rounds and cycles of the thread with this name or, given None, all and the pool. Return how many."""
-    tasks = 0 if name else kill_unstarted(actor=actor)
+    others = 0 if name else kill_unstarted(actor=actor) + kill_councils(actor=actor)
     busy: list[Any] = [Round.objects.filter(state__in=ACTIVE), Cycle.objects.filter(state__in=CYCLING)]
     sources = [Thread.objects.filter(name=name)] if name else busy
     conversation_ids = {one for rows in sources for one in rows.values_list("conversation", flat=True)}
-    return tasks + sum(_stop(one, "killed", actor) for one in conversation_ids)
+    return others + sum(_stop(one, "killed", actor) for one in conversation_ids)
 
 
 @atomic

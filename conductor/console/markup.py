@@ -17,7 +17,7 @@ SHOWN_CHARACTERS = 4000
 _SPELLED = re.compile(r"⟨U\+[0-9A-F]{4,6}⟩")
 _TONES = {
     "good": "succeeded done sent granted used allow match connected active answered adopted passed",
-    "busy": "running queued offered sending asking ready dispatched auto",
+    "busy": "running queued offered sending asking ready dispatched auto answering reviewing summarising",
     "warn": "waiting pending held uncertain ask blocked paused interrupted expired open limit",
     "bad": "failed denied deny rejected mismatch lost killed revoked unreadable",
 }

@@ -15,6 +15,8 @@ MAX_WILDCARDS = 5
 
 Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 """Ignore files with the relative folder that each governs, the deepest first."""
+INSTALLED: Rules = (("", GitIgnoreSpec.from_lines([".venv/", "site-packages/", "node_modules/", "__pycache__/"])),)
+"""Ignored unless an ignore file says otherwise. Many projects have none, and these would drown their own files."""
 
 
 def read_rules(root: Path, prefix: str, name: str = ".gitignore") -> Rules:

@@ -9,14 +9,17 @@ from tests.support.asked import approve
 from tests.support.hosts import Cli, Mcp
 from tests.support.waiting import wait_until
 
+PICTURE = b"\x89PNG\r\n\x1a\n\0\0"
+
 
 def opens_uploads_and_continues(kind, server, browser, site):
     browser.install(server.extension)
     wait_until(lambda: server.call("GET", "/status")["browsers"], what="the browser to connect")
     (server.workspace / "notes.txt").write_text("the cellar door\n")
+    (server.workspace / "door.png").write_bytes(PICTURE)
     site.script("It names a **door**.", "A cellar's.")
     with contextlib.closing(kind(server)) as host:
-        asking = host.ask("What is in this file?", platform=site.platform, files=["*.txt"])
+        asking = host.ask("What is in this file?", platform=site.platform, files=["*.txt", "door.png"])
         approve(server)
         first = asking.result(60)
         assert first.text == "It names a **door**."
@@ -24,7 +27,8 @@ def opens_uploads_and_continues(kind, server, browser, site):
 
     opening, follow_up = site.turns
     assert "What is in this file?" in opening.text
-    assert [(file.name, file.data) for file in opening.attachments] == [("notes.txt", b"the cellar door\n")]
+    assert [(file.name, file.data) for file in opening.attachments] == [("door.png", PICTURE)]
+    assert "the cellar door" in opening.text
     assert ("Whose?" in follow_up.text, follow_up.conversation_id) == (True, opening.conversation_id)
     assert len(browser.chats(site)) == 1
 

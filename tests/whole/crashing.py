@@ -1,4 +1,4 @@
-"""A seeded harness: chats, a local agent and a task pool keep a real server busy while it is killed over and over.
+"""A seeded harness: chats, an agent, a task pool and councils keep a real server busy while it is killed repeatedly.
 
 The browser here behaves as the protocol asks and no better: it resends until it is acknowledged, and types a first
 offer without looking.
@@ -130,6 +130,36 @@ def run_tasks(server, tabs, finished):
             assert (now["state"], now["reply"]) == ("answered", f"The answer to {task['name']}")
         answered += names
     return answered
+
+
+def run_councils(server, tabs, finished):
+    """Ask councils with review, whose members are `tabs`, by their threads' names. Return how many ended."""
+
+    def call(method, path, body=None):
+        return persistently(lambda: server.call(method, path, body))
+
+    count = 0
+    while not finished.is_set():
+        name = f"council-{(count := count + 1)}"
+        body = {"task": f"Weigh {name}.", "threads": list(tabs), "review": True, "late_seconds": 600}
+        path = f"/councils/{call('POST', '/councils', body | {'idempotency_key': name})['id']}"
+        while consent := call("GET", path)["consent_id"]:
+            persistently(lambda consent=consent: server.api("POST", f"/consents/{consent}/grant"))
+        for thread, tab in tabs.items():
+            assert f"Weigh {name}." in tab.take_turn(), "a task was repeated, lost or out of order"
+            tab.say(f"View {name}-{thread}", f"{name}-answer")
+        for thread, tab in tabs.items():
+            assert re.findall(r"View (\S+)", tab.take_turn()) == [
+                f"{name}-{other}" for other in tabs if other != thread
+            ]
+            tab.say(f"Review of {name}.\nRANKING: A", f"{name}-review")
+        first = next(iter(tabs.values()))  # two answers tie, so the first member sums up
+        assert first.take_turn().count(f"Review of {name}.") == len(tabs)
+        first.say(f"Summary of {name}", f"{name}-summary")
+        while (now := call("GET", f"{path}?wait=30"))["state"] == "summarising":
+            pass
+        assert (now["state"], now["summary"], now["notes"]) == ("answered", f"Summary of {name}", [])
+    return count
 
 
 def kill_repeatedly(server, seed, kills, futures):

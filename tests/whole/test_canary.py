@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import faulty, rounds, team
+from tests.support import councils, faulty, rounds, team
 from tests.support.console import Console
 from tests.support.relay import Relay
 from tests.support.server import Server, block, blocks
@@ -79,6 +79,18 @@ def do_a_round(server, relay):
     rounds.reaches(server, round, state="answered", reply=M.answer)
 
 
+def do_a_council(server, relay):
+    files = [rounds.attachment("a.py", M.attachment.encode()) | {"bundle_as": f"{M.task_name}.py"}]
+    answers = dict.fromkeys(["claude", "gemini"], M.answer)
+    council = councils.answered(
+        server, relay, answers, task=M.task, platforms=list(answers), attachments=files, review=True
+    )
+    for count in (2, 1):
+        for turn in councils.turns(relay, count).values():
+            turn.answer(f"{M.answer}\nRANKING: A")
+    councils.council_reaches(server, council, state="answered")
+
+
 def do_a_task(server, relay):
     team.make_role(server, "gemini", instructions=M.role)
     task = {"task": M.pooled, "name": M.task_name, "role": "reviewer", "idempotency_key": M.idempotency}
@@ -127,6 +139,7 @@ def run(tmp_path_factory, installed_folder):
         do_a_job(server, relay)
         do_a_round(server, relay)
         do_a_task(server, relay)
+        do_a_council(server, relay)
         go_wrong(server, relay)
         seen = SimpleNamespace(
             doctor=server.cli("doctor").stdout, journal=console.page("conductor/journalentry/journal.jsonl").text

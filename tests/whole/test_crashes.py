@@ -30,13 +30,15 @@ def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(sta
     thread = crashing.Tab(server, SEED, thread="agent")
     members = {site: crashing.Tab(server, f"{SEED}{site}", site, thread=site) for site in ("claude", "gemini")}
     make_role(server, *({"platform": site, "thread": site} for site in members), name="pool")
+    seats = {name: crashing.Tab(server, f"{SEED}{name}", thread=name) for name in ("left", "right")}
     finished, lingerer = threading.Event(), unique_sleep()
-    with ThreadPoolExecutor(5) as pool:
+    with ThreadPoolExecutor(6) as pool:
         commands = [pool.submit(crashing.run_commands, tab, name, lingerer, finished) for name, tab in chats.items()]
         rounds = pool.submit(crashing.run_rounds, server, thread, "agent", finished)
         pooled = pool.submit(crashing.run_tasks, server, list(members.values()), finished)
+        councils = pool.submit(crashing.run_councils, server, seats, finished)
         try:
-            crashing.kill_repeatedly(server, SEED, KILLS, [*commands, rounds, pooled])
+            crashing.kill_repeatedly(server, SEED, KILLS, [*commands, rounds, pooled, councils])
         finally:
             finished.set()
         outcomes = {word: state for future in commands for word, state in future.result().items()}
@@ -48,7 +50,8 @@ def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(sta
     assert set(ran) <= set(outcomes)
     assert len(thread.transcript) == len(asked)
     assert sum(len(tab.transcript) for tab in members.values()) == len(tasks) == server.call("GET", "/tasks")["count"]
-    for tab in (*chats.values(), thread, *members.values()):
+    assert [len(tab.transcript) for tab in seats.values()] == [3 * councils.result(), 2 * councils.result()]
+    for tab in (*chats.values(), thread, *members.values(), *seats.values()):
         tab.chat.relay.reconnect()
         assert tab.chat.relay.unread() == []
         tab.chat.relay.close()
@@ -56,7 +59,7 @@ def test_nothing_is_lost_repeated_or_stuck_through_kills_and_dropped_sockets(sta
     wait_until(lambda: not count_running(lingerer), what="every command to have ended")
     tally = Counter(outcomes.values())
     print(f"\n{KILLS} kills, seed {SEED}: {len(outcomes) // 2} messages, steps {dict(tally)}")
-    print(f"{len(asked)} rounds, {len(tasks)} tasks")
+    print(f"{len(asked)} rounds, {len(tasks)} tasks, {councils.result()} councils")
     assert tasks
     assert tally["succeeded"]
     assert tally["interrupted"], "no kill met a running step, so this run shows nothing"

@@ -10,6 +10,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from bridge.hosts.adapters.file_words import split_words
 from bridge.hosts.adapters.local import Files, identify
 from bridge.hosts.adapters.terminal import Terminal, harmless
 from bridge.hosts.driver.actions import HostAction
@@ -50,11 +51,20 @@ class ActionCommand(ClientCommand):
     def __init_subclass__(cls) -> None:
         cls.help = cls.action.usage.help
 
+    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+        return super().create_parser(prog_name, subcommand, conflict_handler="resolve", **options)
+
     def add_arguments(self, parser: CommandParser) -> None:
         if self.action.usage.takes_task:
             parser.add_argument("task", metavar="TASK", nargs="?", help="what to ask (default, or -: standard input)")
             parser.epilog = "With a TASK, `--context -` reads the context from standard input."
         self.action.usage.add_arguments(parser)
+        if parser.get_default("files") is not None:
+            # A shell marks where the task starts, so here `--file` can take several names. A typed line does not.
+            meaning = "files, globs or folders to send; may be repeated"
+            parser.add_argument(
+                "--file", dest="files", metavar="GLOB", nargs="+", action="append", default=[], help=meaning
+            )
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
     def execution(self, options: Namespace) -> Execution | None:
@@ -64,7 +74,9 @@ class ActionCommand(ClientCommand):
         options = Namespace(**given)
         try:
             waits = self.action.usage.takes_task
-            if waits:
+            if "files" in options:
+                options.files, options.task = split_words(options.files, options.task)
+            if waits and not getattr(options, "dry_run", False):
                 _fill_from_input(options)
             lifecycle = Signals() if waits else Instant()
             host = Host(identify("cli"), Terminal(), lifecycle, Files("cli"), execution=self.execution(options))

@@ -15,8 +15,9 @@ from bridge.hosts.adapters.local import Files, identify
 from bridge.hosts.adapters.terminal import harmless
 from bridge.hosts.driver import actions
 from bridge.hosts.driver.driver import Driver
+from bridge.hosts.driver.pages import describe_page, page_of
 from bridge.hosts.driver.progress import describe_member
-from bridge.hosts.driver.questions import Question
+from bridge.hosts.driver.questions import Question, files_for
 from bridge.hosts.driver.rounds import answer_of
 from bridge.hosts.ports import UI, Commands, Execution, Host, Json, Lifecycle, Outcome, Report, Usage, Wanted
 from conductor.client import ClientError
@@ -163,7 +164,7 @@ class Peer:
 
     def _take(self, message: Json) -> None:
         match message["type"]:
-            case "command" | "ask":
+            case "command" | "ask" | "read":
                 threading.Thread(target=self._answer, args=[message], daemon=True).start()
             case "cancel":
                 self._cancelled.add(message["id"])
@@ -187,6 +188,13 @@ class Peer:
 
     def _ask(self, call: Json) -> Report:
         link = self._driver.link(cancelled=lambda: call["id"] in self._cancelled)
-        round_ = self._driver.ask(Question(**call["question"]), link)
-        text = "\n\n".join(filter(None, [answer_of(round_), describe_member(round_)]))
-        return Report(text, round_, from_chat=True)
+        number = call.get("page", 1)
+        if call["type"] == "read":
+            round_ = self._driver.wait(call["round_id"], link)
+        elif call["question"].pop("dry_run", False):
+            return files_for(Question(**call["question"]), self._driver.host.identity).dry_run()
+        else:
+            round_ = self._driver.ask(Question(**call["question"]), link)
+        page, count = page_of(answer_of(round_), number)
+        notes = [describe_member(round_), link.left_out, describe_page(number, count, "conductor_read", round_["id"])]
+        return Report("\n\n".join(filter(None, [page, *notes])), round_, from_chat=True)

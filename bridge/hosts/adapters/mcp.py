@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -17,9 +18,10 @@ from bridge.hosts.driver import actions, rounds
 from bridge.hosts.driver import tasks as pool
 from bridge.hosts.driver.driver import Driver
 from bridge.hosts.driver.idempotency import fingerprint
-from bridge.hosts.driver.link import Unfinished
+from bridge.hosts.driver.link import is_council
+from bridge.hosts.driver.pages import describe_page, page_of
 from bridge.hosts.driver.progress import FINAL, describe_member, describe_substitution, describe_wait
-from bridge.hosts.driver.questions import Question
+from bridge.hosts.driver.questions import Question, files_for
 from bridge.hosts.ports import UI, Host, Json, Lifecycle
 from conductor import __version__
 from conductor.client import ClientError
@@ -35,6 +37,7 @@ INSTRUCTIONS = (
 
 T = TypeVar("T")
 RoundId = Annotated[str, Field(min_length=1, description="The id that `ask` returned.")]
+PageNumber = Annotated[int, Field(ge=1, description="The page of a long answer.")]
 Seconds = Annotated[float, Field(ge=0, le=3600, description="How long this call may wait.")]
 
 
@@ -60,7 +63,7 @@ class Tools:
         self,
         task: Annotated[str, Field(description="What to ask. The chat knows only what it is given.")],
         thread: Annotated[str | None, Field(description="Continue this thread. Omit it for a new chat.")] = None,
-        files: Annotated[list[str] | None, Field(description="Paths or globs of files to upload.")] = None,
+        files: Annotated[list[str] | None, Field(description="Files, globs or folders to send.")] = None,
         context: Annotated[str | None, Field(description="Background for the task.")] = None,
         look: Annotated[bool, Field(description="Let the chat read this project's files for itself.")] = False,
         workspace: Annotated[str | None, Field(description="Let it read the workspace of this name instead.")] = None,
@@ -69,17 +72,27 @@ class Tools:
         idempotency_key: Annotated[str | None, Field(description="Default: derived from the arguments.")] = None,
         wait_seconds: Seconds = WAIT_SECONDS,
         role: Annotated[str | None, Field(description="Ask this role's first free member. See `status`.")] = None,
+        exclude: Annotated[list[str] | None, Field(description="Globs to leave out, as in .gitignore.")] = None,
+        dry_run: Annotated[bool, Field(description="Only list the files that would be sent.")] = False,
+        council: Annotated[bool, Field(description="Ask every site, or those in `platform`, with commas.")] = False,
+        review: Annotated[bool, Field(description="The council also ranks and sums up: twice the messages.")] = False,
     ) -> CallToolResult:
         """Ask the user's web chat. Returns the answer, or a round id for `wait`. Repeating a call joins its round."""
         question = Question(task, thread, platform, model, context, files or (), workspace, look, idempotency_key, role)
+        question = replace(question, exclude=exclude or (), council=council, review=review)
+        if dry_run:
+            report = await _call(lambda: files_for(question, self._driver.host.identity).dry_run())
+            return _texts([report.text], report.data)
         link = self._driver.link(wait_seconds)
         round_ = await _call(lambda: self._driver.ask(question, link, derive_key=True, until_person=True), wait_seconds)
-        return self._result(round_, asked=True)
+        return self._result(round_, asked=True, left_out=link.left_out)
 
-    async def wait(self, round_id: RoundId, wait_seconds: Seconds = WAIT_SECONDS) -> CallToolResult:
+    async def wait(
+        self, round_id: RoundId, wait_seconds: Seconds = WAIT_SECONDS, page: PageNumber = 1
+    ) -> CallToolResult:
         """Wait for a round's answer. Call it again for as long as the round is not finished."""
         link = self._driver.link(wait_seconds)
-        return self._result(await _call(lambda: self._driver.wait(round_id, link), wait_seconds))
+        return self._result(await _call(lambda: self._driver.wait(round_id, link), wait_seconds), page=page)
 
     async def cancel(self, round_id: RoundId) -> CallToolResult:
         """Stop a round."""
@@ -115,19 +128,29 @@ class Tools:
             return _texts([pool.describe(found), "Give an answered task's id for its answer."], {"tasks": found})
         return _texts([found[0]["reply"], f"{found[0]['platform']} answered as {found[0]['role']}."], found[0])
 
-    def _result(self, round_: Json, *, asked: bool = False) -> CallToolResult:
+    def _result(self, round_: Json, *, asked: bool = False, left_out: str = "", page: int = 1) -> CallToolResult:
         if round_["state"] not in FINAL:
             again = f'No answer yet. Call `wait` with round_id "{round_["id"]}"; do not ask again.'
-            return _texts([f"{describe_wait(round_)}\n{again}"], round_)
+            return _texts(["\n".join(filter(None, [left_out, describe_wait(round_), again]))], _without_texts(round_))
         try:
-            answer = rounds.answer_of(round_)
-        except Unfinished as error:
-            return _texts([str(error)], round_, failed=True)
-        notes = [f'To follow up, ask with thread "{round_["thread"]}".', describe_substitution(round_)]
-        notes.append(describe_member(round_))
+            answer, count = page_of(rounds.answer_of(round_), page)
+        except ClientError as error:
+            return _texts([str(error)], _without_texts(round_), failed=True)
+        threads = ",".join(one["thread"] for one in round_.get("answers", [round_]) if one["state"] == "answered")
+        follow_up = f'To follow up, ask {"a council " if is_council(round_) else ""}with thread "{threads}".'
+        notes = [describe_page(page, count, "wait", round_["id"]), follow_up, describe_substitution(round_)]
+        notes += [describe_member(round_), left_out]
+        if count > 1:
+            round_ = _without_texts(round_) | {"reply": answer, "page": page, "pages": count}
         if self._driver.keys.handed_over(round_) and asked:
             notes.append("This is the answer to the same call made earlier. To ask again, give a new idempotency_key.")
         return _texts([answer, " ".join(filter(None, notes))], round_)
+
+
+def _without_texts(round_: Json) -> Json:
+    """The round or the council without its answers, which may be too long for the client."""
+    lists = {name: [one | {"reply": None} for one in round_[name]] for name in ("answers", "reviews") if name in round_}
+    return round_ | lists | {name: None for name in ("reply", "summary") if name in round_}
 
 
 async def _call(work: Callable[[], T], wait_seconds: float = WAIT_SECONDS) -> T:

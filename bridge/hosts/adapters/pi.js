@@ -1,4 +1,4 @@
-// Conductor for Pi: /conductor and the conductor_ask tool. `conductor pi install` writes this file.
+// Conductor for Pi: /conductor and its two tools. `conductor pi install` writes this file.
 // It decides nothing. Conductor's driver runs in a child process, and reaches Pi through the lines handled here.
 import { spawn } from "node:child_process";
 
@@ -16,7 +16,11 @@ const ASK_PARAMETERS = {
   additionalProperties: false,
   properties: {
     task: { type: "string", description: "What to ask. The chat knows only what it is given." },
-    files: { type: "array", items: { type: "string" }, description: "Paths or globs of files to upload." },
+    files: { type: "array", items: { type: "string" }, description: "Files, globs or folders to send." },
+    exclude: { type: "array", items: { type: "string" }, description: "Globs to leave out, as in .gitignore." },
+    dry_run: { type: "boolean", description: "Only list the files that would be sent." },
+    council: { type: "boolean", description: "Ask every site, or those that `platform` lists with commas." },
+    review: { type: "boolean", description: "The council also ranks its answers and sums up: twice the messages." },
     context: { type: "string", description: "Background for the task." },
     look: { type: "boolean", description: "Let the chat read this project's files for itself." },
     thread: { type: "string", description: "A name for a separate conversation. Default: this session's." },
@@ -24,6 +28,13 @@ const ASK_PARAMETERS = {
     role: { type: "string", description: "Ask this role's first free member, in place of a thread or a site." },
     model: { type: "string", description: "A model to select, where the site allows." },
   },
+};
+
+const READ_PARAMETERS = {
+  type: "object",
+  required: ["round_id", "page"],
+  additionalProperties: false,
+  properties: { round_id: { type: "string" }, page: { type: "integer", minimum: 1 } },
 };
 
 /** The driver's process for one Pi session. */
@@ -206,6 +217,17 @@ export default function conductor(pi) {
     async execute(_id, question, signal, _onUpdate, ctx) {
       const { text, data } = await running(ctx).call({ type: "ask", question }, signal);
       return { content: [{ type: "text", text }], details: data };
+    },
+  });
+
+  pi.registerTool({
+    name: "conductor_read",
+    label: "Read the web chat's answer",
+    description: "Read a page of a long answer that conductor_ask began. It sends nothing to the chat.",
+    parameters: /** @type {any} */ (READ_PARAMETERS),
+    async execute(_id, place, signal, _onUpdate, ctx) {
+      const { text } = await running(ctx).call({ .../** @type {object} */ (place), type: "read" }, signal);
+      return { content: [{ type: "text", text }], details: null };
     },
   });
 }

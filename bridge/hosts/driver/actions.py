@@ -11,7 +11,7 @@ from bridge.browsers import shipped
 from bridge.hosts.driver import role_actions, task_actions, thread_actions
 from bridge.hosts.driver.cycles import last_word_of
 from bridge.hosts.driver.driver import AGENT_TIMEOUT_SECONDS, Driver
-from bridge.hosts.driver.questions import Question
+from bridge.hosts.driver.questions import Question, files_for
 from bridge.hosts.driver.rounds import answer_of
 from bridge.hosts.ports import Commands, Report, Usage
 from conductor.client import ClientError
@@ -35,7 +35,21 @@ def _question_arguments(parser: ArgumentParser) -> None:
     add("--thread", metavar="T", help="continue this thread's conversation, or start one under this name")
     add("--platform", metavar="P", help=f"{shipped.in_words()} (default: the thread's, or the one used last)")
     add("--model", metavar="M", help="select this model, where the site allows")
-    add("--file", dest="files", metavar="GLOB", action="append", default=[], help="attach files; may be repeated")
+    add(
+        "--file",
+        dest="files",
+        metavar="GLOB",
+        action="append",
+        default=[],
+        help="a file, glob or folder; may be repeated",
+    )
+    add(
+        "--exclude",
+        metavar="GLOB",
+        action="append",
+        default=[],
+        help="leave these out, as in .gitignore; may be repeated",
+    )
     add("--context", metavar="TEXT", help="background for the task")
     looking = parser.add_mutually_exclusive_group()
     looking.add_argument("--look", action="store_true", help="let the chat look at the current folder's workspace")
@@ -53,12 +67,17 @@ def _ask_arguments(parser: ArgumentParser) -> None:
     _question_arguments(parser)
     add = parser.add_argument
     add("--role", metavar="R", help="ask this role's first free member, in place of a thread or a site")
+    add("--council", action="store_true", help="ask every site that is on, or those in --platform A,B or --thread A,B")
+    add("--review", action="store_true", help="the council also ranks its answers, and one member sums up")
+    add("--dry-run", action="store_true", help="list the files that would be sent, and send nothing")
     add("--timeout", metavar="SECONDS", type=_seconds, help="stop waiting after this long; the round goes on")
     add("--idempotency-key", metavar="KEY", help="a retry with the same key joins the first round")
-    add("--round", metavar="ID", help="ask nothing, and wait for this earlier round")
+    add("--round", metavar="ID", help="ask nothing, and wait for this earlier round or council")
 
 
 def _ask(driver: Driver, options: Namespace) -> Report:
+    if getattr(options, "dry_run", False):
+        return files_for(Question("", files=options.files, exclude=options.exclude), driver.host.identity).dry_run()
     if options.round is None:
         question = _question(driver, options)
         round_ = driver.ask(question, driver.link(options.timeout))

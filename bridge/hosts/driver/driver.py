@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from bridge.hosts.driver import cycles, rounds
 from bridge.hosts.driver.idempotency import RoundKeys
-from bridge.hosts.driver.link import Link, Unfinished, segment
+from bridge.hosts.driver.link import Link, Unfinished, is_council, route_of, segment
 from bridge.hosts.driver.questions import Question, request_for
 from bridge.hosts.ports import Execution, Host, Json
 from conductor.client import Client, ClientError
@@ -37,17 +37,18 @@ class Driver:
         """Return the round once it is final, or as it stands when the link's time is up."""
         request = request_for(question, self.host.identity, link)
         round_ = rounds.start(request, link, question.idempotency_key, self.keys if derive_key else None)
-        with self._killing_on_interrupt(f"/rounds/{round_['id']}/kill"):
+        with self._killing_on_interrupt(f"{route_of(round_)}/{round_['id']}/kill"):
             self._name_new_thread(round_, request)
             return rounds.follow(round_, link, until_person=until_person)
 
     def wait(self, round_id: str, link: Link) -> Json:
-        path = f"/rounds/{segment(round_id)}"
-        with self._killing_on_interrupt(f"{path}/kill"):
-            return rounds.follow(link.get(path), link)
+        round_ = _asked(round_id, link)
+        with self._killing_on_interrupt(f"{route_of(round_)}/{round_['id']}/kill"):
+            return rounds.follow(round_, link)
 
     def cancel(self, round_id: str) -> Json:
-        return dict(self.link().post(f"/rounds/{segment(round_id)}/kill"))
+        round_ = _asked(round_id, link := self.link())
+        return dict(link.post(f"{route_of(round_)}/{round_['id']}/kill"))
 
     def cycle(self, question: Question, max_rounds: int, agent_timeout_seconds: float) -> Json:
         link, agent = self.link(), self._agent()
@@ -70,7 +71,9 @@ class Driver:
         return self.host.execution
 
     def _name_new_thread(self, started: Json, request: Json) -> None:
-        if "thread" not in request and "role" not in request:
+        if is_council(started):
+            self.host.ui.notify(f"Council: {started['id']}")
+        elif "thread" not in request and "role" not in request:
             self.host.ui.notify(f"Thread: {started['thread']}")
 
     @contextmanager
@@ -88,3 +91,8 @@ class Driver:
 
     def _end(self) -> None:
         self.ended = True
+
+
+def _asked(id: str, link: Link) -> Json:
+    """If there is none, the error is the server's own for a round."""
+    return link.find_asked(id) or dict(link.get(f"/rounds/{segment(id)}"))

@@ -6,7 +6,7 @@ import threading
 import time
 import uuid
 
-from bridge.hosts.driver.link import Link
+from bridge.hosts.driver.link import Link, is_council
 from bridge.hosts.ports import Json, Persistence
 
 # An answer may be handed over just as its caller gives up, so for a while the same call is still a retry.
@@ -45,11 +45,15 @@ class RoundKeys:
     def _spent(self, saved: Json, link: Link) -> bool:
         """Whether the saved key is used up, so that the same call is now a new question and not a retry."""
         round_id = saved["round"]
-        round_ = link.find(f"/rounds/{round_id}")
+        round_ = link.find_asked(round_id)
         if round_ is None or round_["erased"]:
             return True
         if not (handed := self._saved.load(f"answer {round_id}")):
             forgotten = round_["state"] == "answered" and time.time() - saved["at"] > UNCLAIMED_SECONDS
             return forgotten or round_["state"] in ("failed", "killed")
+        if time.time() - handed["at"] > RETRY_WINDOW_SECONDS:
+            return True
+        if is_council(round_):
+            return False
         latest = link.get("/rounds", thread=round_["thread"], limit=1)["items"]
-        return time.time() - handed["at"] > RETRY_WINDOW_SECONDS or [one["id"] for one in latest] != [round_id]
+        return [one["id"] for one in latest] != [round_id]

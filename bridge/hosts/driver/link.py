@@ -30,6 +30,8 @@ class Link:
         self.check = check
         self._deadline = time.monotonic() + (float("inf") if timeout_seconds is None else timeout_seconds)
         self._reached = False
+        self.left_out = ""
+        """What the call's files leave out, for a host whose reader is a model and sees no notice."""
 
     @property
     def seconds_left(self) -> float:
@@ -46,6 +48,10 @@ class Link:
             if error.status != 404:
                 raise
             return None
+
+    def find_asked(self, id: str) -> Json | None:
+        """The round or the council that has this id. Hosts treat the two alike."""
+        return self.find(f"/rounds/{segment(id)}") or self.find(f"/councils/{segment(id)}")  # type: ignore[no-any-return]
 
     def post(self, path: str, body: Json | None = None) -> Any:
         """Only for requests that are harmless to repeat."""
@@ -78,6 +84,15 @@ class Link:
                     self.ui.status("Conductor is back.")
                 self._reached = True
                 return answer
+
+
+def is_council(asked: Json) -> bool:
+    """Of a request, or of what the server made of it."""
+    return "review" in asked
+
+
+def route_of(asked: Json) -> str:
+    return "/councils" if is_council(asked) else "/rounds"
 
 
 def segment(value: object) -> str:

@@ -19,6 +19,11 @@ WAITS = {
     "answer": "Waiting for the answer.",
     "steps": "The chat is looking at the workspace.",
 }
+COUNCIL_WAITS = {
+    "answering": "Waiting for the council: {answered} of {members} have answered.",
+    "reviewing": "Waiting for the council's reviews.",
+    "summarising": "Waiting for the council's summary.",
+}
 
 
 def needs_person(round_: Json) -> bool:
@@ -26,11 +31,14 @@ def needs_person(round_: Json) -> bool:
 
 
 def describe_wait(round_: Json) -> str:
+    if round_["waiting_for"] == "members":
+        answered = sum(answer["state"] == "answered" for answer in round_["answers"])
+        return COUNCIL_WAITS[round_["state"]].format(answered=answered, members=len(round_["answers"]))
     return WAITS.get(round_["waiting_for"], "Waiting.").format_map(round_)
 
 
 def describe_substitution(round_: Json) -> str | None:
-    if not round_["substituted"]:
+    if not round_.get("substituted"):
         return None
     return f"Asked for {round_['requested_model']}, but {round_['model']} answered."
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bridge.hosts.driver.attachments import read_attachments
+from bridge.hosts.driver.attachments import Selection, choose_files, sendable
 from bridge.hosts.driver.link import RETRY_SECONDS, Link
 from bridge.hosts.ports import Identity, Json
 from conductor.client import ClientError
@@ -31,10 +31,18 @@ class Question:
     """Let the chat look at the workspace that the host is in."""
     idempotency_key: str | None = None
     role: str | None = None
+    exclude: Sequence[str] = ()
+    council: bool = False
+    """Ask several chats. `platform` and `thread` then list them, with commas."""
+    review: bool = False
+
+
+def files_for(question: Question, identity: Identity) -> Selection:
+    return choose_files(question.files, identity.workspace_root or identity.cwd, question.exclude)
 
 
 def request_for(question: Question, identity: Identity, link: Link) -> Json:
-    """The body of a new round or cycle, without its idempotency key."""
+    """The body of a new round, council or cycle, without its idempotency key."""
     if not question.task.strip():
         raise ClientError("bad_input", "The task is empty. Say what to ask the chat.")
     if question.role == "":
@@ -42,13 +50,21 @@ def request_for(question: Question, identity: Identity, link: Link) -> Json:
     if question.thread == "":
         raise ClientError("bad_input", "The thread's name is empty. Leave it out to start a new thread.")
     folder = identity.workspace_root or identity.cwd
-    attachments = read_attachments(question.files, folder)
+    if question.review and not question.council:
+        raise ClientError("bad_input", "Only a council has a review. Ask for both.")
+    if question.council and (question.role or question.model):
+        raise ClientError("bad_input", "A council takes neither a role nor a model. List its sites as the platform.")
+    selection = files_for(question, identity)
+    attachments = sendable(selection)
+    link.left_out = selection.describe_left_out()
+    if link.left_out:
+        link.ui.notify(link.left_out)
     workspaces = link.get("/status")["workspaces"]
     workspace = question.workspace
     if question.look and not workspace:
         workspace = _workspace_around(folder, workspaces, identity)
     own_thread = None if question.role else identity.thread  # a role chooses its thread
-    fields = {
+    fields: Json = {
         "task": question.task,
         "thread": own_thread if question.thread is None else question.thread,
         "role": question.role,
@@ -60,6 +76,9 @@ def request_for(question: Question, identity: Identity, link: Link) -> Json:
         "folder": str(folder),
         "workspace": workspace,
     }
+    if question.council:
+        members = {"platforms": _listed(question.platform), "threads": _listed(question.thread)}
+        fields |= {"platform": None, "thread": None, "review": question.review, **members}
     return {name: value for name, value in fields.items() if value is not None}
 
 
@@ -75,6 +94,10 @@ def require_browser(link: Link) -> None:
             told = True
         link.check()
         time.sleep(RETRY_SECONDS)
+
+
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
 def _workspace_around(folder: Path, workspaces: list[Json], identity: Identity) -> str:

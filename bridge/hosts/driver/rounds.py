@@ -1,9 +1,9 @@
-"""Starting a round, and waiting for its answer."""
+"""Starting a round or a council, and waiting for its answer."""
 
 import uuid
 
 from bridge.hosts.driver.idempotency import RoundKeys
-from bridge.hosts.driver.link import Link, Unfinished
+from bridge.hosts.driver.link import Link, Unfinished, is_council, route_of
 from bridge.hosts.driver.progress import (
     FINAL,
     Progress,
@@ -26,7 +26,7 @@ def start(request: Json, link: Link, key: str | None, keys: RoundKeys | None) ->
     # A round that exists may be answered already, and then needs no browser.
     if not may_exist:
         require_browser(link)
-    round_: Json = link.post("/rounds", request | {"idempotency_key": key})
+    round_: Json = link.post(route_of(request), request | {"idempotency_key": key})
     if keys:
         keys.started(request, key, round_)
     return round_
@@ -39,7 +39,7 @@ def follow(round_: Json, link: Link, *, until_person: bool = False) -> Json:
         link.check()
         try:
             progress.show(round_)
-            round_ = link.poll(f"/rounds/{round_['id']}")
+            round_ = link.poll(f"{route_of(round_)}/{round_['id']}")
         except Unreachable as error:
             kept = f"Round {round_['id']} is kept: wait for it again once the server is back."
             raise Unfinished(error.code, f"{error} {kept}", round_) from error
@@ -54,6 +54,9 @@ def answer_of(round_: Json) -> str:
             raise Unfinished("erased", "This round's answer was collected earlier, and has since been erased.", round_)
         case "answered":
             return str(round_["reply"])
+        case "failed" if is_council(round_) and round_["error_code"] == "nobody_answered":
+            errors = [f"{answer['platform']}: {answer['error']}" for answer in round_["answers"]]
+            raise Unfinished("failed", "\n".join([round_["error"], *errors]), round_)
         case "failed":
             raise Unfinished("failed", round_["error"] or "The round failed.", round_)
         case "killed":

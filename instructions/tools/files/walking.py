@@ -15,11 +15,9 @@ from conductor.text.counting import counted
 from conductor.text.encodings import printable
 from instructions.tools.base import StepContext, ToolError
 from instructions.workspaces.descriptors import open_folder
-from instructions.workspaces.ignoring import Rules, is_ignored, is_usable, read_rules
+from instructions.workspaces.ignoring import INSTALLED, Rules, is_ignored, is_usable, read_rules
 
 WALKING_SECONDS = 20
-INSTALLED: Rules = (("", GitIgnoreSpec.from_lines([".venv/", "site-packages/", "node_modules/", "__pycache__/"])),)
-"""Ignored unless an ignore file says otherwise. Many projects have none, and these would drown their own files."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from django.utils import timezone
 
-from bridge.models import Batch, Browser, Cycle, Delivery, HostRule, Orphan, Role, Round, Site, Task, Thread
+from bridge.models import Batch, Browser, Council, Cycle, Delivery, HostRule, Orphan, Role, Round, Site, Task, Thread
 from conductor.access.codes import operator_account
 from conductor.models import Consent, JournalEntry, Process, Token
 from instructions.models import (
@@ -70,6 +70,7 @@ class Past:
         Thread.objects.create(name=self.mark("thread"), conversation=chat)
         Conversation.objects.create(**self.fields("chat", "platform", "site_id"))
         self.team()
+        self.council()
         HostRule.objects.create(**self.fields("hostrule", "host", "folder"))
         McpServer.objects.create(name=f"s{next(self.numbers)}", command="server", problem=self.mark("mcp"))
         token = Token.objects.create(name=self.mark("token"), scope="browser", digest=next(self.numbers))
@@ -119,6 +120,15 @@ class Past:
                 Delivery.objects.create(
                     conversation=chat, message=replied_to, state="held", attachments=[file], **texts
                 )
+
+    def council(self):
+        council = Council.objects.create(state="answered", review=True, late_seconds=1, heard_seats=[1])
+        for stage in ("answering", "reviewing", "summarising"):
+            conversation = Conversation.objects.create(platform=self.mark("seat"), page_key=uuid.uuid4().hex)
+            texts = self.fields("council", "task", "reply", "thread", "host", "model")
+            Round.objects.create(
+                council=council, stage=stage, seat=1, state="answered", conversation=conversation, **texts
+            )
 
     def team(self):
         members = [self.fields("member", "platform", "model", "thread")]

@@ -35,7 +35,8 @@ def test_an_ask_waits_for_consent_uploads_its_files_and_a_second_ask_continues(h
     first = Turn(relay)
     assert task in first.text
     assert "It is old code." in first.text
-    assert first.files == {"a.py": b"print('a')\r\n", "b.py": b"\xff\x00b"}
+    assert "File: a.py\n```\nprint('a')\n```" in first.text
+    assert first.files == {"b.py": b"\xff\x00b"}
     first.answer("Nothing 🙂\n\n    at all")
     ended = asking.result(30)
     assert (ended.text, ended.round["thread"], ended.round["via"]) == ("Nothing 🙂\n\n    at all", thread, "stream")

@@ -27,7 +27,7 @@ def test_the_model_asks_through_the_tool_the_person_approves_and_an_abort_kills(
     assert "a.txt" in dialog["title"]
     pi.respond(dialog, value=dialog["options"][0])
     first = Turn(relay)
-    assert first.files == {"a.txt": b"text"}
+    assert "File: a.txt\n```\ntext\n```" in first.text
     first.answer("Use a queue.")
     pi.expect(type="agent_settled")
     assert "Use a queue." in pi.model.heard[1]
