@@ -213,6 +213,7 @@ type CardChoice = Consent["choices"][number] & { consent: number };
 /** What a person decides at once: a message's waiting steps, or any other consent alone. */
 interface Card {
   steps: Consent[];
+  chat_name?: string;
   explanation: string;
   choices: CardChoice[];
 }
@@ -306,7 +307,7 @@ interface Overview {
   consents: Consent[];
   chat: ChatOverview | null;
   /** A server before 0.2.0 has none of these. */
-  cards?: { consents: number[]; explanation: string; choices: CardChoice[] }[];
+  cards?: { consents: number[]; chat_name?: string; explanation: string; choices: CardChoice[] }[];
   more_cards?: number;
   alterations?: Record<string, string>;
   failures?: Record<string, string[]>;

@@ -92,6 +92,7 @@ class CardChoiceOut(ChoiceOut):
 class CardOut(Schema):
     consents: list[int] = Field(alias="ids")
     explanation: str
+    chat_name: str
     choices: list[CardChoiceOut]
 
 

@@ -114,6 +114,7 @@ def test_a_scripts_token_can_neither_set_a_name_nor_read_one(shared, asking):
     answers = {route: shared.api("GET", route, scope="api").text for route in routes}
     assert asking.address["conversation_id"][:8] in answers["/consents"]
     assert [route for route, text in answers.items() if secret in text] == []
+    assert secret in Console(shared).page("approvals/").text
     assert secret not in json.dumps(status_of(asking))
 
 

@@ -1,11 +1,20 @@
 """What Conductor shows in a chat's own page, and the name that it takes from it."""
 
 import pytest
+from selenium.webdriver import ActionChains, Keys
 
+from tests.browser.harness import KINDS
+from tests.browser.harness.panels import Panel
 from tests.browser.page_steps import check_folding, click_line, mark_of, wait_for_folds, wait_for_mark
 from tests.browser.steps import connected_chat, on, overview
 from tests.support.server import block
 from tests.support.waiting import wait_until
+
+
+def in_both(usual, other):
+    """Run a test for each "BROWSER SITE". The `other` is among the exhaustive tests."""
+    cases = [usual.split(), pytest.param(*other.split(), marks=pytest.mark.exhaustive)]
+    return pytest.mark.parametrize(("browser", "site"), cases, indirect=True)
 
 
 def watch_notifications(popup):
@@ -23,11 +32,17 @@ def watch_notifications(popup):
     return lambda: [id for id in popup.run(ids) if id.startswith("finished/")]
 
 
+def type_name(popup, name):
+    popup.click("[name=name]")
+    keys = ActionChains(popup.show(), duration=0).key_down(Keys.CONTROL).send_keys("a").key_up(Keys.CONTROL)
+    keys.send_keys(Keys.DELETE, name, Keys.ENTER).perform()
+
+
 def name_of(server, site, conversation_id):
     return overview(server, site, conversation_id)["title"]
 
 
-@on("chromium chatgpt", "firefox claude")
+@in_both("chromium chatgpt", "firefox claude")
 def test_the_mark_follows_a_job_and_holds_no_content(shared, browser, site):
     chat = connected_chat(shared, browser, site, mode="ask")
     wait_for_mark(chat, "Connected")
@@ -78,7 +93,7 @@ def test_the_mark_says_when_the_server_is_away(server, browser, site):
     assert mark_of(other) is None
 
 
-@on("chromium chatgpt", "firefox gemini")
+@in_both("firefox gemini", "chromium chatgpt")
 def test_a_long_turn_of_ours_is_folded_and_reads_the_same(shared, browser, site):
     chat = connected_chat(shared, browser, site)
     check_folding(shared, chat)
@@ -97,7 +112,7 @@ def test_turns_are_folded_in_the_other_pages(shared, browser, site):
     check_folding(shared, connected_chat(shared, browser, site))
 
 
-@on("chromium chatgpt", "firefox chatgpt")
+@in_both("chromium chatgpt", "firefox chatgpt")
 def test_a_finished_job_is_announced_only_while_its_tab_is_hidden(shared, browser, site):
     browser.install(shared.extension)
     notifications = watch_notifications(browser.open_popup())
@@ -118,7 +133,7 @@ def test_a_finished_job_is_announced_only_while_its_tab_is_hidden(shared, browse
     wait_until(lambda: not notifications())
 
 
-@on("chromium claude", "firefox claude")
+@in_both("firefox claude", "chromium claude")
 def test_a_connected_chat_takes_its_own_tabs_title_and_no_other(shared, browser, site):
     chat = connected_chat(shared, browser, site)
     connected, private = chat.conversation_id, site.add_conversation()
@@ -140,3 +155,43 @@ def test_a_connected_chat_takes_its_own_tabs_title_and_no_other(shared, browser,
     chat.run("document.title = 'Now for work - Claude'")
     shared.call("POST", "/bindings", {"platform": site.platform, "conversation_id": private})
     wait_until(lambda: name_of(shared, site, private) == "Now for work")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_click_on_the_mark_opens_the_panel_or_says_how(shared, start_browser, standins, kind):
+    own, site = start_browser(kind), standins["chatgpt"]  # an open panel would outlast the test
+    chat = connected_chat(shared, own, site, mode="ask")
+    site.script(block("exec::touch a"))
+    chat.say("Go.")
+    wait_for_mark(chat, "Waiting for you")
+    chat.click("conductor-mark")
+    if own.kind == "chromium":
+        Panel(own, chat.handle).wait_for_text("touch a")
+    else:
+        how = "For the panel, press Alt+Shift+S, or click Conductor's toolbar icon and then Side panel."
+        wait_for_mark(chat, f"Waiting for you. {how}")
+    assert len(shared.pending_consents()) == 1
+
+
+@in_both("chromium chatgpt", "firefox gemini")
+def test_the_popup_renames_a_chat_names_it_on_its_card_and_reads_done(shared, browser, site):
+    chat = connected_chat(shared, browser, site, mode="ask")
+    chat.run("document.title = '<i>From the tab</i>'")
+    popup = browser.open_popup(chat)
+    shown = "return document.querySelector('[name=name]')?.value === args[0]"
+    popup.wait_for(shown, "<i>From the tab</i>")
+    type_name(popup, "<b>Mine</b>")
+    wait_until(lambda: overview(shared, site, chat.conversation_id)["given_name"] == "<b>Mine</b>")
+    chat.run("document.title = 'A later title'")
+    wait_until(lambda: name_of(shared, site, chat.conversation_id) == "A later title")
+
+    site.script(block("exec::touch a"), "Finished.")
+    chat.say("Go.")
+    popup.wait_for("return document.querySelector('.consent')?.innerText.includes('<b>Mine</b> · ')")
+    popup.press("Approve once")
+    popup.wait_for("return document.querySelector('[data-part=activity] .pill')?.textContent === 'Done'")
+    assert "ran nothing" not in popup.text.lower()
+    popup.wait_for(shown, "<b>Mine</b>")
+    type_name(popup, "")
+    popup.wait_for(shown, "A later title")

@@ -5,10 +5,9 @@
  */
 export function cardsOf({ cards, consents }) {
   const byId = new Map(consents.map((consent) => [consent.id, consent]));
-  return (cards ?? consents.map(alone)).map(({ consents: ids, explanation, choices }) => ({
+  return (cards ?? consents.map(alone)).map(({ consents: ids, ...card }) => ({
     steps: ids.flatMap((id) => byId.get(id) ?? []),
-    explanation,
-    choices,
+    ...card,
   }));
 }
 

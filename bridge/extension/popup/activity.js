@@ -11,19 +11,36 @@ const DELIVERY_STATES = {
   failed: ["bad", "Failed"],
 };
 
-/** @param {ChatOverview} chat */
-export function hasActivity({ jobs, deliveries, last_message }) {
-  return Boolean(jobs.length || deliveries.length || last_message?.why);
+/**
+ * An answer with no block is how a job ends, and nothing is wrong with it.
+ * @param {ChatOverview} chat
+ */
+export function whyNothingRan({ last_message }) {
+  return last_message && last_message.state !== "ignored" ? last_message.why : "";
 }
 
-/** @param {ChatOverview} chat */
-export function activityCard({ jobs, deliveries, last_message }) {
+/**
+ * @param {ChatOverview} chat
+ * @param {boolean} isDone
+ */
+export function hasActivity(chat, isDone) {
+  return Boolean(isDone || chat.jobs.length || chat.deliveries.length || whyNothingRan(chat));
+}
+
+/**
+ * @param {ChatOverview} chat
+ * @param {boolean} isDone
+ */
+export function activityCard(chat, isDone) {
+  const { jobs, deliveries } = chat;
+  const why = whyNothingRan(chat);
   return el(
     "section",
     { class: "card" },
-    heading("Activity"),
+    heading("Activity", isDone && pill("good", "Done")),
+    isDone && el("p", { class: "muted" }, "The last answer asked for nothing more."),
     ...group("Background jobs", jobs.flatMap(jobRows)),
-    ...group("The last message ran nothing", last_message?.why ? [note("", last_message.why)] : []),
+    ...group("The last message ran nothing", why ? [note("", why)] : []),
     ...group("Replies not yet sent", deliveries.map(deliveryRow)),
   );
 }

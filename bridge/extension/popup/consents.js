@@ -27,7 +27,7 @@ const shownCards = () => [...document.querySelectorAll(/** @type {"section"} */ 
 const stepsOf = (card) => card.getAttribute("data-steps")?.split(" ") ?? [];
 
 /** @param {Card} card */
-export function approvalCard({ steps, explanation, choices }) {
+export function approvalCard({ steps, chat_name, explanation, choices }) {
   const [first] = steps;
   const also = steps.map(({ id }) => id);
   const isOne = steps.length === 1;
@@ -62,7 +62,7 @@ export function approvalCard({ steps, explanation, choices }) {
       "div",
       { class: "stack" },
       heading(title, pill("warn", "Needs approval")),
-      el("p", { class: "muted" }, `${first.origin} · expires at ${clockTime(first.expires_at)}`),
+      el("p", { class: "muted" }, chat_name && el("bdi", {}, chat_name), chat_name && " · ", `${first.origin} · expires at ${clockTime(first.expires_at)}`),
     ),
     explanation &&
       el("blockquote", { class: "explanation" }, el("span", { class: "muted" }, "The model says: "), explanation),

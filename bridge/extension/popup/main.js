@@ -5,7 +5,7 @@ import { isPairedByCode, loadPairing } from "../common/pairing.js";
 import { openPanel } from "../common/panel.js";
 import { primerContents } from "../common/primers.js";
 import { knownSites, loadSites, sites } from "../common/sites.js";
-import { activityCard, hasActivity } from "./activity.js";
+import { activityCard, hasActivity, whyNothingRan } from "./activity.js";
 import { addableIn, addCard, learnAgainButton } from "./adding.js";
 import { changesCard, reviewOf } from "./changes.js";
 import { bindingCard, connectCard, noChatCard } from "./chat.js";
@@ -13,6 +13,7 @@ import { approvalCard, armCards, followFocus } from "./consents.js";
 import { costCard } from "./cost.js";
 import { button, el, note, show } from "./elements.js";
 import { handoverCard } from "./handover.js";
+import { nameField } from "./name.js";
 import { reportButton } from "./report.js";
 import { api, askBackground } from "./requests.js";
 import { runningCard, showOutput } from "./running.js";
@@ -63,7 +64,7 @@ function part(key, shows, build) {
  * @param {Overview} overview
  * @param {string[]} primer
  */
-function chatParts(tab, { chat, workspaces, handovers }, primer) {
+function chatParts(tab, { chat, workspaces, handovers, connected_chats }, primer) {
   if (!tab?.chat) return [part("chat", [tab, Object.keys(sites)], () => noChatCard(tab))];
   const { binding, cost } = chat ?? {};
   const opening = handovers?.find((request) => request.binding === binding?.id);
@@ -73,10 +74,11 @@ function chatParts(tab, { chat, workspaces, handovers }, primer) {
       : null;
   const isAtLimit = cost?.is_long || chat?.holds.some(({ reason }) => reason === "usage_limit");
   const changes = chat?.changes;
+  const isDone = Boolean(connected_chats?.some((one) => one.binding === binding?.id && one.status === "done"));
   const doings = [
     chat &&
-      hasActivity(chat) &&
-      part("activity", [chat.jobs, chat.deliveries, chat.last_message?.why], () => activityCard(chat)),
+      hasActivity(chat, isDone) &&
+      part("activity", [chat.jobs, chat.deliveries, whyNothingRan(chat), isDone], () => activityCard(chat, isDone)),
     chat &&
       changes?.messages[0] &&
       part("changes", [chat.id, changes, reviewOf(chat.id)?.number], () => changesCard(chat.id, changes)),
@@ -84,6 +86,9 @@ function chatParts(tab, { chat, workspaces, handovers }, primer) {
   // The panel is for watching, so what is happening comes first, unless a hold has stopped it.
   const doingsFirst = isPanel && binding && chat?.holds.length === 0;
   return [
+    binding &&
+      chat?.title !== undefined &&
+      part("name", [binding.id, chat.given_name || chat.title], () => nameField(binding, chat)),
     ...(doingsFirst ? doings : []),
     chat && binding
       ? part("chat", [tab, workspaces, binding, chat.id, chat.holds, chat.last_message?.id, primer], () =>
@@ -141,7 +146,8 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
   if (overview) isOpening = false;
   show(/** @type {Element} */ (document.querySelector("main")), [
     ...running.map((step) => part("running", [step.message_id, step.started_at], () => runningCard(step))),
-    ...cards.map((card) => part(`card ${card.steps[0].id}`, card, () => approvalCard(card))),
+    // A new title does not rebuild a card, in which a reason may be half typed.
+    ...cards.map((card) => part(`card ${card.steps[0].id}`, { ...card, chat_name: "" }, () => approvalCard(card))),
     Boolean(overview?.more_cards) &&
       part("more", overview?.more_cards, () => note("", `${overview?.more_cards} more will appear as you decide these.`)),
     trouble !== "" && part("trouble", trouble, () => note("bad", trouble)),

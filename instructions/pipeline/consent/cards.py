@@ -10,6 +10,7 @@ from conductor.consent.deciding import ALL, ONCE
 from conductor.consent.models import Consent
 from conductor.text.visible import make_visible
 from instructions.language.prose import prose_of
+from instructions.network.models import HostQuestion
 from instructions.pipeline.models import Instruction, Message
 
 EXPLANATION_CHARACTERS = 1000
@@ -32,6 +33,8 @@ class Card:
     """In the order in which their steps run."""
     explanation: str = ""
     """What the model wrote around its blocks."""
+    chat_name: str = ""
+    """Of the chat that asks, if it has one. A consent's `origin` never holds it."""
 
     @property
     def ids(self) -> list[int]:
@@ -68,8 +71,19 @@ def load(groups: Sequence[Sequence[int]], consents: QuerySet[Consent]) -> list[C
     rows = consents.in_bulk([pk for ids in groups for pk in ids])
     asked = Message.objects.filter(steps__consent__in=[ids[0] for ids in groups])
     texts = dict(asked.values_list("steps__consent", Left("raw_text", SEARCHED_CHARACTERS)))
-    cards = (Card([rows[pk] for pk in ids if pk in rows], _explanation(texts.get(ids[0], ""))) for ids in groups)
+    names = _chat_names([ids[0] for ids in groups])
+    cards = (
+        Card([rows[pk] for pk in ids if pk in rows], _explanation(texts.get(ids[0], "")), names.get(ids[0], ""))
+        for ids in groups
+    )
     return [card for card in cards if card.consents]
+
+
+def _chat_names(consent_ids: Sequence[int]) -> dict[int, str]:
+    names = "conversation__given_name", "conversation__title"
+    steps = Message.objects.filter(steps__consent__in=consent_ids).values_list("steps__consent", *names)
+    hosts = HostQuestion.objects.filter(consent__in=consent_ids).values_list("consent", *names)
+    return {pk: given_name or title for pk, given_name, title in [*steps, *hosts]}
 
 
 def _explanation(message: str) -> str:
