@@ -195,3 +195,18 @@ def test_the_popup_renames_a_chat_names_it_on_its_card_and_reads_done(shared, br
     popup.wait_for(shown, "<b>Mine</b>")
     type_name(popup, "")
     popup.wait_for(shown, "A later title")
+
+
+@pytest.mark.exhaustive
+@on("chromium claude", "firefox chatgpt")
+def test_answers_are_still_read_from_the_page_after_a_folded_turn(server, browser, site):
+    site.set(transport="changed")
+    chat = connected_chat(server, browser, site)
+    (server.workspace / "long.txt").write_text("a line of the file\n" * 60)
+    site.script(block("files/read::long.txt"), block("files/list"), "Finished.")
+    chat.say("Go.")
+    _, read, listed = site.wait_for_turns(3)
+    assert (read.text.count("a line of the file"), "long.txt" in listed.text) == (60, True)
+    wait_for_mark(chat, "Done")
+    wait_for_folds(chat, "closed")
+    assert len(site.turns) == 3
