@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Case, F, OuterRef, QuerySet, TextField, Value, When
+from django.db.models import Case, F, OuterRef, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Coalesce, Left, Length
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
@@ -29,12 +29,14 @@ def pending(conversation_id: int | None = None) -> QuerySet[Consent]:
     return consents.filter(conversation_id=conversation_id) if conversation_id else consents
 
 
-def first_cards(conversation_id: int | None = None, most: int = MOST_SHOWN) -> tuple[list[cards.Card], int]:
+def first_cards(
+    conversation_id: int | None = None, most: int = MOST_SHOWN, *, kind: str = ""
+) -> tuple[list[cards.Card], int]:
     """Cards for `parts/card.html`, and how many more there are.
 
     A consent's `shown` is the start of its detail, and `whole` says if that is all of it.
     """
-    consents = pending(conversation_id)
+    consents = pending(conversation_id).filter(Q(kind=kind) if kind else Q())
     groups = cards.group(consents)
     sizes = dict(
         consents.filter(pk__in=[pk for ids in groups[:most] for pk in ids]).values_list("pk", Length("detail"))

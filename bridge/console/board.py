@@ -69,14 +69,13 @@ def board(request: HttpRequest) -> HttpResponse:
         count = sum(counts.get(state, 0) for state in states)
         cards = [Card(task, statuses.of(task)) for task in tasks]
         columns.append({"title": title, "count": count, "cards": cards, "more": count - len(cards)})
-    consents = attention.pending().filter(kind=BATCH_KIND)
     return show(
         request,
         "board",
         "Task board",
         columns=columns if counts else [],
         walls={site: EXPLANATIONS[reason] for site, reason in walls().items()},
-        cards=attention.cards(consents) if request.user.has_perm("conductor.view_consent") else [],
+        cards=attention.first_cards(kind=BATCH_KIND)[0] if request.user.has_perm("conductor.view_consent") else [],
     )
 
 

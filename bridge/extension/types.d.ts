@@ -312,6 +312,7 @@ interface Overview {
   alterations?: Record<string, string>;
   failures?: Record<string, string[]>;
   connected_chats?: ChatStatus[];
+  finished_chats?: Chat[];
   handovers?: HandoverRequest[];
   checks?: Record<string, SiteCheck>;
 }

@@ -17,6 +17,7 @@ from bridge.handover.moving import open_requests
 from bridge.relay.changed_files import changes_of
 from bridge.relay.chat_status import ChatStatus, statuses
 from bridge.relay.costs import cost_of
+from bridge.tasks.status import finished_chats
 from conductor import __version__
 from conductor.access.models import Token
 from conductor.consent.api import ChoiceOut, ConsentOut
@@ -144,6 +145,12 @@ class HandoverRequestOut(Schema):
     client_id: str = Field(alias="browser.client_id")
 
 
+class ChatNameOut(Schema):
+    platform: str
+    conversation_id: str = Field(alias="site_id")
+    page_key: str
+
+
 class OverviewOut(Schema):
     version: str
     paused: bool
@@ -160,6 +167,7 @@ class OverviewOut(Schema):
     alterations: dict[str, str]
     failures: dict[str, list[str]]
     connected_chats: list[ChatStatus]
+    finished_chats: list[ChatNameOut]
     handovers: list[HandoverRequestOut]
 
 
@@ -182,6 +190,7 @@ def overview(conversation: Conversation | None, console_url: str, token: Token) 
         "alterations": recent_warnings(),
         "failures": editing.failures(),
         "connected_chats": statuses(connected.order_by("-presence__created_at"), MOST_OPEN),
+        "finished_chats": finished_chats(connected),
         "handovers": open_requests().filter(browser__token=token).select_related("browser"),
     }
 

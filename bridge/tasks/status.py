@@ -1,19 +1,25 @@
 """What a task is waiting for. It is worked out from other rows, and not stored."""
 
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, Prefetch, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, QuerySet
+from django.utils import timezone
 
 from bridge.browsers.connections import connected
 from bridge.deliveries.models import EXPLANATIONS
-from bridge.rounds.models import ACTIVE, Batch
+from bridge.rounds.models import ACTIVE, Batch, Round
 from bridge.rounds.roles.availability import walls
 from bridge.rounds.roles.models import Role
 from bridge.rounds.status import NO_BROWSER, RoundStatus, status_of
 from bridge.tasks.models import UNANSWERED, UNFINISHED, Task
 from conductor.text.counting import first_few
 from instructions.conversations.holds import everything_is_paused
+from instructions.conversations.models import Conversation
+
+CLOSING_TIME = timedelta(minutes=10)
+MOST_CLOSED = 50
 
 
 def with_status_rows(tasks: QuerySet[Task]) -> QuerySet[Task]:
@@ -66,6 +72,17 @@ def platform_of(task: Task) -> str:
     if task.state == Task.State.RUNNING and task.round and task.round.has_member:
         return task.round.conversation.platform
     return task.platform
+
+
+def finished_chats(among: QuerySet[Conversation]) -> list[Conversation]:
+    """The conversations that were opened for the latest answered tasks, and in which nothing has been asked since."""
+    rounds = Round.objects.filter(
+        conversation__in=among, batch__isnull=False, has_member=True, state=Round.State.ANSWERED
+    )
+    later = Round.objects.filter(conversation=OuterRef("conversation"), pk__gt=OuterRef("pk"))
+    latest = rounds.filter(~Exists(later), changed_at__gt=timezone.now() - CLOSING_TIME).order_by("-changed_at")
+    found = latest.select_related("conversation").only("thread", "members", "conversation")[:MOST_CLOSED]
+    return [one.conversation for one in found if all(member["thread"] != one.thread for member in one.members)]
 
 
 def count_by_state(tasks: QuerySet[Task]) -> dict[str, int]:

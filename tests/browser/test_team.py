@@ -93,3 +93,20 @@ def test_ten_tasks_finish_through_a_server_kill_and_a_browser_restart_each_sent_
         earlier = [name for name, other in tasks.items() if other["id"] in task["after"]]
         assert re.findall(r"Result (\w)\.", turn.text) == earlier
     assert len(server.call("GET", "/consents")["items"]) == 1
+
+
+def test_an_answered_tasks_tab_is_closed_unless_the_person_has_looked_at_it(shared, browser, standins):
+    site = standins["claude"]
+    site.script(Reply("Watched.", gate=(gate := threading.Event()), gate_at=4), "Unwatched.")
+    make_role(shared, "claude")
+    browser.install(shared.extension)
+    tasks = add_group(shared, "watched", "unwatched")
+    approve(shared)
+    site.wait_for_turns(1, timeout=60)
+    [watched] = browser.chats(site)
+    watched.show()
+    gate.set()
+
+    task_reaches(shared, tasks["unwatched"], 60, reply="Unwatched.")
+    wait_until(lambda: len(browser.tabs()) == 1, 45, "a tab to close")
+    assert [tab.handle for tab in browser.tabs()] == [watched.handle]

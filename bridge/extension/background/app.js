@@ -62,6 +62,7 @@ async function lookAtServer() {
   const overview = (latest && (await fetchOverview(latest.chat))) ?? (await fetchOverview(null));
   if (overview) await configure(overview.sites);
   if (overview) tabs.keepAwake(overview.connected_chats ?? []);
+  void tabs.closeUnseen((overview?.finished_chats ?? []).filter((chat) => !receipts.offersFor(chat).length));
   statuses.follow(overview, link.pairing);
   if (overview && link.pairing) await handovers.follow(overview.handovers ?? [], link.pairing);
   for (const [id, chat] of receipts.troubled) {

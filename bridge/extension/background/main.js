@@ -79,6 +79,8 @@ chrome.tabs.onRemoved.addListener(async (id) => {
   await courier.dispatch();
 });
 
+chrome.tabs.onActivated.addListener(({ tabId }) => tabs.noteSeen(tabId));
+
 // A content script cannot see its page call `history.pushState`, but it notices the move when it is asked.
 chrome.tabs.onUpdated.addListener(async (id, change) => {
   await ready;

@@ -81,7 +81,7 @@ export class Tabs {
   /** @param {number} id */
   async forget(id) {
     this.#tabs.delete(id);
-    await chrome.storage.session.remove(`tab/${id}`);
+    await chrome.storage.session.remove([`tab/${id}`, `unseen/${id}`]);
   }
 
   /**
@@ -95,9 +95,26 @@ export class Tabs {
     if (!path) return; // The delivery stays held until the person opens the chat.
     const opened = usualOrigin(site)
       .then((origin) => chrome.tabs.create({ url: origin + path, active: false }))
-      .then(({ id }) => chrome.storage.session.set({ [`tab/${id}`]: { chat } }));
+      .then(({ id }) => chrome.storage.session.set({ [`tab/${id}`]: { chat }, [`unseen/${id}`]: true }));
     this.#opening = opened.catch(() => {}); // With no window to open it in, the delivery stays held.
     await this.#opening;
+  }
+
+  /** @param {number} id a tab that the person has looked at, and which is theirs from now on */
+  async noteSeen(id) {
+    await chrome.storage.session.remove(`unseen/${id}`);
+  }
+
+  /**
+   * Closes the idle tabs that `open` opened on these chats, unless the person has looked at them.
+   * @param {Chat[]} chats
+   */
+  async closeUnseen(chats) {
+    for (const { id } of this.all().filter(({ chat }) => chats.some((other) => sameChat(other, chat)))) {
+      const key = `unseen/${id}`;
+      if (!(await within(this.ask(id, { type: "isIdle" }), DESCRIBE_MS, null))) continue;
+      if ((await chrome.storage.session.get(key))[key]) await chrome.tabs.remove(id).catch(() => {}); // Already gone.
+    }
   }
 
   /** @param {number} id */
