@@ -15,11 +15,12 @@ from instructions.policy.repositories import endangered_repository
 from instructions.policy.rules import Effect, Rule
 from instructions.policy.stored_rules import rules_for
 from instructions.sandbox.probe import probe
+from instructions.sandbox.repositories import steers_git
 from instructions.targets.base import Reach, Target
 from instructions.targets.registry import Targets
 from instructions.tools.base import paths_in
 from instructions.tools.jobs.terminal import obstacle_to_typing
-from instructions.workspaces.folder import Folder
+from instructions.workspaces.folder import Folder, PathRefused
 from instructions.workspaces.guarded import folder_of
 from instructions.workspaces.models import Workspace, stricter
 
@@ -101,6 +102,8 @@ class Assessor:
             cautions.append(
                 f"It may destroy the git repository {repository}, which undo can bring back only if it is small."
             )
+        if folder and any(_steers_git(folder, path) for path in action.writes):
+            cautions.append("This file is a hook or a setting of your git, which acts on it outside the sandbox.")
         if checkpoint_error:
             cautions.append(f"It could not be undone, as no checkpoint can be taken: {checkpoint_error}")
         caution = " ".join(filter(None, cautions)) if changes and decision.effect != Effect.DENY else ""
@@ -110,6 +113,13 @@ class Assessor:
         return Assessment(
             call, target, workspace, folder, mode, action, decision, changes, checkpoint_error, bool(caution), obstacle
         )
+
+
+def _steers_git(folder: Folder, path: str) -> bool:
+    try:
+        return steers_git(folder.root, folder.resolve(path, writing=True))
+    except PathRefused:
+        return False
 
 
 def _hopeless(call: Call, target: Target, folder: Folder, decision: Decision) -> str:

@@ -55,11 +55,8 @@ def _sandbox_advice(command: Command, output: str) -> str:
     """Name the option to use, if a failed command's output looks like the sandbox's doing."""
     if not command.confined:
         return ""
-    # What is protected in the workspace is read-only, and `hiding_note` speaks of what is hidden there.
-    own_denial = re.compile(rf"^(?=.*{re.escape(str(command.folder.root))}/).*(?:permission denied|EACCES)", re.I)
-    lines = output[-20_000:].splitlines()
-    ending = "\n".join(line for line in lines if not QUOTED.search(line) and not own_denial.search(line))
-    if command.read_only and (NO_NETWORK.search(ending) or NO_WRITING.search(ending)):
+    ending = _errors(command, output)
+    if needs_more_than_a_look(command, output):
         return (
             "This command ran as one that only looks, with the workspace read-only and no network. If it needs more, "
             'send it in the JSON form with "read_only": false. A person may have to approve.'
@@ -84,6 +81,19 @@ def _sandbox_advice(command: Command, output: str) -> str:
         "The sandbox hides the home folder and host sockets, and lets commands write only in the workspace (not git's "
         'hooks or config) and $TMPDIR. If the command needs more, send it in the JSON form with "sandbox": false.'
     )
+
+
+def needs_more_than_a_look(command: Command, output: str) -> bool:
+    ending = _errors(command, output) if command.read_only else ""
+    return bool(NO_NETWORK.search(ending) or NO_WRITING.search(ending))
+
+
+def _errors(command: Command, output: str) -> str:
+    """The last lines, less those that cannot be the sandbox's doing."""
+    # What is protected in the workspace is read-only, and `hiding_note` speaks of what is hidden there.
+    own_denial = re.compile(rf"^(?=.*{re.escape(str(command.folder.root))}/).*(?:permission denied|EACCES)", re.I)
+    lines = output[-20_000:].splitlines()
+    return "\n".join(line for line in lines if not QUOTED.search(line) and not own_denial.search(line))
 
 
 def hiding_note(command: Command, output: str) -> str:

@@ -37,6 +37,14 @@ def survey(root: Path, hooks_path: str) -> Repositories:
     return walk.found
 
 
+def steers_git(root: Path, path: Path) -> bool:
+    """Whether this real path is a hook or a settings file, which the sandbox would keep read-only."""
+    found = survey(root, gitconfig.personal(root).get("core.hookspath", ""))
+    return any(
+        path.is_relative_to(place) for place in map(real, found.folders | found.files) if not root.is_relative_to(place)
+    )
+
+
 def shown_checkout(root: Path) -> Path | None:
     """The work tree around `root` that commands can read, if `root` is a subfolder of one."""
     top = _enclosing_checkout(root)

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from conductor.masking.results import holds_mask
 from instructions.sandbox import commands
-from instructions.sandbox.advice import WRITE_REFUSED, advice, hiding_note
+from instructions.sandbox.advice import WRITE_REFUSED, advice, hiding_note, needs_more_than_a_look
 from instructions.sandbox.limits import advice_on, failure_of
 from instructions.tools.base import Params, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.files.near_names import describe_nearest_names
@@ -102,7 +102,9 @@ def execute(params: ExecParams, step: StepContext) -> Result:
         failure = f"exit code {ran.exit_code}" if ran.exit_code else "changed a protected path"
         notes = [advice(command, output)]
     else:
-        failure, notes = "", [advice(command, output) if WRITE_REFUSED.search(output[-20_000:]) else ""]
+        # `| tail` and `|| true` hide a failure.
+        swallowed = params.read_only and "|" in command.text and needs_more_than_a_look(command, output)
+        failure, notes = "", [advice(command, output) if swallowed or WRITE_REFUSED.search(output[-20_000:]) else ""]
     notes.append(hiding_note(command, output))
     if not (failure or any(notes)):
         return Result(output)

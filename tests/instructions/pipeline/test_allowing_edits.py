@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.commands import on_host
 from tests.support.console import Console
 from tests.support.server import block, blocks
 
@@ -64,3 +65,23 @@ def test_it_does_not_cover_overwriting_what_the_chat_may_not_read(shared):
     assert ["edits" in choices(consent) for consent in shared.pending_consents()] == [False, False]
     shared.call("POST", "/policy-rules", {"effect": "allow", "tool": "files/write", "pattern": "*.csv"})
     assert states(shared.submit(block("files/write::other.csv\nnew"))) == ["succeeded"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "path"),
+    [
+        ("git config core.hooksPath tools/hooks", "tools/hooks/pre-commit"),
+        ("git config include.path ../shared.conf", "shared.conf"),
+        ("ln -s ../../check.sh .git/hooks/pre-commit; ln -s check.sh alias", "alias"),
+    ],
+)
+def test_no_rule_or_mode_covers_a_file_that_the_persons_git_would_run(shared, auto, setup, path):
+    on_host(shared.workspace, f"git init -q; {setup}")
+    shared.call("POST", "/policy-rules", {"effect": "allow", "tool": "files/write"})
+    assert "succeeded" in auto.exchange(block("files/write::tools/other.sh\nx"))
+    auto.say(block(f"files/write::{path}\nx"))
+    consent = shared.wait_for_consent()
+    assert ("your git" in consent["reason"], choices(consent)) == (True, ["once"])
+    assert not (shared.workspace / path).exists()
+    shared.call("POST", f"/consents/{consent['id']}/grant", {"choice": "once"})
+    assert "succeeded" in auto.reply()

@@ -5,6 +5,7 @@ import sys
 import uuid
 
 import pytest
+from django.conf import settings
 
 from tests.support import mcp_server, rounds
 from tests.support.console import Console, text_of
@@ -109,6 +110,22 @@ def test_it_is_masked_in_a_handover(shared, auto, secret):
     auto.exchange(f"I will log in with {secret} next.\n" + block("exec::cat notes.txt"))
     text = shared.call("GET", f"/bindings/{auto.binding['id']}/handover")["text"]
     assert (f"I will log in with {MASK} next." in text, secret in text) == (True, False)
+
+
+def test_it_is_masked_in_the_diff_that_a_watcher_is_shown(shared, auto, secret):
+    auto.exchange(block("exec::cp notes.txt copy.txt"))
+    page, console = f"instructions/message/{auto.overview()['last_message']['id']}/diff/", Console(shared)
+    assert f"+log in with {secret} today" in console.page(page).text
+    signing_in = (
+        "from django.contrib.auth.models import Group, User; from django.test import Client\n"
+        f"user = User.objects.create(username='{uuid.uuid4().hex}', is_staff=True)\n"
+        "user.groups.add(Group.objects.get(name='Watchers'))\n"
+        "(client := Client()).force_login(user); print(client.session.session_key)"
+    )
+    [session] = (cookie for cookie in console.cookies if cookie.name == settings.SESSION_COOKIE_NAME)
+    session.value = shared.cli("shell", "-v0", "-c", signing_in).stdout.strip()
+    shown = console.page(page).text
+    assert (f"+log in with {MASK} today" in shown, secret in shown) == (True, False)
 
 
 def test_it_is_masked_in_an_mcp_result_and_no_mask_goes_back_to_the_server(shared, auto, secret, tmp_path):

@@ -51,6 +51,15 @@ def test_a_look_that_must_write_asks_as_it_was_told(project, asking):
     assert (chat.cost.questions, (project / "made").exists()) == (1, True)
 
 
+def test_a_look_whose_failure_a_pipe_swallows_is_told_why(shared, project, asking):
+    chat = ScriptedChat(asking)
+    (project / "log").write_text("connection refused\n")
+    commands = ['python3 -c \'open("made", "w")\' 2>&1 | tail -1', f"(: < /dev/tcp/127.0.0.1/{shared.port}) || true"]
+    results = chat.send(*(call(command, read_only=True) for command in commands), "exec::cat log | tail").results
+    assert [result.state for result in results] == ["succeeded"] * 3
+    assert ['"read_only": false' in result.text for result in results] == [True, True, False]
+
+
 @pytest.mark.parametrize("option", [{"network": True}, {"sandbox": False}])
 def test_read_only_goes_with_no_way_out_of_the_sandbox(project, asking, option):
     assert "stays in the sandbox" in asking.exchange(block(call("rm a", read_only=True, **option)))
