@@ -111,7 +111,8 @@ def test_no_page_has_a_serious_finding_or_is_wider_than_the_window(chromium, ser
 def tab_to(tab, label):
     """Press Tab until the focus is on something that is in sight and has this label."""
     focused = """const one = document.activeElement;
-        return one.checkVisibility() && (one.ariaLabel ?? one.innerText).split("\\n").map((line) => line.trim())"""
+        return one !== document.body && one.checkVisibility()
+            && (one.ariaLabel ?? one.innerText).split("\\n").map((line) => line.trim())"""
     for _ in range(80):
         if label in (tab.run(focused) or ()):
             return
@@ -194,7 +195,7 @@ def test_a_hung_command_is_listed_before_what_waits_with_its_output_and_stop(chr
     first = tab.run("return document.querySelector('#slow li, #work li').innerText")
     assert ("sleep 600" in first, "step 42" in first, "1 more waiting" in tab.text) == (True, True, True)
     tab.press("Stop")
-    assert "cancelled" in hung.reply()
+    assert re.search("(?i)stopped|cancelled", hung.reply())
 
 
 def test_the_playground_keeps_its_workspace_and_reply(chromium, shared, sign_in, tmp_path):

@@ -13,7 +13,7 @@ from conductor.access import codes, tokens
 from conductor.models import JournalEntry, Process, Token
 from instructions.models import Binding, Conversation, Instruction, Job, Message, Node, PolicyRule, Workspace
 
-SITE = {"platform": "claude", "send_gap_ms": 500, "typed_characters": 4000}
+SITE = {"platform": "claude", "send_gap_ms": 500, "typed_characters": 4000, "tasks_at_once": 1}
 
 
 @pytest.fixture
