@@ -8,6 +8,7 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 
 from conductor.consent.models import Consent
+from instructions.pipeline.consent import cards
 
 # An entry is a title and an icon, then either `app.model`, or a console page and the permission that it needs.
 SIDEBAR: dict[str, list[tuple[str, ...]]] = {
@@ -78,5 +79,5 @@ def _item(request: HttpRequest, title: str, icon: str, place: str, permission: s
     item: dict[str, Any] = {"title": title, "icon": icon}
     item["link"] = reverse(f"admin:{app}_{model}_changelist" if app else f"console:{place}")
     if place == "approvals":
-        item["waiting"] = Consent.objects.filter(state=Consent.State.PENDING).count()
+        item["waiting"] = len(cards.group(Consent.objects.filter(state=Consent.State.PENDING)))
     return item

@@ -105,7 +105,7 @@ def _granted_nodes(request: HttpRequest, nodes: list[str] | None) -> list[str] |
 def get_overview(
     request: HttpRequest, platform: MaybeName = None, conversation_id: MaybeName = None, page_key: MaybeName = None
 ) -> dict[str, object]:
-    """What the popup shows."""
+    """What the popup and the panel show."""
     conversation = peek(Chat(platform or "", conversation_id or "", page_key or ""))
     if conversation:
         check_ownership(token_of(request), conversation.pk)

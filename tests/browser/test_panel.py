@@ -74,7 +74,7 @@ def test_a_whole_job_is_connected_approved_watched_stopped_reviewed_and_undone_i
     chat.show()
 
     panel.press("Review")
-    panel.wait_for_text("+++ b/prices.py")
+    panel.wait_for_text("prices.py\n@@ -7,7 +7,7 @@")
     panel.press("Undo")
     panel.wait_for_text("This is the plan")
     assert edited(shared) == [True] * 3
@@ -222,7 +222,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows_in_either_scheme(shared
     (shared.workspace / "done").touch()
     site.wait_for_turns(2)
     panel.press("Review")
-    examine("review", panel, "+++ b/cart.py", (700, 300))
+    examine("review", panel, "+LIMIT_9 = 10", (700, 300))
     panel.press("Undo")
     examine("plan", panel, "This is the plan", (300, 700))
     examine("settings", popup, "Connected", (420, 420))

@@ -79,9 +79,20 @@ async function showDiff(chat, route) {
     el("div", { class: "row" }, el("h3", { class: "grow" }, "What changed"), closeButton()),
     omitted.length > 0 && note("warn", `Too large to show, or never captured: ${someOf(omitted).join(", ")}`),
     mixed.length > 0 && note("warn", `May hold someone else's changes too: ${someOf(mixed).join(", ")}`),
-    patch ? lines(visible(patch.slice(0, MOST_CHARACTERS)), true) : !omitted.length && note("", "Nothing differs."),
+    !patch && omitted.length === 0 && note("", "Nothing differs."),
+    ...visible(patch.slice(0, MOST_CHARACTERS)).split(/^diff --git /m).slice(1).flatMap(fileDiff),
     patch.length > MOST_CHARACTERS && note("warn", "This is only its start. `conductor diff` prints all of it."),
   );
+}
+
+/** @param {string} section one file's part of a git patch, from its names on */
+function fileDiff(section) {
+  const [names, ...rest] = section.split("\n");
+  const start = rest.findIndex((line) => line.startsWith("@@") || line === "GIT binary patch");
+  const facts = (start < 0 ? rest : rest.slice(0, start)).filter((line) => !/^(index |--- |\+\+\+ |$)/.test(line));
+  const body = start < 0 ? [] : rest[start].startsWith("@@") ? rest.slice(start) : ["A binary file."];
+  const name = /^a\/(.*) b\/\1$/.exec(names)?.[1] ?? names;
+  return [el("h3", { class: "file" }, name), lines([...facts, ...body].join("\n"), true)];
 }
 
 /**
@@ -91,7 +102,7 @@ async function showDiff(chat, route) {
 function visible(text) {
   const spelled = (/** @type {string} */ character) =>
     `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`;
-  return text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, spelled);
+  return text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, spelled);
 }
 
 /** @param {string[]} items */

@@ -48,8 +48,11 @@ export function approvalCard({ steps, chat_name, explanation, choices }) {
     decide(step.id, "deny", { reason: reason.value.trim() || undefined, also: others });
   const deny = button(isOne ? "Deny" : "Deny all", denying(first, also), "bad");
   const [usual, ...wider] = choices.map((choice, index) => choiceRow(choice, also, index ? "" : "primary"));
-  const title = isOne ? first.title : `${steps.length} steps`;
+  const title = isOne ? shortTitle(first) : `${steps.length} steps`;
   const reasons = new Set(steps.map((step) => step.reason));
+  const keys = el("p", { class: "muted" }, key("A"), " approves. ", key("D"), ", ", key("Enter"), " denies.");
+  const keysBeside = choices[0].detail === "";
+  if (keysBeside) usual.lastElementChild?.replaceWith(keys);
   const card = el(
     "section",
     {
@@ -82,7 +85,7 @@ export function approvalCard({ steps, chat_name, explanation, choices }) {
       usual,
       ...(isOne || wider.length === 0 ? wider : [folded(wider)]),
       el("div", { class: "row" }, deny, reason),
-      el("p", { class: "muted" }, key("A"), " approves. ", key("D"), " then ", key("Enter"), " denies."),
+      !keysBeside && keys,
     ),
   );
   card.addEventListener("keydown", (event) => {
@@ -98,6 +101,9 @@ export function approvalCard({ steps, chat_name, explanation, choices }) {
   });
   return card;
 }
+
+/** @param {Consent} step */
+const shortTitle = ({ title }) => title.replace(/^@conductor::/, "");
 
 /** @param {string} name */
 const key = (name) => el("kbd", {}, name);
@@ -140,7 +146,7 @@ function folded(choices) {
 function stepHeading(step, number, deny) {
   const control = button(`Deny step ${number}`, deny, "quiet bad");
   control.title = "Later steps that change something are then skipped";
-  return el("div", { class: "row" }, el("h3", { class: "grow" }, `${number}. ${step.title}`), control);
+  return el("div", { class: "row" }, el("h3", { class: "grow" }, `${number}. ${shortTitle(step)}`), control);
 }
 
 /**

@@ -5,10 +5,12 @@ import { api } from "./requests.js";
 /** @param {ChatOverview["running"][number]} step */
 export function runningCard({ message_id, tool, summary, command, started_at }) {
   const stop = button("Stop", () => api("POST", `/messages/${message_id}/cancel`), "bad");
+  const title = heading(`Running ${tool}`, started_at && el("span", { class: "muted" }, `since ${clockTime(started_at)}`));
+  title.append(stop);
   return el(
     "section",
     { class: "card running" },
-    heading(`Running ${tool}${started_at ? ` since ${clockTime(started_at)}` : ""}`, stop),
+    title,
     lines(command ?? summary, false),
     tool === "exec" && el("pre", { class: "output", tabindex: "0", role: "group", "aria-label": "Output so far" }),
   );

@@ -51,7 +51,8 @@ class Card:
                 if choice["id"] != ALL:
                     offer = CardChoice(consent.pk, choice["id"], choice["label"], choice["detail"])
                     offers.setdefault((offer.id, offer.detail), offer)
-        return list(offers.values())
+        kinds = list(dict.fromkeys(kind for kind, _ in offers))
+        return sorted(offers.values(), key=lambda offer: kinds.index(offer.id))
 
 
 def group(consents: QuerySet[Consent]) -> list[list[int]]:
