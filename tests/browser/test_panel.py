@@ -62,6 +62,7 @@ def test_a_whole_job_is_connected_approved_watched_stopped_reviewed_and_undone_i
     assert (panel.text.count("+LIMIT_9 = 10"), TEST in panel.text, edited(shared)) == (3, True, [False] * 3)
     panel.press("Approve all 4 steps")
     panel.wait_for("return document.querySelector('main > :first-child .output')?.textContent === '3 passed\\n'")
+    panel.wait_for_text(TEST)
     panel.press("Stop")
     assert "The person stopped it" in site.wait_for_turns(2)[1].text
     panel.wait_for_text("3 files changed")
@@ -145,6 +146,7 @@ def test_three_edits_and_a_test_make_one_short_card_with_a_deny_for_each_step(sh
     assert edited(shared) == [True, True, False]
 
 
+@pytest.mark.parametrize("browser", ["chromium", pytest.param("firefox", marks=pytest.mark.exhaustive)], indirect=True)
 @pytest.mark.parametrize("place", ["popup", "console"])
 def test_cards_are_decided_by_keyboard_and_the_focus_moves_to_the_next(shared, browser, place):
     long = "files/write::long.txt\n" + "line\n" * 200
@@ -174,6 +176,7 @@ def test_cards_are_decided_by_keyboard_and_the_focus_moves_to_the_next(shared, b
     assert sorted(path.name for path in shared.workspace.iterdir()) == ["a", "b", "long.txt"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("place", ["popup", "console"])
 def test_a_card_that_loses_a_step_keeps_its_reason_and_approves_the_rest(shared, chromium, place):
     message = shared.submit(blocks("exec::touch a", "exec::touch b", "exec::touch c"))
@@ -190,6 +193,7 @@ def test_a_card_that_loses_a_step_keeps_its_reason_and_approves_the_rest(shared,
     assert [step["state"] for step in shared.settled(message)["instructions"]] == ["succeeded"] * 2 + ["denied"]
 
 
+@pytest.mark.exhaustive
 @on("chromium chatgpt")
 def test_axe_finds_nothing_serious_and_nothing_overflows_in_either_scheme(shared, browser, site, tmp_path):
     site.script(three_edits_and_a_test(shared), "Done.")

@@ -12,7 +12,7 @@ import pytest
 from conductor import __version__
 from tests.browser.standins import Reply
 from tests.browser.steps import connected_chat, on, wait_until_settled
-from tests.support.server import block
+from tests.support.server import block, blocks
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -85,14 +85,33 @@ def test_after_an_upgrade_firefoxs_extension_reloads_itself_and_its_tabs_once_th
     assert len(server.journal("browser.connected")) == 3
 
 
-@on("chromium claude")
-def test_the_first_releases_extension_still_works_and_the_server_asks_for_a_reload(server, browser, site):
+def put_first_release_in_place(server):
     checkout = Path(__file__).parents[2]
     archive = subprocess.run(["git", "archive", f"{FIRST_RELEASE}:bridge/extension"], cwd=checkout, capture_output=True)
     if archive.returncode:
         pytest.skip("this copy has no git history")
     subprocess.run(["tar", "-x", "-C", server.extension], input=archive.stdout, check=True)
     assert json.loads((server.extension / "manifest.json").read_text())["version"] == "0.1.0"
+
+
+@pytest.mark.exhaustive
+@on("chromium claude")
+def test_the_first_releases_popup_approves_all_the_steps_that_it_shows(server, browser, site):
+    put_first_release_in_place(server)
+    site.script(blocks("exec::touch one", "exec::touch two"), "Done.")
+    chat = connected_chat(server, browser, site, "ask")
+    chat.say("Go")
+    popup = browser.open_popup(chat)
+    popup.wait_for_text("touch two")
+
+    popup.press("Approve all 2 steps")
+
+    assert site.wait_for_turns(2)[1].text.count("succeeded") == 2
+
+
+@on("chromium claude")
+def test_the_first_releases_extension_still_works_and_the_server_asks_for_a_reload(server, browser, site):
+    put_first_release_in_place(server)
     site.script(block("exec::echo still works"), "Done.")
 
     connected_chat(server, browser, site).say("Go")

@@ -139,6 +139,7 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
   });
   const mustPair = link === "unpaired" || link === "refused";
   const cards = overview ? cardsOf(overview) : [];
+  const more = overview?.more_cards ?? 0;
   const running = overview?.chat?.running ?? [];
   // A chat that is held or not yet connected needs its own card as much as any approval.
   const isFolded = cards.length > 0 && !restWanted && Boolean(overview?.chat?.binding && !overview.chat.holds.length);
@@ -148,8 +149,7 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
     ...running.map((step) => part("running", [step.message_id, step.started_at], () => runningCard(step))),
     // A new title does not rebuild a card, in which a reason may be half typed.
     ...cards.map((card) => part(`card ${card.steps[0].id}`, { ...card, chat_name: "" }, () => approvalCard(card))),
-    Boolean(overview?.more_cards) &&
-      part("more", overview?.more_cards, () => note("", `${overview?.more_cards} more will appear as you decide these.`)),
+    more > 0 && part("more", more, () => note("", `${more} more will appear as you decide these.`)),
     trouble !== "" && part("trouble", trouble, () => note("bad", trouble)),
     notices.length > 0 &&
       part("notices", notices, () =>

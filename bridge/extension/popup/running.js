@@ -5,7 +5,8 @@ import { api } from "./requests.js";
 /** @param {ChatOverview["running"][number]} step */
 export function runningCard({ message_id, tool, summary, command, started_at }) {
   const stop = button("Stop", () => api("POST", `/messages/${message_id}/cancel`), "bad");
-  const title = heading(`Running ${tool}`, started_at && el("span", { class: "muted" }, `since ${clockTime(started_at)}`));
+  const since = started_at && el("span", { class: "muted" }, `since ${clockTime(started_at)}`);
+  const title = heading(`Running ${tool}`, since);
   title.append(stop);
   return el(
     "section",

@@ -239,3 +239,18 @@ def test_the_board_shows_each_task_in_its_column_as_text_and_steers_it(shared, r
     assert "queued again" in console.act(f"bridge/task/{ids['lost']}/retry/", next="/admin/board/")
     console.act(f"bridge/task/{ids['busy']}/kill/")
     assert states(shared, tasks) == {"lost": "queued", "later": "queued", "done": "answered", "busy": "killed"}
+
+
+def test_a_batch_has_a_card_of_its_own_beside_a_message_s(shared, relay):
+    make_role(shared, "claude")
+    add_group(shared, "a", "b")
+    shared.submit("```baa\n@conductor::exec::touch made\n```")
+    batch, step = shared.call("GET", "/overview", scope="browser")["cards"]
+    [choice] = batch["choices"]
+
+    answer = {"choice": choice["id"], "also": batch["consents"]}
+    shared.call("POST", f"/consents/{choice['consent']}/grant", answer, scope="browser")
+
+    taken(relay, "claude").say("Ay.")
+    taken(relay, "claude").say("Bee.")
+    assert [consent["id"] for consent in shared.pending_consents()] == step["consents"]
