@@ -3,7 +3,7 @@
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from tests.browser.harness.panels import PAGE, new_tab_beside, open_panel
+from tests.browser.harness.panels import PAGE, Panel, new_tab_beside, open_panel
 from tests.browser.steps import badge, connected_chat, on
 from tests.support.accessibility import serious_findings
 from tests.support.console import Console
@@ -70,7 +70,7 @@ def test_a_whole_job_is_connected_approved_watched_stopped_reviewed_and_undone_i
     panel.wait_for_text("2 messages")
 
     elsewhere = new_tab_beside(chat, f"{shared.url}/healthz")
-    panel.wait_for_text("No chat in this tab")
+    Panel(browser, elsewhere.handle).wait_for_text("No chat in this tab")
     elsewhere.close()
     chat.show()
 

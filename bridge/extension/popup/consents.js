@@ -50,7 +50,7 @@ export function approvalCard({ steps, chat_name, explanation, choices }) {
   const [usual, ...wider] = choices.map((choice, index) => choiceRow(choice, also, index ? "" : "primary"));
   const title = isOne ? shortTitle(first) : `${steps.length} steps`;
   const reasons = new Set(steps.map((step) => step.reason));
-  const keys = el("p", { class: "muted" }, key("A"), " approves. ", key("D"), ", ", key("Enter"), " denies.");
+  const keys = el("p", { class: "muted" }, key("A"), " approves, ", key("D"), " denies…");
   const keysBeside = choices[0].detail === "";
   if (keysBeside) usual.lastElementChild?.replaceWith(keys);
   const card = el(
