@@ -48,13 +48,15 @@ class ConsentOut(Schema):
 class GrantIn(Schema):
     choice: Name = deciding.ONCE.id
     also: list[Key] | None = Field(
-        None, max_length=MOST_BESIDE, description="Other consents of its message, to be approved once: all, or none."
+        default=None,
+        max_length=MOST_BESIDE,
+        description="Other consents of its message, to be approved once: all, or none.",
     )
 
 
 class DenyIn(Schema):
     reason: Note = ""
-    also: list[Key] = Field([], max_length=MOST_BESIDE, description="Other consents of its message.")
+    also: list[Key] = Field(default=[], max_length=MOST_BESIDE, description="Other consents of its message.")
 
 
 @router.get("/consents", auth=ANYONE, response=list[ConsentOut])

@@ -15,7 +15,7 @@ IN_SIDEBAR = """const [call, done] = arguments;
 
 
 class Panel(Tab):
-    """`handle` is the tab that is in front beside it. Scripts run in the panel, and its buttons are pressed by script."""
+    """`handle` is the tab beside it. Scripts run in the panel, and its buttons are pressed by script."""
 
     _session = None
 
