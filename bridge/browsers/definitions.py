@@ -117,6 +117,8 @@ def parse(data: Any) -> Definition:
         raise Invalid("invalid_definition", "A site's definition is a JSON object.")
     if len(json.dumps(data)) > MOST_CHARACTERS:
         raise Invalid("invalid_definition", f"A site's definition holds at most {MOST_CHARACTERS:,} characters.")
+    if re.search(r"(?<!\\)(?:\\\\)*\\u0000", json.dumps(data)):
+        raise Invalid("invalid_definition", "A site's definition cannot hold the character NUL.")
     try:
         return Definition.model_validate(data)
     except ValidationError as error:

@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -195,3 +196,19 @@ def test_the_id_is_the_part_of_the_address_that_sending_made(before, after, new_
 def test_each_wire_format_is_a_valid_stream_whose_path_keeps_no_id(wire):
     [stream] = definitions.parse(draft("mine", "Mine", ORIGIN, Findings(wire, f"/v1.0/{UUID}/chat"))).reading.streams
     assert stream.requests[0].path == r"^/v1\.0/[^/]+/chat$"
+
+
+@pytest.mark.parametrize("text", ["\0", "\ud800", "[", "//[x", "%", "a" * 1500])
+def test_odd_text_in_any_field_is_refused_or_stored_and_never_an_error(server, text):
+    usual = {"url": ORIGIN, "wire": "openai", "path": "/chat"}
+    odd = [{"url": f"https://{text}"}, {"name": text}, {"path": f"/{text}"}, {"address_after": f"/{text}/{UUID}"}]
+    requests = [("/added-sites", usual | one) for one in odd]
+    for change in ({"addresses": {"login_pattern": text}}, {"selectors": {"send": [f'[a="{text}"]']}}):
+        requests.append(("/site-imports", {"text": json.dumps(MINE | change)}))
+    for route, body in requests:
+        response = server.api("POST", route, body)
+        assert response.status_code in (200, 422), body
+        if response.ok:
+            stored = json.dumps(server.call("GET", f"/sites/{response.json()['platform']}/definition"))
+            assert not re.search(r"\\u(0000|d800)", stored), "PostgreSQL could not store it"
+            server.call("DELETE", f"/added-sites/{response.json()['platform']}")

@@ -165,6 +165,28 @@ def test_another_port_cannot_speak_for_an_imported_site_and_the_console_cannot_b
         assert "Add this site" not in offer_on(browser, f"{server.url}/admin/login/")
 
 
+@rarely
+@in_each("chromium")
+def test_adding_goes_on_when_the_host_is_granted_after_the_popup_has_closed(server, browser):
+    """A browser's own question may close the popup. No test can answer that question, so another page asks here."""
+    with small_chat() as page:
+        install(server, browser)
+        popup = browser.open_popup(browser.open(page.origin))
+        popup.run("chrome.permissions.request = () => new Promise(() => {})")
+        popup.press("Add this site")
+        popup.wait_for("return (await chrome.storage.session.get('lesson')).lesson")
+        popup.close()
+        browser.agree_to(f"{page.origin}/*")
+        other = browser.open_popup()
+        other.run("document.body.onclick = () => chrome.permissions.request({ origins: args })", f"{page.origin}/*")
+        before = {tab.handle for tab in browser.tabs()}
+
+        other.click("h1")
+
+        [lesson] = wait_until(lambda: [tab for tab in browser.tabs() if tab.handle not in before], what="the copy")
+        wait_for_banner(lesson, "Send one short message")
+
+
 def offer_on(browser, url):
     popup = browser.open_popup(browser.open(url))
     popup.wait_for_text("No chat in this tab")
