@@ -19,7 +19,7 @@ from bridge.rounds.asking import Ask
 from bridge.rounds.models import SITTING, Council, Round
 from conductor.console.actions import STEER, actor_of, require, showing_refusals
 
-MOST_LISTED = 50
+MOST_LISTED = 20
 HEAD_CHARACTERS = 140
 
 
@@ -87,5 +87,5 @@ def council(request: HttpRequest, pk: int) -> HttpResponse:
         first=next(iter(sitting.rounds), None),
         summary_round=sitting.summary,
         is_sitting=row.state in SITTING,
-        cards=[card for card in cards if any(consent.pk == outcome.consent_id for consent in card.consents)],
+        cards=[card for card in cards if outcome.consent_id in card.ids],
     )

@@ -30,11 +30,12 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
     "Team": [
         ("Roles", "groups", "bridge.role"),
         ("Task board", "view_kanban", "board", "bridge.view_task"),
-        ("Councils", "diversity_3", "bridge.council"),
+        ("Councils", "diversity_3", "councils", "bridge.view_council"),
     ],
     "Local agents": [
         ("Rounds", "sync_alt", "bridge.round"),
         ("Tasks", "checklist", "bridge.task"),
+        ("All councils", "groups_3", "bridge.council"),
         ("Cycles", "cycle", "bridge.cycle"),
         ("Threads", "tag", "bridge.thread"),
         ("Orphans", "link_off", "bridge.orphan"),

@@ -55,7 +55,7 @@ urlpatterns = [
     page("board/", board.board, "board"),
     page("board/try-sites/", board.try_sites, "try_sites", WRITE),
     page("bridge/task/<int:pk>/", board.task, "task"),
-    page("bridge/council/", councils.councils, "councils", READ + WRITE),
+    page("councils/", councils.councils, "councils", READ + WRITE),
     page("bridge/council/<int:pk>/", councils.council, "council"),
     page("checks/", sites.check, "check", WRITE),
     page("checks/<int:pk>/stop/", sites.stop, "stop_check", WRITE),

@@ -4,14 +4,20 @@ from django.urls import reverse
 
 from bridge.councils.advancing import kill_council
 from bridge.rounds.models import SITTING, Council
+from conductor.console import markup
 from conductor.console.actions import STEER, actor_of, row_action
-from conductor.console.bases import RecordAdmin
+from conductor.console.bases import RecordAdmin, column
 from conductor.errors import Conflict
 
 
 @admin.register(Council)
 class CouncilAdmin(RecordAdmin):
-    """Only its action. The console's own pages take the place of its list and its rows."""
+    about = "In a council, several chats answer one task independently."
+    when_empty = "No councils yet. `conductor ask --council` asks one."
+    list_display = ["__str__", "outcome", "review", "asked"]
+    list_filter = ["state"]
+    outcome = column("state", markup.pill, "state")
+    asked = column("asked", markup.moment, "created_at")
 
     def page_of(self, row: Council) -> str:
         return reverse("console:council", args=[row.pk])

@@ -91,18 +91,17 @@ def excerpt(text: str, most: int = SHOWN_CHARACTERS) -> str:
 
 def describe_sending(round: Round, needs: Needs) -> list[str]:
     """The lines of a consent that say what leaves the machine."""
-    lines = [file.describe() for file in needs.uploads]
-    if round.bundled:
-        amount = (
-            f"{counted(len(round.bundled), 'text file')}, {describe_size(sum(file['size'] for file in round.bundled))}"
-        )
-        lines.insert(0, f"One bundle, typed or uploaded, holds {amount}.")
+    # A bundle's list may be very long, so all that is more likely to change the person's mind comes before it.
+    lines = [file.describe() for file in needs.uploads if file.is_secret or not file.is_bundled]
     if needs.workspace:
         lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
     texts = {f"Role {round.role}": round.role_instructions, "Task": round.task, "Context": round.context}
     for label, text in texts.items():
         if text:
             lines.append(f"{label}: {excerpt(text)}")
+    if bundled := [file for file in needs.uploads if file.is_bundled]:
+        amount = f"{counted(len(bundled), 'text file')}, {describe_size(sum(file.size for file in bundled))}"
+        lines += [f"One bundle, typed or uploaded, holds {amount}:", *(file.describe() for file in bundled)]
     return lines
 
 

@@ -86,5 +86,3 @@ def test_a_council_with_review_completes_while_one_member_is_signed_out(
     tops = tab.run("return [...document.querySelectorAll('#answers > *')].map((one) => one.offsetTop)")
     assert (len(tops), tops[0]) == (3, tops[1])
     tab.screenshot(tmp_path / "council.png")
-    tab.load(f"{server.url}/admin/bridge/council/")
-    tab.screenshot(tmp_path / "councils.png")

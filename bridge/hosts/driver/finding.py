@@ -15,6 +15,8 @@ from instructions.workspaces.ignoring import INSTALLED, Rules, is_ignored, is_us
 
 MOST_FILES = 2000
 """The server's limit, checked here so that a careless folder is not read first."""
+UNMENTIONED = (".git", "__pycache__")
+"""Nobody misses these, and naming each would bury what else is left out."""
 _ONE_KIND = re.compile(r"\.\w+\Z")
 
 
@@ -63,7 +65,7 @@ class Search:
     def _walk(self, folder: Path, top: Path, inherited: Rules) -> None:
         rules = _rules_in(folder) + inherited
         try:
-            children = sorted(child for child in folder.iterdir() if child.name != ".git")
+            children = sorted(child for child in folder.iterdir() if child.name not in UNMENTIONED)
         except PermissionError:
             self.left_out[folder] = "unreadable"
             return

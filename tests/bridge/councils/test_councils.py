@@ -190,6 +190,18 @@ def test_a_killed_council_keeps_its_answers_and_asks_no_more(shared, relay, rout
     assert (relay.unread(), shared.pending_consents()) == ([], [])
 
 
+def test_revoking_its_token_stops_a_council(shared, relay):
+    token = shared.cli("token", "create", "councillor", "--scope", "api").stdout.split()[-1]
+    body = {"task": "?", "platforms": SITES, "review": True}
+    council = shared.api("POST", "/councils", body, token=token).json()
+    approve(shared)
+    first = turns(relay)
+    for site in ("chatgpt", "claude"):
+        first[site].answer(ANSWERS[site])
+    shared.cli("token", "revoke", "councillor").check_returncode()
+    assert council_reaches(shared, council, state="killed")["reviews"] == []
+
+
 def test_a_retry_joins_its_council(shared):
     key = new_thread()
     assert convene(shared, idempotency_key=key)["id"] == convene(shared, idempotency_key=key)["id"]
@@ -239,9 +251,9 @@ def test_cancelling_the_asking_step_stops_its_council(shared, relay):
 def test_the_console_asks_a_council_and_shows_its_answers_as_text(shared, relay):
     console = Console(shared)
     form = {"task": "Which?", "platforms": SITES, "key": "1" * 32}
-    page = console.submit("bridge/council/", **form)
+    page = console.submit("councils/", **form)
     assert "spends 3 messages" in page.text
-    assert console.submit("bridge/council/", **form).url == page.url
+    assert console.submit("councils/", **form).url == page.url
     approve(shared)
     answer_all(relay, ANSWERS | {"gemini": "<script>x</script>"})
     text = console.get(page.url).text

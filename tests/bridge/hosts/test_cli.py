@@ -209,7 +209,7 @@ def test_the_host_in_the_contracts_page_works(shared, relay):
     command = [sys.executable, "-c", page.split("```python")[1].split("```")[0]]
     running = in_background(lambda: subprocess.check_output(command, env=shared.env, cwd=shared.workspace, timeout=60))
     approve(shared)
-    assert Turn(relay).answer("Little").files == {"CHANGES.md": b"Nothing"}
+    assert "File: CHANGES.md\n```\nNothing\n```" in Turn(relay).answer("Little").text
     assert running.result(60).endswith(b"Little\n")
 
 
