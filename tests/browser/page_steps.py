@@ -50,8 +50,7 @@ def check_folding(server, chat):
     """Of three turns in a connected chat, only the long one of ours is folded, and nothing reads differently."""
     site = chat.site
     site.script(block("exec::echo short"), block(LONG), "Finished.", "Again.", "Edited.")
-    chat.paste("Why did [baa:0123abcd] fail? " + "A long question of my own. " * 30)
-    chat.send()
+    chat.say("Why did [baa:0123abcd] fail? " + "A long question of my own. " * 15)
     site.wait_for_turns(3)
     wait_until_settled(server, site, chat.conversation_id)
     sent = site.turns[2].text
@@ -83,6 +82,8 @@ def check_folding(server, chat):
     chat.find("[data-conductor-fold]").send_keys(Keys.ENTER)
     wait_for_folds(chat, "closed")
 
+    if site.platform == "mistral":  # its stand-in has no button to regenerate
+        return
     chat.regenerate()
     wait_until(lambda: chat.messages[-1] == ("assistant", "Again."))
     assert chat.messages[-2] == ("user", sent)
