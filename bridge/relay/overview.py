@@ -8,7 +8,7 @@ from ninja import Field, Schema
 from bridge.browsers import editing, sites
 from bridge.browsers.api import BudgetOut
 from bridge.browsers.budgets import budget_of
-from bridge.checks.api import CheckOut
+from bridge.checks.api import ChatNameOut, CheckOut
 from bridge.checks.running import latest_checks
 from bridge.deliveries.alterations import recent_warnings
 from bridge.deliveries.api import DeliveryOut
@@ -143,12 +143,6 @@ class HandoverRequestOut(Schema):
     binding: int = Field(alias="binding_id")
     platform: str
     client_id: str = Field(alias="browser.client_id")
-
-
-class ChatNameOut(Schema):
-    platform: str
-    conversation_id: str = Field(alias="site_id")
-    page_key: str
 
 
 class OverviewOut(Schema):
