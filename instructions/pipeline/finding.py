@@ -3,6 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from conductor.db.searching import holding_all
+from instructions.conversations.finding import MOST_FOUND
 from instructions.pipeline.models import StepWords
 from instructions.undo.models import Change
 
@@ -22,11 +23,11 @@ def changed_files(terms: list[str]) -> QuerySet[Change]:
 
 def steps_matching(terms: list[str]) -> Q:
     """The steps that hold the terms, or changed a file that does."""
-    return Q(pk__in=steps_saying(terms).values("step")) | Q(
-        pk__in=changed_files(terms).values("checkpoint__instruction")
-    )
+    return holding_all("words__folded", terms) | Q(pk__in=changed_files(terms).values("checkpoint__instruction"))
 
 
 def conversations_matching(terms: list[str]) -> Q:
-    said = steps_saying(terms).values("step__message__conversation")
-    return Q(pk__in=said) | Q(pk__in=changed_files(terms).values("checkpoint__instruction__message__conversation"))
+    """The ids are read here, once, since a list runs its condition twice: to count, and for its page."""
+    said = steps_saying(terms).order_by().values_list("step__message__conversation", flat=True)
+    changed = changed_files(terms).order_by().values_list("checkpoint__instruction__message__conversation", flat=True)
+    return Q(pk__in=sorted({*said.distinct(), *changed.distinct()})[-MOST_FOUND:])

@@ -34,6 +34,7 @@ def test_pages_with_a_long_history(server, connect_relay):
         "a search for words of a step and of its file": "search/?q=module+übersicht",
         "a search that finds nothing": "search/?q=нет+такого",
         "a search of the conversations": "instructions/conversation/?q=module",
+        "a search that every instruction matches": "instructions/instruction/?q=module",
         "a day of the journal": f"conductor/journalentry/?since={datetime.now(UTC).date()}",
         "the failed instructions": "instructions/instruction/?state__exact=failed",
         "a search of the journal": "conductor/journalentry/?q=failed",

@@ -118,6 +118,7 @@ def test_erasing_a_round_and_retention_take_the_words_too(operator, run):
 
 
 def test_a_blocked_round_is_listed_as_blocked_and_found_by_its_short_id(operator, past):
+    Round.objects.filter(orphan=None).delete()
     round, other = Round.objects.order_by("pk")
     other.conversation.hold_set.all().delete()
     other.orphan.delete()
