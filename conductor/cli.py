@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from conductor import APPS, __version__
 from conductor.privacy import logs
+from conductor.privacy.starting import naming_failures
 from conductor.system import terminal
 
 # What `conductor --help` and the reference list, in this order. Every command is in one group.
@@ -40,7 +41,9 @@ def main() -> None:
         print(__version__)
     elif name in CLIENT_COMMANDS:
         modules = (f"{app}.management.commands.{name}" for app in APPS)
-        import_module(next(filter(find_spec, modules))).Command().run_from_argv(argv)
+        with naming_failures():
+            command = import_module(next(filter(find_spec, modules))).Command()
+        command.run_from_argv(argv)
     else:
         _run_with_django(name, argv)
 
@@ -54,14 +57,17 @@ def _run_with_django(name: str, argv: list[str]) -> None:
         # The console's theme loads PostgreSQL's driver wherever it is installed, which would take 6 MB for nothing.
         sys.modules["psycopg"] = None  # type: ignore[assignment]
     try:
-        django.setup()
+        with naming_failures(ImproperlyConfigured):
+            django.setup()
+            apps = management.get_commands()
+            if name in apps:
+                management.load_command_class(apps[name], name)
     except ImproperlyConfigured as error:
         sys.exit(f"conductor: {error}")
     if name not in ("-h", "--help"):
         management.execute_from_command_line(argv)
         return
     print("usage: conductor COMMAND [--help]")
-    apps = management.get_commands()
     for title, commands in GROUPS.items():
         print(f"\n{title}:")
         for command in commands:

@@ -1,10 +1,12 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
-from django.core.management.base import CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from bridge.browsers import export
@@ -17,6 +19,7 @@ from conductor.access.tokens import local_token
 from conductor.errors import Refusal
 from conductor.installation import install
 from conductor.management.base import ACTOR, PlainCommand
+from conductor.privacy.starting import naming_failures
 from conductor.runtime import worker
 from conductor.runtime.tasks import SERVER_NODE
 from conductor.web import server
@@ -44,6 +47,11 @@ class Command(PlainCommand):
         add_browser_options(parser)
 
     def handle(self, *args: Any, **options: Any) -> None:
+        with ExitStack() as starting:
+            starting.enter_context(naming_failures(CommandError, Refusal))
+            self.serve(options, starting.close)
+
+    def serve(self, options: dict[str, Any], has_started: Callable[[], None]) -> None:
         endpoint = None if options["attach"] is None else parse_endpoint(options["attach"])
         with_browser = bool(options["browser"] or options["executable"] or endpoint)
         folder = check_folder(options["workspace"] or default_folder())
@@ -62,6 +70,7 @@ class Command(PlainCommand):
             with worker.working(SERVER_NODE):
 
                 def on_ready() -> None:
+                    has_started()
                     worker.ready.wait(READY_SECONDS)
                     print(greeting, flush=True)
                     if with_browser:
