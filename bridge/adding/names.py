@@ -5,12 +5,8 @@ from urllib.parse import urlsplit
 
 from django.utils.text import slugify
 
-from bridge.browsers import platforms
-from bridge.consultations.target import target_names
-from conductor.errors import Invalid
-from instructions.conversations.models import Binding
-from instructions.nodes.joining import NAME, RESERVED
-from instructions.nodes.models import Node
+from bridge.browsers import platforms, sites
+from instructions.nodes.joining import NAME
 from instructions.workspaces.destinations import destination_of
 
 STEM_CHARACTERS = 30
@@ -32,10 +28,8 @@ def names_for(origin: str, chosen: str) -> tuple[str, str]:
 
 def require_free_platform(platform: str) -> None:
     if platform in _taken():
-        raise Invalid("name_taken", f"The name {platform} is taken, by a site or another target. Choose another.")
+        raise sites.name_taken(platform)
 
 
 def _taken() -> set[str]:
-    """A connected chat of some other client counts too: a site of that name could speak for it."""
-    connected = Binding.objects.values_list("conversation__platform", flat=True)
-    return {*RESERVED, *target_names(), *platforms.named(), *Node.objects.values_list("name", flat=True), *connected}
+    return {*sites.names_in_use(), *platforms.named()}

@@ -5,24 +5,19 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from bridge.browsers.patterns import check_pattern
+
 MOST_NESTING = 8
-_PYTHON_ONLY = re.compile(r"\(\?[^:=!<]|[*+?}]\+|\\[AZ]")
-_LITERAL = re.compile(r"\\[^AZ]|\[(?:\\.|[^\]\\])*\]")
+# Some streams call a piece of their answer `token`, so that word alone counts only in a query.
+_CREDENTIAL = re.compile(
+    r"(?:^query/|(?:access|refresh|auth|id|session|write|csrf|api|user)[_-]?)token"
+    r"|secret|password|cookie|authorization|credential|bearer|jwt|api[_-]?key",
+    re.I,
+)
 
 
-class Part(BaseModel):
+class DefinitionPart(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
-
-
-def check_pattern(pattern: str) -> str:
-    """Browsers run it, so only what Python and JavaScript both understand is taken."""
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-    if found := _PYTHON_ONLY.search(_LITERAL.sub("x", pattern)):
-        raise ValueError(f"{pattern!r} has {found[0]!r}, which a browser's regular expressions lack")
-    return pattern
 
 
 def check_path(path: Any) -> str:
@@ -48,6 +43,9 @@ def check_pick(pick: Any, depth: int = 0) -> Any:
             raise ValueError("give `each` and `take`, perhaps with `where`, `join` and `last`; or `all` and `join`")
         case _:
             check_path(pick)
+    read = pick.get("each", "") if isinstance(pick, dict) else pick
+    if isinstance(read, str) and _CREDENTIAL.search(read):
+        raise ValueError(f"{read!r} looks like a credential, which a definition may not read")
     if isinstance(pick, dict) and (type(pick.get("join", "")), type(pick.get("last", False))) != (str, bool):
         raise ValueError("`join` is a string, and `last` is true or false")
     for one in inner:
@@ -62,6 +60,17 @@ def check_match(conditions: Any) -> Any:
         check_path(path)
         _check_expected(expected["not"] if isinstance(expected, dict) and list(expected) == ["not"] else expected)
     return conditions
+
+
+def holds_of_nothing(conditions: dict[str, Any]) -> bool:
+    """Whether a frame with none of these fields would match."""
+    return all(map(_allows_absence, conditions.values()))
+
+
+def _allows_absence(expected: Any) -> bool:
+    if isinstance(expected, dict):
+        return "not" in expected and not _allows_absence(expected["not"])
+    return None in (expected if isinstance(expected, list) else [expected])
 
 
 def _check_expected(expected: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from bridge.browsers.definition_parts import Part, Pattern, Word
+from bridge.browsers.definition_parts import DefinitionPart, Pattern, Word
 from bridge.browsers.readings import Reading
 from bridge.browsers.selectors import Control, is_selector, not_a_selector
 from conductor.errors import Invalid
@@ -57,12 +57,12 @@ Attribute = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,99}$")]
 Selector = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_selector)]
 
 
-class Evidence(Part):
+class Evidence(DefinitionPart):
     level: Literal["recorded", "described", "added"] = "added"
     note: str = Field("", max_length=500)
 
 
-class Addresses(Part):
+class Addresses(DefinitionPart):
     new_chat: Address = "/"
     new_chat_with_model: Address | None = None
     chat: Address | None = None
@@ -83,12 +83,12 @@ class Addresses(Part):
         return self
 
 
-class LiteralText(Part):
+class LiteralText(DefinitionPart):
     editor: Selector
     attribute: Attribute
 
 
-class Definition(Part):
+class Definition(DefinitionPart):
     format: Literal[1]
     platform: Annotated[str, AfterValidator(_platform)]
     label: Annotated[str, AfterValidator(_label)]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from bridge.browsers import platforms, shipped, sites
+from bridge.browsers import origins, platforms, shipped, sites
 from bridge.browsers.models import Site
 from bridge.browsers.selectors import CONTROLS, is_selector, not_a_control, not_a_selector
 from conductor.db.shortcuts import atomic
@@ -31,6 +31,8 @@ def failures_of(site: Site) -> list[str]:
     is_set = site.selectors or site.typed_characters or site.send_gap_ms != Site().send_gap_ms
     if is_set and not site.defined and not platforms.is_served(site.platform):
         found.append("No browser has a site of this name, so its settings have no effect.")
+    if origins.has_conductors(site):
+        found.append("Its origin is now Conductor's own, so browsers are not given its definition.")
     for control, listed in site.selectors.items():
         if site.defined and control not in CONTROLS:
             found.append(not_a_control(control))

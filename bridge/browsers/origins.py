@@ -46,6 +46,11 @@ def check_origins(platform: str, origins: list[str]) -> None:
                 raise Invalid("origin_taken", f"{origin} belongs to the site {name}.")
 
 
+def has_conductors(site: Site) -> bool:
+    """Whether the server has moved to one of the site's origins since its definition was stored."""
+    return any(_is_conductors(_place_of(origin)) for origin in (site.definition or {}).get("origins", []))
+
+
 def _place_of(origin: str) -> Destination:
     try:
         return destination_of(origin)

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from bridge.browsers.definition_parts import Match, Part, Path, Pattern, Pick, Word
+from bridge.browsers.definition_parts import DefinitionPart, Match, Path, Pattern, Pick, Word, holds_of_nothing
 
 Reason = Literal[
     "stopped",
@@ -21,7 +21,7 @@ Reason = Literal[
 ]
 
 
-class Request(Part):
+class PageRequest(DefinitionPart):
     """With no `path`, it is a message that the page sends on the stream's socket."""
 
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"] = "POST"
@@ -30,7 +30,7 @@ class Request(Part):
     conversation_id: Pick = None
 
 
-class TurnRequest(Request):
+class TurnRequest(PageRequest):
     kind: Literal["send", "regenerate", "edit", "resume", "reconnect", "prompt"] = "send"
     after_press: bool = False
     prompt: Pick = None
@@ -40,7 +40,7 @@ class TurnRequest(Request):
     account_id: Pick = None
 
 
-class Rule(Part):
+class FrameRule(DefinitionPart):
     when: Match = None
     append: Pick = None
     replace: Pick = None
@@ -55,10 +55,12 @@ class Rule(Part):
     def _ends_on_a_signal(self) -> Self:
         if self.end and not self.when:
             raise ValueError("a rule with `end` needs `when`: only a positive signal ends a turn")
+        if self.end in ("final", "final_at_close") and holds_of_nothing(self.when):
+            raise ValueError("`when` would match an empty frame: only a positive signal ends an answer")
         return self
 
 
-class Patches(Part):
+class Patches(DefinitionPart):
     when: Match = None
     each: str | None = Field(None, min_length=1, max_length=200)
     path: str = "path"
@@ -68,20 +70,20 @@ class Patches(Part):
     document: Pick = None
 
 
-class Socket(Part):
+class Socket(DefinitionPart):
     path: Pattern
     channel: Pick = None
     account_id: Pick = None
 
 
-class Stream(Part):
+class Stream(DefinitionPart):
     transport: Word
     framing: Literal["sse", "lines", "prefixed_lines", "connect", "json", "websocket"]
     socket: Socket | None = None
     requests: list[TurnRequest] = Field(min_length=1, max_length=20)
     patches: Patches | None = None
     thinking_tag: Word | None = None
-    rules: list[Rule] = Field(min_length=1, max_length=100)
+    rules: list[FrameRule] = Field(min_length=1, max_length=100)
 
     @model_validator(mode="after")
     def _can_be_read(self) -> Self:
@@ -96,8 +98,8 @@ class Stream(Part):
         return self
 
 
-class Stop(Part):
-    requests: list[Request] = Field([], max_length=20)
+class Stop(DefinitionPart):
+    requests: list[PageRequest] = Field([], max_length=20)
     click: bool = False
 
     @model_validator(mode="after")
@@ -107,18 +109,18 @@ class Stop(Part):
         return self
 
 
-class Account(Part):
+class AccountRequest(DefinitionPart):
     method: Literal["GET", "POST"] = "GET"
     path: Pattern
     account_id: Pick
 
 
-class PastText(Part):
+class PastText(DefinitionPart):
     when: Match = None
     text: Pick
 
 
-class History(Part):
+class HistoryRequest(DefinitionPart):
     method: Literal["GET", "POST"] = "GET"
     path: Pattern
     conversation_id: Pick
@@ -140,9 +142,9 @@ class History(Part):
         return self
 
 
-class Reading(Part):
+class Reading(DefinitionPart):
     from_page: bool = False
     streams: list[Stream] = Field([], max_length=10)
     stop: Stop = Stop()
-    accounts: list[Account] = Field([], max_length=10)
-    histories: list[History] = Field([], max_length=10)
+    accounts: list[AccountRequest] = Field([], max_length=10)
+    histories: list[HistoryRequest] = Field([], max_length=10)

@@ -13,6 +13,9 @@ from conductor.db.shortcuts import atomic, lock_name
 from conductor.errors import Invalid
 from conductor.runtime import wakeups
 from conductor.runtime.transitions import record_change
+from instructions.conversations.models import Binding
+from instructions.nodes import joining
+from instructions.nodes.models import Node
 
 PLATFORMS = shipped.platforms()
 
@@ -39,9 +42,20 @@ def defined_sites() -> list[Site]:
 def settings_for_browsers() -> dict[str, dict[str, Any]]:
     return {
         site.platform: {"send_gap_ms": site.send_gap_ms, "selectors": site.selectors}
-        | ({"definition": site.definition} if site.definition else {})
+        | ({"definition": site.definition} if site.definition and not origins.has_conductors(site) else {})
         for site in all_sites()
     }
+
+
+def names_in_use() -> set[str]:
+    """The targets' names, and the platforms of connected chats, for which a new site of that name could speak."""
+    targets = (name for names in joining.other_targets() for name in names)
+    connected = Binding.objects.values_list("conversation__platform", flat=True)
+    return {*joining.RESERVED, *targets, *Node.objects.values_list("name", flat=True), *connected}
+
+
+def name_taken(platform: str) -> Invalid:
+    return Invalid("name_taken", f"The name {platform} is taken, by a site or another target. Choose another.")
 
 
 def checked_definition(platform: str, data: Any) -> dict[str, Any] | None:
@@ -49,6 +63,8 @@ def checked_definition(platform: str, data: Any) -> dict[str, Any] | None:
     definition = definitions.parse(data)
     if definition.platform != platform:
         raise Invalid("invalid_definition", f"platform: this site is {platform}, and not {definition.platform}.")
+    if not site_of(platform).defined and platform in names_in_use():
+        raise name_taken(platform)
     origins.check_origins(platform, definition.origins)
     for other in defined_sites():
         if other.platform != platform and other.label.casefold() == definition.label.casefold():

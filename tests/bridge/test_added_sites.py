@@ -137,9 +137,16 @@ def test_a_site_cannot_take_the_name_of_another_site_or_target(server, change):
     assert try_import(server, MINE | change) == "name_taken"
 
 
+@pytest.mark.parametrize("name", ["conductor", "chats", "mcp", "pool"])
+def test_an_edit_cannot_give_a_site_the_name_of_a_target(server, name):
+    response = server.api("PUT", f"/sites/{name}", {"definition": MINE | {"platform": name}})
+    assert (response.json().get("code"), added(server)) == ("name_taken", {})
+
+
 def test_a_site_cannot_take_over_chats_that_were_connected_under_its_name(server):
     binding = server.call("POST", "/bindings", {"platform": "mine", "conversation_id": "of another client"})
     assert try_import(server, MINE) == "name_taken"
+    assert server.api("PUT", "/sites/mine", {"definition": MINE}).json()["code"] == "name_taken"
     server.call("DELETE", f"/bindings/{binding['id']}")
     assert try_import(server, MINE) == "imported"
     server.call("POST", "/bindings", {"platform": "mine", "conversation_id": "its own"})

@@ -61,6 +61,20 @@ STREAM = "reading.streams.0"
         ("addresses.chat_pattern", "^/c/(", "not a regular expression"),
         ("addresses.chat_pattern", "(?i)^/c/(.+)", "a browser's regular expressions lack"),
         ("addresses.chat_pattern", "^/c/(.++)", "a browser's regular expressions lack"),
+        *(
+            ("addresses.login_pattern", pattern, "could take too long")
+            for pattern in ("(a+)+$", "(?:a|a)*b", "(?:[^/]+/?)*x", ".*.*.*x", "(?:a?){30}b", "a?" * 30, "(a{1,9}){9}")
+        ),
+        ("addresses.login_pattern", "[^](a+)+[b]", "at the start of a class"),
+        (f"{STREAM}.rules.0.when", {"data/error": {"not": {"matches": r"(\w+\s?)*$"}}}, "could take too long"),
+        (f"{STREAM}.requests.0.model", "query/token", "looks like a credential"),
+        (f"{STREAM}.rules.1.model", ["data/model", {"all": ["data/read_write_token"]}], "looks like a credential"),
+        (f"{STREAM}.rules.1.append", {"each": "data/cookies", "take": "value"}, "looks like a credential"),
+        ("reading.accounts", [{"path": "/me", "account_id": "response/accessToken"}], "looks like a credential"),
+        *(
+            (f"{STREAM}.rules.-1.when", {"data/more": expected}, "would match an empty frame")
+            for expected in (None, [False, None], {"not": True}, {"not": {"matches": "."}})
+        ),
         ("selectors.Send", ["button"], "selectors.Send: Input should be 'composer'"),
         ("selectors.send", ["//button"], "XPath is not supported"),
         ("selectors.send", ["button[[ >>> !!"], "not a CSS selector"),
@@ -89,6 +103,9 @@ def test_a_wrong_definition_is_refused_with_the_place_and_the_cause(path, value,
     [
         ("origins", ["http://127.0.0.1:8080", "http://[::1]:3000", "https://a.test:8443"]),
         ("budget_characters", 2000),
+        ("addresses.login_pattern", "^/[^/]+/[^/]+/(?:[^/]+/)*(?:in|up)(?:-[0-9a-f]{4}){3}/[^/]+$"),
+        (f"{STREAM}.rules.1.append", "data/token/text"),
+        (f"{STREAM}.rules.-1.when", {"data/done": {"not": None}, "data/error": None}),
         ("budget_characters", 100_000),
         ("addresses.chat_pattern", r"^/c\++/(?!x)([*+]+)(?:/)?$"),
         ("selectors.send", ['form > button:has(> svg[d^="M8" i]):not(.a *, [b])', r"#\31 a, .md\:flex"]),

@@ -25,7 +25,7 @@ class Command(ClientCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
         check = actions.add_parser("check", help="spend two or three messages in a new chat, and report each stage")
-        check.add_argument("site", help=f"{shipped.in_words()}; or one that you added")
+        check.add_argument("site", help=shipped.in_words())
         check.add_argument("--upload", action="store_true", help="also attach a small file, in a third message")
         check.add_argument("--long", action="store_true", help="also type the longest reply, in a third message")
         check.add_argument("--yes", action="store_true", help="do not ask first")

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from bridge.browsers import shipped
+from bridge.browsers import editing, shipped, sites
 from bridge.models import Site
 
 CLAUDE = shipped.definitions()["claude"]
@@ -27,6 +27,7 @@ def submit(operator, url, **changes):
         ({"platform": "cluade", "definition": ""}, "platform", "There is no site 'cluade'"),
         ({"platform": "cluade"}, "definition", "this site is cluade, and not claude"),
         ({"definition": '{"format": 1,'}, "definition", "This is not JSON"),
+        ({"platform": "chats", "definition": json.dumps(OWN | {"platform": "chats"})}, "definition", "is taken"),
         ({"definition": "[]"}, "definition", "is a JSON object"),
         ({"definition": json.dumps(CLAUDE | {"selectors": {"Send": ["a"]}})}, "definition", "selectors.Send"),
     ],
@@ -59,6 +60,16 @@ def test_an_added_site_is_edited_and_cannot_lose_its_definition(operator):
     assert "needs its definition" in submit(operator, url, definition="")["definition"][0]
     assert submit(operator, url, definition=json.dumps(OWN | {"label": "Mine"})) == {}
     assert Site.objects.get().label == "Mine"
+
+
+def test_a_site_to_whose_origin_the_server_has_moved_is_kept_from_browsers_and_shown_as_failing(operator, settings):
+    site = Site.objects.create(platform="own", definition=OWN)
+    assert sites.settings_for_browsers()["own"]["definition"] == OWN
+
+    settings.PUBLIC_URL = OWN["origins"][0]
+
+    assert "definition" not in sites.settings_for_browsers()["own"]
+    assert "is now Conductor's own" in editing.failures_of(site)[0]
 
 
 def test_a_row_from_the_first_release_opens_and_is_shown_as_failing_until_it_is_mended(operator):
