@@ -3,25 +3,25 @@ import { isServers, knownSites, originPattern, siteAt } from "../common/sites.js
 import { button, el, field, heading } from "./elements.js";
 import { api, askBackground } from "./requests.js";
 
-/** @typedef {{tab_id: number, origin: string, replaces: string | null, problem: string}} Addable */
+/** A preview's address is anywhere on loopback but in 127.0.0.0/16. */
+const PREVIEW_HOST = /^127\.[1-9]\d*\.\d+\.\d+$/;
+
+/** @typedef {{tab_id: number, origin: string, replaces: string | null}} Addable */
 
 /**
  * This is the one use of the permission `tabs`. `activeTab` would show the address too, but also allows screenshots.
+ * The server hears of the page only once the person has asked to add it, and has granted its host.
  * @param {number | null} tabId
  * @param {string} server
- * @returns {Promise<Addable | null>} null on a page that is a built-in site's or the console's, or no web page at all
+ * @returns {Promise<Addable | null>} null on a page that is a built-in site's, the console's or a preview, or no web page
  */
 export async function addableIn(tabId, server) {
   const url = tabId === null ? undefined : (await chrome.tabs.get(tabId).catch(() => null))?.url;
   if (tabId === null || !url?.match(/^https?:/) || isServers(url, server)) return null;
+  if (PREVIEW_HOST.test(new URL(url).hostname)) return null;
   const site = siteAt(url, knownSites);
   if (site && !site.isAdded) return null;
-  const [{ origin }, replaces] = [new URL(url), site?.platform ?? null];
-  const problem = await api("POST", "/added-sites", { url: origin, replaces, dry_run: true }).then(
-    () => "",
-    (error) => error.message,
-  );
-  return { tab_id: tabId, origin, replaces, problem };
+  return { tab_id: tabId, origin: new URL(url).origin, replaces: site?.platform ?? null };
 }
 
 /** @param {Addable} page @param {string} name */
@@ -50,7 +50,7 @@ export function addCard(page) {
     { class: "card" },
     heading("Not one of Conductor's sites"),
     el("code", {}, page.origin),
-    ...(page.problem ? [el("p", { class: "muted" }, page.problem)] : offer),
+    ...offer,
   );
 }
 
