@@ -19,6 +19,7 @@ from tests.browser.adding import (
 from tests.browser.programs.small_chat import small_chat
 from tests.browser.standins import Reply
 from tests.browser.test_site_check import install
+from tests.support.rounds import ask, grant, reaches
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -62,6 +63,28 @@ def test_an_added_site_does_the_three_turn_job_and_its_removal_gives_the_host_ba
 
         wait_until(lambda: granted(chromium) == [], what="the host to be given back")
         assert server.call("GET", "/bindings")["items"] == []
+
+
+@rarely
+@in_each("chromium")
+def test_an_ask_opens_a_chat_on_an_added_site_and_its_follow_up_reopens_it(server, browser):
+    with small_chat("openai") as page:
+        add_site(server, browser, page)
+        page.script("A list.", "Two lines.")
+        before = {tab.handle for tab in browser.tabs()}
+
+        grant(server, round := ask(server, "What is this?", platform="mine"))
+        first = reaches(server, round, 60, state="answered")
+        [opened] = [tab for tab in browser.tabs() if tab.handle not in before]
+        opened.close()
+        second = reaches(server, ask(server, "How long?", thread=round["thread"]), 60, state="answered")
+
+        assert [(each["reply"], each["via"]) for each in (first, second)] == [
+            ("A list.", "stream"),
+            ("Two lines.", "stream"),
+        ]
+        opening, follow_up = page.prompts
+        assert ("What is this?" in opening, "How long?" in follow_up) == (True, True)
 
 
 @rarely

@@ -119,6 +119,30 @@ def test_an_ask_carries_a_file(server, browser, site):
 
 
 @pytest.mark.exhaustive
+@on("chromium grok", "firefox kimi", "chromium perplexity")
+def test_a_result_waits_while_the_draft_holds_a_file_of_the_persons(server, browser, site, tmp_path):
+    conversation = bound_conversation(server, site, mode="auto")
+    site.script(Reply(block("exec::echo the-result"), gate=(gate := threading.Event())))
+    chat = browser.open_chat(site, conversation)
+    chat.say("Go")
+    site.wait_for_turns(1)
+    (tmp_path / "private.txt").write_text("mine")
+    if site.platform == "kimi":
+        chat.click(".toolkit-trigger-btn")
+    chat.wait_for("return document.querySelector('input[type=file]') !== null")
+    chat.show().find_element("css selector", "input[type=file]").send_keys(str(tmp_path / "private.txt"))
+    chat.wait_for_text("private")
+    gate.set()
+
+    wait_for_delivery(server, site, conversation, "held", "draft")
+    assert (chat.files, len(site.turns)) == (["private.txt"], 1)
+    chat.click("[aria-label='Remove file']")
+
+    result = site.wait_for_turns(2)[1]
+    assert ("the-result" in result.text, result.attachments) == (True, [])
+
+
+@pytest.mark.exhaustive
 @on("chromium deepseek", "firefox qwen")
 def test_an_answer_that_ends_while_its_tab_is_away_is_taken_from_the_history(server, browser, site):
     conversation = bound_conversation(server, site, thread=site.platform)

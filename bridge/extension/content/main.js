@@ -1,5 +1,5 @@
 // Loaded last: starts the content scripts, and answers the background's requests.
-conductorScript(({ define, controls, recheck, parseObserved, composer, tab, inspection, Sending, priming, PageWatch, siteReport, trials, title, mark, folding }) => {
+conductorScript(({ define, controls, recheck, parseObserved, composer, tab, uploads, inspection, Sending, priming, PageWatch, siteReport, trials, title, mark, folding }) => {
   /** @type {Record<string, (message: any) => unknown>} what the background may ask of this tab */
   const requests = {
     describe() {
@@ -38,6 +38,7 @@ conductorScript(({ define, controls, recheck, parseObserved, composer, tab, insp
   for (const type of ["click", "keydown", "popstate"]) addEventListener(type, (event) => tab.noteMove(event), true);
   PageWatch.install();
   priming.install();
+  uploads.install();
   tab.start();
   title.install();
   mark.install();

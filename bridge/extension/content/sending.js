@@ -156,7 +156,7 @@ conductorScript(({ controls, until, insertion, composer, tab, UPLOAD_MS, uploads
     /** Why the send must stop, now that the editor holds Conductor's text. */
     #interruption() {
       const edited = this.#touched && !composer.holds(this.#written);
-      return inspection.blocker(this.#request.chat) ?? (edited ? "draft" : null);
+      return inspection.blocker(this.#request.chat) ?? (edited || uploads.hasDraft() ? "draft" : null);
     }
 
     /** @returns {Promise<SendOutcome>} */

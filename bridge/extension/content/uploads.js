@@ -1,5 +1,5 @@
 // Attaching files to the message in the composer.
-conductorScript(({ controls, until, composer }, exports) => {
+conductorScript(({ controls, until, composer, tab }, exports) => {
   const MENU_MS = 2_000;
   const CARD_MS = 10_000;
   const UPLOAD_MS = 120_000;
@@ -7,6 +7,21 @@ conductorScript(({ controls, until, composer }, exports) => {
   exports.uploads = {
     /** What Conductor last attached, to tell it from the person's files. Names are kept as a page may redraw a card. */
     ours: { deliveryId: "", names: /** @type {string[]} */ ([]), cards: /** @type {Element[]} */ ([]) },
+
+    /** @type {{name: string, type: string}[]} The files that the page has been given since the last message. */
+    given: [],
+
+    install() {
+      /** @param {any} event */
+      const note = ({ target, dataTransfer, clipboardData }) => {
+        const files = (dataTransfer ?? clipboardData ?? target).files ?? [];
+        for (const { name, type } of files) this.given.push({ name, type });
+      };
+      for (const type of ["change", "drop", "paste"]) addEventListener(type, note, true);
+      tab.listeners.add((event) => {
+        if (event.event === "turn" && event.kind === "send") this.given = [];
+      });
+    },
 
     /** @param {Element} card */
     isOurs(card) {
@@ -17,8 +32,11 @@ conductorScript(({ controls, until, composer }, exports) => {
       this.ours = { deliveryId: "", names: [], cards: [] };
     },
 
+    /** Where the site has no selector for a file's card, the person's file is known by its name or its thumbnail. */
     hasDraft() {
-      return composer.cards().some((card) => !this.isOurs(card));
+      if (controls.selectors("attachment").length > 0) return composer.cards().some((card) => !this.isOurs(card));
+      const hasThumbnail = () => composer.area()?.querySelector('img[src^="blob:"], img[src^="data:"]');
+      return this.given.some(({ name, type }) => this.isNamed(name) || (type.startsWith("image/") && hasThumbnail()));
     },
 
     /** @param {Control} name */
@@ -27,15 +45,15 @@ conductorScript(({ controls, until, composer }, exports) => {
       return Boolean(area && controls.visible(name, area));
     },
 
-    /**
-     * A file shows as a card, or at least by its name, which some sites show without its extension.
-     * @param {EncodedFile[]} files
-     */
+    /** @param {EncodedFile[]} files A file shows as a card, or at least by its name. */
     present(files) {
+      return composer.cards().length >= files.length || files.every(({ name }) => this.isNamed(name));
+    },
+
+    /** @param {string} name A file's, which some sites show without its extension. */
+    isNamed(name) {
       const text = composer.area()?.textContent?.replace(composer.element()?.textContent ?? "", "") ?? "";
-      /** @param {EncodedFile} file */
-      const isNamed = ({ name }) => text.includes(name) || this.hasLabel(name.replace(/\.\w+$/, ""));
-      return composer.cards().length >= files.length || files.every(isNamed);
+      return text.includes(name) || this.hasLabel(name.replace(/\.\w+$/, ""));
     },
 
     /** @param {string} label All the text of one element beside the editor. */
@@ -57,6 +75,7 @@ conductorScript(({ controls, until, composer }, exports) => {
       const alreadyThere = this.ours.deliveryId === deliveryId && this.present(files);
       this.ours = { deliveryId, names: files.map(({ name }) => name), cards: [] };
       if (!alreadyThere && !(await this.handOver(files))) return false;
+      this.given = []; // Those were Conductor's own.
       // Some sites show a file only once it has arrived, and keep Send disabled until then.
       const shown = () => failed() || this.present(files);
       if (!(await until(shown, CARD_MS)) && controls.visible("send")) await until(shown, UPLOAD_MS);
