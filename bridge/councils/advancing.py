@@ -28,6 +28,12 @@ from instructions.conversations.models import Hold
 
 State = Council.State
 TURNED_AWAY = "turned_away"
+# A hold's own words say how to resume the chat, and this turn will not be resumed.
+WALL_WORDS = {
+    "login": "You are signed out there.",
+    "challenge": "It shows a security check.",
+    "usage_limit": "You are at its usage limit.",
+}
 NO_CHAT_SHOWN = ("no_tab", "no_composer")
 OPENING_TIME = timedelta(seconds=30)
 NEVER_SENT = (TURNED_AWAY, "not_sent", UPLOAD_FAILED)
@@ -122,7 +128,8 @@ def _is_walled(round: Round) -> bool:
 def _obstacle(round: Round) -> str:
     if (turn := round.turn()) and turn.reason in NO_CHAT_SHOWN:
         return "Its chat did not open. You may be signed out there."
-    return status_of(round).error or ""
+    status = status_of(round)
+    return WALL_WORDS.get(status.error_code or "") or status.error or ""
 
 
 def _is_late(council: Council, answered: list[Round]) -> bool:

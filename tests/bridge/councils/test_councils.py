@@ -106,7 +106,7 @@ def test_a_member_that_is_signed_out_is_left_behind_and_never_sent_to_later(shar
 
     done = council_reaches(shared, council, state="answered")
     assert (done["answers"][2]["state"], bool(done["summary"])) == ("failed", True)
-    assert "did not take the turn" in done["answers"][2]["error"]
+    assert done["answers"][2]["error"].endswith("went on without it. You are signed out there.")
     relay.reconnect()
     assert relay.unread() == []
 
