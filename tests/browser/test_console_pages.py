@@ -56,6 +56,9 @@ def fill(server, relay):
     stuck.receipt(stuck.delivery(), "held", reason="draft")
     make_orphan(server, relay)
     asking.say("I will fix the note.\n\n" + blocks("files/write::note.txt\nnewer", "exec::make test"))
+    server.call("POST", "/roles", {"name": "reviewer", "members": [{"platform": "claude"}]})
+    server.call("POST", "/tasks", {"task": "Review the note.", "role": "reviewer"})
+    server.call("POST", "/councils", {"task": "Which note is best?", "platforms": ["chatgpt", "claude"]})
     Console(server).act("instructions/mcpserver/add/", name="notes", command="server", timeout_seconds=60)
 
 
