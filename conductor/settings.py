@@ -138,6 +138,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 ROOT_URLCONF = "conductor.urls"
 LOGIN_REDIRECT_URL = "admin:index"
+LOGOUT_REDIRECT_URL = "admin:login"
 USE_I18N = False
 TIME_ZONE = "UTC"
 

@@ -82,9 +82,7 @@ def every_page(tab, server):
             waiting += tab.run(LINKS)
             yield kind or "dashboard"
     tab.run("document.getElementById('logout-form').submit()")
-    tab.wait_for("return location.pathname.includes('log')")
-    yield "logged out"
-    tab.load(f"{root}login/")
+    tab.wait_for("return location.pathname.includes('login')")
     yield "login"
 
 
@@ -139,7 +137,7 @@ def test_the_keyboard_reaches_the_menu_its_groups_the_filters_and_log_out(chromi
     enter(tab, "The past hour")
     tab.wait_for_text("Filters are on")
     enter(tab, "Menu", "Log out")
-    tab.wait_for("return location.pathname.includes('log')")
+    tab.wait_for("return location.pathname.includes('login')")
     tab.load(f"{shared.url}/admin/")
     tab.wait_for_text("Sign in to Conductor")
 
@@ -148,7 +146,7 @@ def test_pause_works_in_a_tab_from_before_a_sign_in_and_every_page_says_so(brows
     older = sign_in(browser, shared)
     newer = sign_in(browser, shared)
     newer.run("document.getElementById('logout-form').submit()")
-    newer.wait_for("return location.pathname.includes('log')")
+    newer.wait_for("return location.pathname.includes('login')")
     sign_in(browser, shared)
     try:
         older.click("#pause button")
