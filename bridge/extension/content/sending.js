@@ -156,7 +156,9 @@ conductorScript(({ controls, until, insertion, composer, tab, UPLOAD_MS, uploads
     /** Why the send must stop, now that the editor holds Conductor's text. */
     #interruption() {
       const edited = this.#touched && !composer.holds(this.#written);
-      return inspection.blocker(this.#request.chat) ?? (edited || uploads.hasDraft() ? "draft" : null);
+      // The person's file may show only once it is uploaded. Conductor's own may be redrawn by then, and look like one.
+      const attached = !this.#request.has_files && uploads.hasDraft();
+      return inspection.blocker(this.#request.chat) ?? (edited || attached ? "draft" : null);
     }
 
     /** @returns {Promise<SendOutcome>} */
