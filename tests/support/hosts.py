@@ -126,7 +126,7 @@ class Mcp(Host):
         def finish():
             result = self.call("ask", task=task, **options)
             while not result.is_error and result.structured_content["state"] != "answered":
-                result = self.call("wait", round_id=result.structured_content["id"])
+                result = self.call("wait", round_id=result.structured_content["id"], page=options.get("page"))
             return Ended(not result.is_error, result.content[0].text, result.structured_content)
 
         return in_background(finish)

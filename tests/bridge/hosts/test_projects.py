@@ -94,10 +94,12 @@ def test_mcp_lists_files_and_reads_a_long_answer_in_pages(shared, relay, start_h
     make_project(shared.workspace)
     mcp = start_host("mcp", shared)
     assert len(mcp.call("ask", task="?", files=["shop"], dry_run=True).structured_content["files"]) == 3
-    asking = mcp.ask("Go on.", thread=bound_thread(relay))
+    asking = mcp.ask("Go on.", thread=bound_thread(relay), page=1)
     Turn(relay).answer(LONG)
     first = asking.result(30)
 
+    whole = mcp.call("wait", round_id=first.round["id"])
+    assert whole.content[0].text.strip() == whole.structured_content["reply"].strip() == LONG.strip()
     assert (first.round["pages"], first.round["reply"]) == (3, first.text)
     assert "and page 2 for the next" in first.round["note"]
     rest = [mcp.call("wait", round_id=first.round["id"], page=page) for page in (2, 3, 4)]
