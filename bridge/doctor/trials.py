@@ -22,17 +22,15 @@ with tempfile.TemporaryFile() as file:
 """
 # The path is as long as the one that Python's multiprocessing uses.
 SOCKET = """
-import os, socket, tempfile
-if hasattr(socket, "AF_UNIX"):
-    family, address = socket.AF_UNIX, os.path.join(tempfile.mkdtemp(prefix="pymp-"), "listener-12345678")
-else:
-    family, address = socket.AF_INET, ("127.0.0.1", 0)
-with socket.socket(family) as listener, socket.socket(family) as caller:
-    listener.bind(address)
-    listener.listen()
-    caller.connect(listener.getsockname())
-    caller.sendall(b"!")
-    assert listener.accept()[0].recv(1) == b"!"
+import socket, tempfile
+family = getattr(socket, "AF_UNIX", socket.AF_INET)
+with tempfile.TemporaryDirectory(prefix="pymp-") as folder:
+    with socket.socket(family) as listener, socket.socket(family) as caller:
+        listener.bind(("127.0.0.1", 0) if family == socket.AF_INET else f"{folder}/listener-12345678")
+        listener.listen()
+        caller.connect(listener.getsockname())
+        caller.sendall(b"!")
+        assert listener.accept()[0].recv(1) == b"!"
 """
 TERMINAL = """
 import os
