@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The first of these that is new enough makes .venv, unless PYTHON names one.
+PYTHONS = $(if $(PYTHON),"$(PYTHON)",python3 python3.14 python3.13 python3.12 python3.11 python)
 BIN := .venv/bin
 WORKERS := 2
 PYTEST = $(BIN)/pytest -n $(WORKERS) --dist loadfile
@@ -8,8 +9,11 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 .PHONY: run test test-pure test-exhaustive test-deployment test-postgresql quick lint bench docs node-modules
 
+# make exports these, and a project's own make or dev server would take them for its own.
+OURS := MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES MAKE_TERMOUT MAKE_TERMERR WORKSPACE MODE PORT PYTHON
+
 run: .venv/.run  ## Install and serve; optionally WORKSPACE=DIR MODE=auto PORT=8722
-	@$(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
+	@env $(addprefix -u ,$(OURS)) $(BIN)/conductor serve $(if $(WORKSPACE),--workspace "$(WORKSPACE)") $(if $(MODE),--mode $(MODE)) $(if $(PORT),--port $(PORT))
 
 # Browser tests spend much of their time waiting.
 test test-exhaustive: WORKERS := 4
@@ -50,8 +54,16 @@ docs: .venv/.dev  ## Rewrite the generated parts of the docs
 	$(BIN)/python docs/generate.py
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Conductor needs Python 3.11 or newer: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+	@for python in $(PYTHONS); do \
+	  version=$$("$$python" -c 'import sys; v = sys.version_info[:2]; v < (3, 11) and sys.exit(1); print("%d.%d" % v)' 2>/dev/null) || continue; \
+	  "$$python" -m venv .venv && exit; \
+	  rm -rf .venv; \
+	  echo "$$python could not make .venv. On Debian and Ubuntu: sudo apt install python$$version-venv" >&2; \
+	  exit 1; \
+	done; \
+	echo "Conductor needs Python 3.11 or newer. Get one with 'brew install python' on macOS, with your system's" >&2; \
+	echo "package manager, or with 'uv python install 3.13'. If it is not on PATH: make run PYTHON=/path/to/python" >&2; \
+	exit 1
 
 .venv/.run: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Conductor into .venv; this takes a minute the first time."

@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from django.conf import settings
 
 from bridge.browsers import shipped
@@ -15,7 +14,7 @@ from conductor import home
 from conductor.access.models import Scope
 from conductor.access.tokens import local_token
 from conductor.errors import Invalid
-from conductor.system import private
+from conductor.system import places, private
 from instructions.workspaces.guarded import hide
 
 SOURCE = shipped.EXTENSION
@@ -24,10 +23,9 @@ PAIRING = "pairing.json"
 
 
 def stable_folder() -> Path:
-    """Snap browsers cannot read hidden folders, and Flatpak's Firefox reads only Downloads in the home folder."""
     if os.environ.get("CONDUCTOR_HOME"):
         return settings.DATA_FOLDER / "extension"
-    return platformdirs.user_downloads_path() / "conductor-extension"
+    return places.for_browsers() / "conductor-extension"
 
 
 def export(folder: Path, url: str, browser: str = "") -> None:

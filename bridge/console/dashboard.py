@@ -18,6 +18,7 @@ from bridge.rounds.status import active_rounds
 from conductor.console.actions import STEER, actor_of, go_back, require, showing_refusals
 from conductor.console.listing import first_of, rows_wanted
 from conductor.runtime import processes
+from conductor.system import places
 from instructions.conversations import holds
 from instructions.conversations.models import Binding
 from instructions.nodes.online import survey
@@ -60,7 +61,10 @@ def _first_steps() -> dict[str, Any] | None:
         "binding": Binding.objects.exists(),
         "run": Instruction.objects.filter(state=Instruction.State.SUCCEEDED).exists(),
     }
-    return None if all(done.values()) else done | {"done": sum(done.values()), "folder": export.stable_folder()}
+    if all(done.values()):
+        return None
+    folder = places.as_picked(export.stable_folder())
+    return done | {"done": sum(done.values()), "folder": folder}
 
 
 def _work(request: HttpRequest, blocked: list[tuple[Round, object]]) -> dict[str, Any]:

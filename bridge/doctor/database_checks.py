@@ -16,10 +16,12 @@ from bridge.checks.running import latest_checks
 from bridge.doctor.findings import Finding, fail, ok, warn
 from conductor import home
 from conductor.db import postgres
+from conductor.installation import login_service
 from conductor.installation.install import read_only_database_files
 from conductor.journal.facts import vetted
 from conductor.runtime import processes
 from conductor.runtime.tasks import SERVER_NODE
+from conductor.system import places
 from conductor.text.counting import describe_size
 from instructions.nodes.models import Node
 from instructions.pipeline import stored_output
@@ -107,6 +109,8 @@ def workspaces() -> Iterator[Finding]:
                 f"The folder of workspace {workspace.pk} has moved, and tools do not follow the symlink in its path. "
                 "Move it back, or add its new place with `conductor workspace add`."
             )
+        if login_service.manager().file.exists() and (warning := places.service_warning(Path(workspace.path))):
+            yield warn(f"Workspace {workspace.pk}: {warning}")
         if workspace.trust_unsandboxed:
             yield warn(f"Workspace {workspace.pk} trusts commands without a sandbox.")
 

@@ -5,6 +5,7 @@ import platform
 import plistlib
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -121,6 +122,8 @@ class Systemd(ServiceManager):
 
 class Launchd(ServiceManager):
     LABEL = "baa-conductor"
+    STOP_SECONDS = 30
+    """launchd kills a job 20 s after it has asked it to end."""
     _domain: str
     _name: str
 
@@ -151,6 +154,12 @@ class Launchd(ServiceManager):
     def stop(self) -> None:
         if self._state():
             _call("launchctl", "bootout", self._name)
+        # `bootout` returns while the job is still ending, and until it has, `bootstrap` fails with error 5.
+        deadline = time.monotonic() + self.STOP_SECONDS
+        while self._state():
+            if time.monotonic() > deadline:
+                raise CommandError(f"The service has not stopped after {self.STOP_SECONDS} s. Try again in a moment.")
+            time.sleep(0.1)
 
     def is_running(self) -> bool:
         return "state = running" in self._state()

@@ -8,11 +8,11 @@ import platform
 import sys
 
 if sys.platform == "win32":
-    from conductor.system.windows import folders, locks, paths, private, programs, shells, terminal
+    from conductor.system.windows import folders, locks, paths, places, private, programs, shells, terminal
 else:
-    from conductor.system.posix import folders, locks, paths, private, programs, shells, terminal
+    from conductor.system.posix import folders, locks, paths, places, private, programs, shells, terminal
 
-__all__ = ["folders", "locks", "name", "paths", "private", "programs", "shells", "terminal"]
+__all__ = ["folders", "locks", "name", "paths", "places", "private", "programs", "shells", "terminal"]
 
 
 def name() -> str:

@@ -34,6 +34,9 @@ NO_ACCESS = re.compile(
 NO_WRITING = re.compile(
     r"read-?only (?:file system|database)|(?-i:\bEROFS\b)|could not lock config|unable to open database", re.IGNORECASE
 )
+NOT_PERMITTED = re.compile(r"operation not permitted|(?-i:\bEPERM\b)", re.IGNORECASE)
+"""All that sandbox-exec says, whether it refuses a write, a read or a socket."""
+SOCKET_CALL = re.compile(r"\b(?:listen|bind|connect)\b", re.IGNORECASE)
 QUOTED = re.compile(r"^[^\s:]+\.\w+:\d+:(?!\d+:)|\bassert|\braise |\bexpect\(|side_effect", re.IGNORECASE)
 """A line that a search has found, or a test's source or assertion, holds an error's words without being that error."""
 WRITE_REFUSED = re.compile(r"^error: could not write config file|: Read-only file system$", re.MULTILINE)
@@ -68,6 +71,11 @@ def _sandbox_advice(command: Command, output: str) -> str:
             "The sandbox reaches other hosts only through the proxy in $HTTPS_PROXY, and its localhost only this "
             'workspace\'s jobs. If the command needs more, send it in the JSON form with "network": true.'
         )
+    if not (command.network or command.uses_bubblewrap) and (NO_NETWORK.search(ending) or _refused_socket(ending)):
+        return (
+            "The sandbox has no network, and on macOS no localhost either. "
+            'If the command needs one, send it in the JSON form with "network": true.'
+        )
     if not command.network and NO_NETWORK.search(ending):
         return (
             "The sandbox has no network, and its localhost reaches only this workspace's jobs. "
@@ -85,7 +93,15 @@ def _sandbox_advice(command: Command, output: str) -> str:
 
 def needs_more_than_a_look(command: Command, output: str) -> bool:
     ending = _errors(command, output) if command.read_only else ""
+    refusals = [] if command.uses_bubblewrap else filter(NOT_PERMITTED.search, ending.splitlines())
+    if any(not any(_mentions(line, path) for path in command.hidden.paths) for line in refusals):
+        return True
     return bool(NO_NETWORK.search(ending) or NO_WRITING.search(ending))
+
+
+def _refused_socket(ending: str) -> bool:
+    """A traceback has the call on one line and the error on another."""
+    return bool(NOT_PERMITTED.search(ending) and SOCKET_CALL.search(ending))
 
 
 def _errors(command: Command, output: str) -> str:

@@ -73,7 +73,7 @@ def launch(
         argv=[bwrap, *ISOLATION, *options, "--block-fd", str(GATE_FD), "--chdir", str(cwd), "--", *argv],
         env=environment.confined(HOME, TEMP, network=network, passed=folder.passed_variables)
         | toolchains.variables()
-        | particulars.git_variables(GIT_HELPER),
+        | particulars.git_variables(GIT_HELPER, environment.search_path()),
         confined=True,
         sources=sources,
         guards={str(path): target for path, target in layout.guards.items()},

@@ -31,9 +31,8 @@ class Particulars:
     git_helper: Path | None = None
     """The folder that it shares with its GitHelper."""
 
-    def git_variables(self, seen_at: Path | None) -> dict[str, str]:
+    def git_variables(self, seen_at: Path | None, search_path: str) -> dict[str, str]:
         """`seen_at` is where the command finds the helper's folder."""
-        search_path = environment.search_path()
         if not (self.git_helper and (git := shutil.which("git", path=search_path))):
             return {}
         return {"PATH": f"{seen_at}/bin{os.pathsep}{search_path}", "BAA_GIT": git}

@@ -126,7 +126,7 @@ def _probe_seatbelt() -> SandboxStatus:
     fix = "Start Conductor from an ordinary terminal: sandbox-exec cannot run inside another sandbox."
     if not shutil.which(seatbelt.PROGRAM):
         return SandboxStatus(False, SEATBELT, "sandbox-exec is missing.", "Run Conductor in a Linux virtual machine.")
-    profile = f"{seatbelt.BASE}(allow file-read*)\n{seatbelt.NETWORK}"
+    profile = seatbelt.trial_profile()
     trial = subprocess.run([seatbelt.PROGRAM, "-p", profile, "/usr/bin/true"], capture_output=True, text=True)
     if trial.returncode:
         return SandboxStatus(False, SEATBELT, f"sandbox-exec cannot start ({trial.stderr.strip()}).", fix)

@@ -235,6 +235,8 @@ def _send(message: bytes, fds: list[int]) -> None:
         _supervisor = None
     _supervisor = _supervisor or Supervisor()
     socket.send_fds(_supervisor.socket, [message], fds)
+    # The caller closes its copies next, and macOS may discard a socket that is open only in a message under way.
+    _supervisor.socket.recv(len(supervisor.RECEIVED))
 
 
 def end_all() -> None:

@@ -34,6 +34,7 @@ BUBBLEWRAP_PROCESSES = 2
 MARK = "BAA_COMMAND"
 NEW_SOCKET = {b"4": socket.AF_INET, b"6": socket.AF_INET6}
 """Messages that ask for a socket. Any other starts a command."""
+RECEIVED = b"."
 
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
@@ -72,6 +73,8 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while (received := socket.recv_fds(server, 1, 8))[1]:
         message, fds = received[:2]
+        with suppress(OSError):
+            server.send(RECEIVED)
         # If the fork fails, the descriptors are closed below, which the server sees as the command's end.
         with suppress(BlockingIOError):
             if os.fork() == 0:
@@ -245,10 +248,11 @@ class Tree:
         found = psutil.Process().children(recursive=True)
         if mark := self.request["env"].get(MARK):
             for process in psutil.process_iter():
-                with suppress(psutil.Error, OSError):
+                # On macOS, psutil raises SystemError for some processes whose environment it may not read.
+                with suppress(psutil.Error, OSError, SystemError):
                     if os.getsid(process.pid) == self.leader or process.environ().get(MARK) == mark:
                         found.append(process)
-        return found
+        return list({process.pid: process for process in found}.values())
 
     def alive(self) -> bool:
         return self.reap() or (MARK in self.request["env"] and bool(self.members()))

@@ -147,3 +147,23 @@ def test_the_units_command_serves_and_prints_no_link_and_no_path(machine, instal
     assert f"serving on http://127.0.0.1:{machine.port}" in server.output
     assert ("/signin/" in server.output, str(machine.home) in server.output) == (False, False)
     assert (server.extension / "pairing.json").exists()
+
+
+def test_the_agent_is_loaded_again_only_once_the_old_job_has_gone(machine, monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    machine.install()
+    lingering = STAND_IN.replace(
+        'case "$*" in',
+        """case "$*" in
+  bootout*) (/bin/sleep 0.3; /bin/rm "$HOME/running") >/dev/null 2>&1 & ;;
+  bootstrap*) [ ! -e "$HOME/running" ] || exit 5 ;;""",
+    )
+    (machine.home / "bin/launchctl").write_text(lingering)
+    assert machine.install()[0] == 0
+
+
+def test_on_a_mac_a_project_in_documents_gets_a_warning(machine, monkeypatch):
+    monkeypatch.setattr(platform, "system", lambda: "Darwin")
+    assert "macOS asks" not in machine.install()[1]
+    (project := machine.home / "Documents/app").mkdir(parents=True)
+    assert "macOS asks" in machine.install("--workspace", str(project))[1]

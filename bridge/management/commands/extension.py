@@ -6,6 +6,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from bridge.browsers import export
 from conductor.management.base import LocalCommand
+from conductor.system import places
 from conductor.web.server import published_url
 
 
@@ -25,5 +26,5 @@ class Command(LocalCommand):
             export.write_zip(archive, options["browser"])
         except OSError as error:
             raise CommandError(f"Cannot write {error.filename}: {error.strerror}.") from error
-        self.stdout.write(f"{folder} is paired with {url}. It holds a token, so keep it to yourself.")
+        self.stdout.write(f"{places.as_picked(folder)} is paired with {url}. It holds a token, so keep it to yourself.")
         self.stdout.write(f"{archive} holds no token. Once signed and installed, it pairs by `conductor pair`.")

@@ -22,6 +22,7 @@ from conductor.management.base import ACTOR, PlainCommand
 from conductor.privacy.starting import naming_failures
 from conductor.runtime import worker
 from conductor.runtime.tasks import SERVER_NODE
+from conductor.system import places
 from conductor.web import server
 from instructions.sandbox.probe import probe
 from instructions.workspaces.adding import add_workspace, check_folder, default_folder
@@ -126,7 +127,7 @@ class Command(PlainCommand):
                 *lines,
                 "Browser    `conductor browser` opens one with the extension loaded, as does `serve --browser`.",
                 "           Or load it into your usual browser:",
-                f"Extension  {folder}",
+                f"Extension  {places.as_picked(folder)}",
                 "           Chrome, Edge: chrome://extensions, Developer mode, Load unpacked, pick that folder.",
                 "           Firefox: about:debugging, This Firefox, Load Temporary Add-on, pick its manifest.json.",
                 "           A temporary add-on ends when Firefox does; docs/guide/extension.md shows how to sign one.",

@@ -7,6 +7,7 @@ from bridge.browsers import export
 from bridge.management.commands.serve import add_serving_options
 from conductor.installation import install, login_service
 from conductor.management.base import PlainCommand
+from conductor.system import places
 from conductor.web import server
 from instructions.workspaces.adding import check_folder, default_folder
 
@@ -51,3 +52,5 @@ class Command(PlainCommand):
         self.stdout.write(f"Conductor now starts at login, in {folder}. It is described in {manager.file}.")
         self.stdout.write(f"`conductor browser` opens a browser with the extension from {export.stable_folder()}.")
         self.stdout.write(f"`conductor console` signs you in. What the server prints is in {manager.output}.")
+        if warning := places.service_warning(folder):
+            self.stdout.write(warning)
