@@ -11,6 +11,7 @@ from instructions.tools.files.access import MAX_BYTES
 
 CONTEXT_LINES = 3
 MAX_DIFF_CHARACTERS = 100_000
+CUT = "\n[The diff is cut here."
 NO_NEWLINE = "\\ No newline at end of file\n"
 
 
@@ -32,6 +33,13 @@ def unified_diff(
         head += f"[The old content is binary or over {describe_size(MAX_BYTES)}. All of it is replaced.]\n"
         return head + _body([], _lines_of(after, new_encoding))
     return head + _body(_lines_of(before or b"", old_encoding), _lines_of(after, new_encoding))
+
+
+def completed(diff: str, step_text: str) -> str:
+    """A diff that is cut gets its step's whole text after it, so that a person approves nothing unseen."""
+    if CUT not in diff:
+        return diff
+    return f"{diff}[This is the whole text of the step:]\n" + "".join(f" {line}" for line in split_lines(step_text))
 
 
 def _lines_of(data: bytes, encoding: Encoding) -> list[str]:
@@ -60,7 +68,7 @@ def _body(old: list[str], new: list[str]) -> str:
         return text
     text = text[:MAX_DIFF_CHARACTERS]
     rest = counted(lines - text.count("\n") + text.count(NO_NEWLINE), "more line")
-    return f"{text}\n[The diff is cut here. The change goes on for {rest}, not shown.]\n"
+    return f"{text}{CUT} The change goes on for {rest}, not shown.]\n"
 
 
 def _runs(old: list[str], new: list[str], skipped: int) -> Iterator[tuple[str, list[str], int, int]]:

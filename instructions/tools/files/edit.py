@@ -15,7 +15,7 @@ from conductor.text.encodings import Encoding, NotText
 from conductor.text.line_matcher import LineMatcher
 from instructions.tools.base import Params, Pending, Preview, Result, Risk, StepContext, ToolError, Uses, tool
 from instructions.tools.files.access import MAX_BYTES, changing, load_for_change, refuse_masks, save
-from instructions.tools.files.diffs import split_lines, unified_diff
+from instructions.tools.files.diffs import completed, split_lines, unified_diff
 from instructions.tools.files.documents import refuse_editing, refuse_flattening
 from instructions.tools.files.edit_blocks import Block, parse_blocks
 from instructions.tools.files.edited_lines import Replacement, describe_edited, follow
@@ -59,7 +59,7 @@ def preview(params: EditParams, folder: Folder, pending: Pending) -> Preview:
     real, before = _load(folder, params.path, pending)
     edited = _edited(before, params)
     diff = unified_diff(folder.relative(real), before, edited.data, edited.encoding, edited.encoding)
-    return Preview(real, edited.data, diff)
+    return Preview(real, edited.data, completed(diff, params.edits))
 
 
 @tool(

@@ -9,7 +9,7 @@ from conductor.text.counting import count_lines, counted
 from conductor.text.encodings import Encoding, NotText, detect_encoding, named_encoding
 from instructions.tools.base import Params, Pending, Preview, Result, Risk, StepContext, Uses, tool
 from instructions.tools.files.access import MAX_BYTES, changing, load_for_change, refuse_masks, save
-from instructions.tools.files.diffs import unified_diff
+from instructions.tools.files.diffs import completed, unified_diff
 from instructions.tools.files.documents import refuse_flattening
 from instructions.tools.files.encoding import EncodingName, encode_change
 from instructions.tools.files.near_names import describe_look_alikes
@@ -29,7 +29,8 @@ def preview(params: WriteParams, folder: Folder, pending: Pending) -> Preview:
     encodings = _encodings(before or b"", params.encoding)
     after, _ = _encode_like(before or b"", params, *encodings)
     replaces = None if real in pending or before == after else before
-    return Preview(real, after, unified_diff(folder.relative(real), before, after, *encodings), replaces)
+    diff = unified_diff(folder.relative(real), before, after, *encodings)
+    return Preview(real, after, completed(diff, params.content), replaces)
 
 
 @tool(
