@@ -34,11 +34,13 @@ class BridgeConfig(AppConfig):
         from instructions.conversations import binding, holds
         from instructions.nodes import joining
         from instructions.pipeline import advancing, cancelling
+        from instructions.pipeline.consent import cards
         from instructions.pipeline.news import recording, telling
         from instructions.targets import registry
 
         deciding.kinds[consents.KIND] = rounds.ROUND_CONSENT
         deciding.kinds[consents.BATCH_KIND] = batches.BATCH_CONSENT
+        cards.asking_chats.add(consents.chats_of)
         batches.decided.add(pool.follow_batch)
         falling_over.member_wanted.add(assigning.assign_after_commit)
         deciding.reconsider.add(rounds.reconsider_rounds)

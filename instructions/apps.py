@@ -17,7 +17,7 @@ class InstructionsConfig(AppConfig):
         from instructions.conversations.finding import by_work
         from instructions.network import asking as host_questions
         from instructions.pipeline import advancing, cancelling, recovery, seen_files, slots, stored_output
-        from instructions.pipeline.consent import asking, decisions, reconsidering
+        from instructions.pipeline.consent import asking, decisions, reconsidering, renewing
         from instructions.pipeline.consent.describing import describe_step, name_steps
         from instructions.pipeline.finding import conversations_matching
         from instructions.pipeline.status import section
@@ -50,6 +50,7 @@ class InstructionsConfig(AppConfig):
         processes.died.add(recovery.close_dead_processes)
         heartbeat.given_up.add(slots.stop_all)
         upkeep.sweep.add(recovery.sweep_steps)
+        upkeep.sweep.add(renewing.renew_outdated)
         upkeep.sweep.add(sweep_checkpoints)
         upkeep.sweep.add(host_questions.withdraw_abandoned)
         upkeep.sweep.add(end_unwanted_jobs)

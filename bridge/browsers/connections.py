@@ -125,10 +125,15 @@ def wake_browser_of(conversation_id: int | None) -> None:
     wakeups.announce(topic_of(keys[0]) if keys else EVERY_SOCKET)
 
 
+def of_other_browsers(token: Token) -> QuerySet[Presence, int]:
+    """The ids of the conversations that another token's browser has. Only a browser's token is kept from them."""
+    others = Presence.objects.filter(browser__token__revoked_at=None).exclude(browser__token=token)
+    return (others if token.scope == Scope.BROWSER else others.none()).values_list("pk", flat=True)
+
+
 def check_ownership(token: Token, conversation_id: int) -> None:
     """A browser's token steers only the conversations that no other token's browser has."""
-    others = Presence.objects.filter(pk=conversation_id, browser__token__revoked_at=None).exclude(browser__token=token)
-    if token.scope == Scope.BROWSER and others.exists():
+    if of_other_browsers(token).filter(pk=conversation_id).exists():
         raise Forbidden("other_browser", "Another browser has this conversation. Reload its tab here first.")
 
 

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
-from bridge.browsers.connections import check_ownership
+from bridge.browsers.connections import check_ownership, of_other_browsers
 from conductor.access.auth import ANYONE, PEOPLE, actor_of, token_of
 from conductor.db.fields import Key
 from conductor.db.shortcuts import find
@@ -42,6 +42,7 @@ class JobPreviewOut(Schema):
 def list_jobs(request: HttpRequest, state: Job.State | None = None) -> QuerySet[Job]:
     """Newest first: those that run, and each workspace's last 50 that ended."""
     jobs = Job.objects.select_related("workspace").defer("tail").order_by("-pk")
+    jobs = jobs.exclude(conversation__in=of_other_browsers(token_of(request)))
     return jobs.filter(state=state) if state else jobs
 
 

@@ -38,7 +38,9 @@ class NamedOut(Schema):
 def set_title(request: HttpRequest, id: Key, payload: TitleIn) -> Conversation:
     """Report the title of a connected chat's tab."""
     conversation = own_binding(request, id).conversation
-    naming.set_title(conversation.pk, chat_title(conversation.platform, payload.title))
+    # A site makes a thread's title from a round's task, and it would outlast that round's erasing.
+    if Conversation.objects.filter(pk=conversation.pk, thread=None).exists():
+        naming.set_title(conversation.pk, chat_title(conversation.platform, payload.title))
     conversation.refresh_from_db()
     return conversation
 

@@ -1,5 +1,6 @@
 """All that the popup and the panel show, in one answer."""
 
+from dataclasses import replace
 from datetime import datetime
 from itertools import accumulate
 
@@ -8,6 +9,7 @@ from ninja import Field, Schema
 from bridge.browsers import editing, sites
 from bridge.browsers.api import BudgetOut
 from bridge.browsers.budgets import budget_of
+from bridge.browsers.connections import of_other_browsers
 from bridge.checks.api import ChatNameOut, CheckOut
 from bridge.checks.running import latest_checks
 from bridge.deliveries.alterations import recent_warnings
@@ -167,7 +169,7 @@ class OverviewOut(Schema):
 
 def overview(conversation: Conversation | None, console_url: str, token: Token) -> dict[str, object]:
     connected = Conversation.objects.filter(presence__browser__token=token).exclude(binding=None)
-    shown, more_cards = _cards()
+    shown, more_cards = _cards(token)
     return {
         "version": __version__,
         "paused": holds.everything_is_paused(),
@@ -189,13 +191,17 @@ def overview(conversation: Conversation | None, console_url: str, token: Token) 
     }
 
 
-def _cards() -> tuple[list[cards.Card], int]:
+def _cards(token: Token) -> tuple[list[cards.Card], int]:
     """The oldest cards, and how many more there are. None is cut, since the choice `all` would approve the rest."""
     pending = Consent.objects.filter(state=Consent.State.PENDING)
     groups = cards.group(pending)
     consents_before = accumulate(map(len, groups), initial=0)
     shown = [ids for ids, before in zip(groups, consents_before, strict=False) if before < MOST_SHOWN]
-    return cards.load(shown, pending), len(groups) - len(shown)
+    loaded = cards.load(shown, pending)
+    # Any browser may decide a step, but a chat's name and words are for the browser that has the chat.
+    foreign = set(of_other_browsers(token).filter(pk__in=[card.conversation for card in loaded if card.conversation]))
+    told = [replace(card, explanation="", chat_name="") if card.conversation in foreign else card for card in loaded]
+    return told, len(groups) - len(shown)
 
 
 def _running(step: Instruction) -> dict[str, object]:

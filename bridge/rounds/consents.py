@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,6 +82,10 @@ def obtain(round: Round) -> bool:
         round.consent = deciding.ask(KIND, round.pk, _consent_request(round, needs), conversation=round.conversation_id)
         round.save(update_fields=["consent"])
     return False
+
+
+def chats_of(consent_ids: Sequence[int]) -> dict[int, int]:
+    return dict(Round.objects.filter(consent__in=consent_ids).values_list("consent", "conversation"))
 
 
 def excerpt(text: str, most: int = SHOWN_CHARACTERS) -> str:

@@ -8,6 +8,7 @@ import pytest
 from bridge.browsers.chat_pages import chat_title, chat_url
 from instructions.conversations.models import Conversation
 from tests.support.console import Console, text_of
+from tests.support.rounds import bind_thread
 from tests.support.server import block
 from tests.support.waiting import wait_until
 
@@ -186,3 +187,7 @@ def test_the_status_tells_a_pause_from_a_hold(shared, auto):
         reaches(auto, "ready")
     auto.relay.ask("browser.problem", **auto.address, kind="usage_limit")
     reaches(auto, "held", "usage_limit")
+
+
+def test_a_thread_s_chat_takes_no_title_since_a_site_makes_it_from_a_task_that_will_be_erased(relay):
+    assert put(bind_thread(relay), "title", "The task in brief - ChatGPT").json()["title"] == ""

@@ -8,7 +8,9 @@ from django.db.models.functions import Left
 
 from conductor.consent.deciding import ALL, ONCE
 from conductor.consent.models import Consent
+from conductor.hooks import Hook
 from conductor.text.visible import make_visible
+from instructions.conversations.models import Conversation
 from instructions.language.prose import prose_of
 from instructions.network.models import HostQuestion
 from instructions.pipeline.models import Instruction, Message
@@ -16,6 +18,9 @@ from instructions.pipeline.models import Instruction, Message
 EXPLANATION_CHARACTERS = 1000
 SEARCHED_CHARACTERS = 50_000
 """How much of a message is searched for its explanation."""
+
+asking_chats: Hook[[Sequence[int]], dict[int, int]] = Hook()
+"""Given consents' ids, the conversation of each one that is of a kind that the handler knows."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Card:
     """What the model wrote around its blocks."""
     chat_name: str = ""
     """Of the chat that asks, if it has one. A consent's `origin` never holds it."""
+    conversation: int | None = None
 
     @property
     def ids(self) -> list[int]:
@@ -72,19 +78,21 @@ def load(groups: Sequence[Sequence[int]], consents: QuerySet[Consent]) -> list[C
     rows = consents.in_bulk([pk for ids in groups for pk in ids])
     asked = Message.objects.filter(steps__consent__in=[ids[0] for ids in groups])
     texts = dict(asked.values_list("steps__consent", Left("raw_text", SEARCHED_CHARACTERS)))
-    names = _chat_names([ids[0] for ids in groups])
-    cards = (
-        Card([rows[pk] for pk in ids if pk in rows], _explanation(texts.get(ids[0], "")), names.get(ids[0], ""))
-        for ids in groups
-    )
-    return [card for card in cards if card.consents]
+    chats = _chats([ids[0] for ids in groups])
+    named = Conversation.objects.filter(pk__in=chats.values()).values_list("pk", "given_name", "title")
+    names: dict[int | None, str] = {pk: given_name or title for pk, given_name, title in named}
+    cards = []
+    for ids in groups:
+        if consents_left := [rows[pk] for pk in ids if pk in rows]:
+            chat = chats.get(ids[0])
+            cards.append(Card(consents_left, _explanation(texts.get(ids[0], "")), names.get(chat, ""), chat))
+    return cards
 
 
-def _chat_names(consent_ids: Sequence[int]) -> dict[int, str]:
-    names = "conversation__given_name", "conversation__title"
-    steps = Message.objects.filter(steps__consent__in=consent_ids).values_list("steps__consent", *names)
-    hosts = HostQuestion.objects.filter(consent__in=consent_ids).values_list("consent", *names)
-    return {pk: given_name or title for pk, given_name, title in [*steps, *hosts]}
+def _chats(consent_ids: Sequence[int]) -> dict[int, int]:
+    steps = Message.objects.filter(steps__consent__in=consent_ids).values_list("steps__consent", "conversation")
+    hosts = HostQuestion.objects.filter(consent__in=consent_ids).values_list("consent", "conversation")
+    return dict([*steps, *hosts, *(pair for found in asking_chats(consent_ids) for pair in found.items())])
 
 
 def _explanation(message: str) -> str:

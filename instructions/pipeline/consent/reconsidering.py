@@ -56,11 +56,12 @@ def _judge_again(step: Instruction) -> None:
     if decision.effect == Effect.DENY:
         refuse(step, StepError.DENIED_AT_CLAIM, decision.reason)
     elif decision.effect == Effect.ALLOW and step.decision != LAPSED:  # that asks whatever policy says
-        _release(step)
+        release(step)
 
 
 @atomic
-def _release(step: Instruction) -> None:
+def release(step: Instruction) -> None:
+    """Withdraw its question, and leave the step to its claim."""
     conversation = lock(step.message.conversation_id)
     is_same_question = Instruction.objects.filter(pk=step.pk, consent=step.consent_id).exists()
     if is_same_question and advance(step, expected=State.WAITING, to=State.QUEUED):

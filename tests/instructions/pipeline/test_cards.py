@@ -230,3 +230,71 @@ def test_a_browser_undoes_only_in_its_own_chat_and_only_a_plan_that_it_was_shown
     assert (undone["files"], undone["first_message"], undone["messages"][1]["undone"]) == (0, None, 2)
     post("redo", plan=post("redo", dry_run=True)["plan"])
     assert (shared.workspace / "a.txt").read_text() == "two\n"
+
+
+@pytest.mark.parametrize("step", ["files/write::big.txt\n{}", "files/edit::big.txt\n{}"])
+def test_a_diff_that_is_cut_still_shows_all_that_its_step_writes(shared, step):
+    old = "".join(f"line {number}\n" for number in range(15_000))
+    (shared.workspace / "big.txt").write_text(old)
+    new = "the new text" if "write" in step else f"<<<<<<< SEARCH\n{old}=======\nthe new text\n>>>>>>> REPLACE"
+
+    shared.submit(block(step.format(new)))
+
+    diff, _, rest = shared.wait_for_consent()["detail"].partition("The diff is cut here")
+    assert ("the new text" in diff, "the new text" in rest) == (False, True)
+
+
+def edit(name, old, new):
+    return f"files/edit::{name}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE"
+
+
+def test_a_card_whose_file_changes_shows_the_new_diff_and_is_then_approved_once(shared):
+    (path := shared.workspace / "a.txt").write_text("one\n")
+    steps = "files/write::b.txt\nb", edit("a.txt", "one", "two"), edit("a.txt", "two", "three")
+    message = shared.submit(blocks(*steps))
+    before = overview(shared)["cards"][0]["consents"]
+
+    path.write_text("one\nby hand\n")
+
+    renewed = wait_until(lambda: [one for one in overview(shared)["consents"] if "by hand" in one["detail"]][1:])
+    (card,) = overview(shared)["cards"]
+    assert ("-two\n+three" in renewed[0]["detail"], card["consents"][0]) == (True, before[0])
+    assert decide(shared, before[0], also=before).status_code == 409
+    assert decide(shared, before[0], also=card["consents"]).ok
+    assert (ended(shared, message), path.read_text()) == (["succeeded"] * 3, "three\nby hand\n")
+
+
+def test_a_card_is_withdrawn_when_its_write_would_now_lose_the_person_s_change(shared, asking):
+    (path := shared.workspace / "a.txt").write_text("old\n")
+    asking.exchange(block("files/read::a.txt"))
+    asking.say(block("files/write::a.txt\nnew"))
+    shared.wait_for_consent()
+
+    path.write_text("by hand\n")
+
+    assert "+by hand" in asking.reply()
+    assert (shared.pending_consents(), path.read_text()) == ([], "by hand\n")
+
+
+def test_a_round_s_card_names_its_chat(shared, relay):
+    chat = rounds.bind_thread(relay)
+    shared.call("PUT", f"/bindings/{chat.binding['id']}/name", {"name": "Reviewer"})
+
+    rounds.ask(shared, thread=chat.thread, attachments=[rounds.attachment("notes.txt")])
+
+    assert [card["chat_name"] for card in overview(shared)["cards"]] == ["Reviewer"]
+
+
+def test_a_browser_is_not_told_the_name_the_words_or_the_jobs_of_another_browser_s_chat(shared, relay, auto, asking):
+    auto.exchange(block("jobs/start::sleep 600"))
+    shared.call("PUT", f"/bindings/{asking.binding['id']}/name", {"name": "Private"})
+    asking.say(f"About your illness.\n\n{touches('a')}")
+    stranger = shared.cli("token", "create", "nosy", "--scope", "browser").stdout.strip()
+
+    def told(token):
+        (card,) = shared.api("GET", "/overview", token=token).json()["cards"]
+        jobs = shared.api("GET", "/jobs?state=running", token=token).json()
+        return card["chat_name"], card["explanation"], [job["command"] for job in jobs]
+
+    assert told(relay.token) == ("Private", "About your illness.", ["sleep 600"])
+    assert told(stranger) == ("", "", [])
