@@ -20,6 +20,10 @@ def _is_name(word: str) -> bool:
     """A mistyped name must be refused as one, and not be sent as the task."""
     if "://" in word:
         return False
-    if os.path.lexists(word) or (word.isascii() and _LIKE_A_PATH.fullmatch(word)):
+    if os.path.lexists(word):
+        return True
+    if word.endswith(("?", "!")):
+        return ("/" in word or "*" in word) and bool(glob.glob(word))  # noqa: PTH207
+    if word.isascii() and _LIKE_A_PATH.fullmatch(word):
         return True
     return "*" in word and "**" not in word and bool(glob.glob(word))  # noqa: PTH207 (Path's refuses absolute ones)

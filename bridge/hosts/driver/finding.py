@@ -40,7 +40,7 @@ class Search:
                 self._keep(exact.resolve(), wanted=True)
         elif exact.is_dir():
             folder = exact.resolve()
-            self._walk(folder, folder, _rules_above(folder))
+            self._walk(folder, folder, _rules_above(folder, self._cwd))
         else:
             self._add_glob(expanded)
 
@@ -53,14 +53,24 @@ class Search:
         if not (files := [path for path in matches if path.is_file()]):
             raise bad_input(f"No file matches {pattern} in {self._cwd}.")
         top = top.resolve()
-        rules = {top: _rules_in(top) + _rules_above(top)}
+        rules = {top: _rules_in(top) + _rules_above(top, self._cwd)}
         ignored = {path: _ignored_part(path, top, rules) for path in files}
         is_meant = all(ignored.values())  # as in `*.log`, where every log is ignored
         for path, part in ignored.items():
             if part and not is_meant:
                 self.left_out[part] = "ignored"
-            elif not self._is_excluded(path, top):
+            elif self._is_excluded(path, top):
+                continue
+            elif self._leads_to_left_out(path, top, rules):
+                self.left_out[path] = "link"
+            else:
                 self._consider(path, top, wanted=bool(_ONE_KIND.search(pattern)))
+
+    def _leads_to_left_out(self, path: Path, top: Path, rules: dict[Path, Rules]) -> bool:
+        real = Path(os.path.realpath(path))
+        if real == path or not real.is_relative_to(top):
+            return False
+        return bool(_ignored_part(real, top, rules)) or self._is_excluded(real, top)
 
     def _walk(self, folder: Path, top: Path, inherited: Rules) -> None:
         rules = _rules_in(folder) + inherited
@@ -148,19 +158,21 @@ def _rules_in(folder: Path) -> Rules:
     return tuple((prefix, spec) for rules in files for _, spec in rules)
 
 
-def _rules_above(folder: Path) -> Rules:
+def _rules_above(folder: Path, cwd: Path) -> Rules:
     """Those of the folder's repository. A folder that is named though it is ignored is read, with what is inside it."""
     rules: Rules = ()
-    for parent, child in _steps_from_repository(folder):
+    for parent, child in _steps_from_top(folder, cwd):
         rules = _rules_in(parent) + rules
         if is_ignored(f"{child}/", rules):
             rules = ()
     return rules + tuple((f"{folder}/".replace("//", "/"), spec) for _, spec in INSTALLED)
 
 
-def _steps_from_repository(folder: Path) -> Iterator[tuple[Path, Path]]:
+def _steps_from_top(folder: Path, cwd: Path) -> Iterator[tuple[Path, Path]]:
+    """From the repository's top. An unpacked project has no repository, and its top is taken to be `cwd`."""
     line = [folder, *folder.parents]
-    depth = next((index for index, one in enumerate(line) if os.path.lexists(one / ".git")), 0)
+    to_cwd = line.index(cwd) if cwd in line else 0
+    depth = next((index for index, one in enumerate(line) if os.path.lexists(one / ".git")), to_cwd)
     return ((line[index], line[index - 1]) for index in range(depth, 0, -1))
 
 

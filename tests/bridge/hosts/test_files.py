@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 
@@ -123,6 +124,23 @@ def test_what_is_chosen(project, patterns, exclude, chosen):
     assert labels(patterns, project, exclude) == chosen
 
 
+def test_without_a_repository_the_ignore_files_up_to_the_current_folder_count(project):
+    shutil.rmtree(project / ".git")
+    (project.parent / ".gitignore").write_text("*.py\n")
+    for pattern in ("app", "app/*.*"):
+        chosen = labels([pattern], project)
+        assert ("app/main.py" in chosen, "app/run.log" in chosen) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("target", "exclude", "goes"),
+    [("made.py", [], False), ("tests/test_main.py", ["tests/"], False), ("tests/test_main.py", [], True)],
+)
+def test_a_link_does_not_bring_back_what_is_ignored_or_excluded(project, target, exclude, goes):
+    (project / "app/link.py").symlink_to(target)
+    assert (f"app/{target}" in labels(["app/*.py"], project, exclude)) == goes
+
+
 def test_a_folder_elsewhere_keeps_its_name_and_hides_those_above(project, tmp_path):
     (here := tmp_path / "here").mkdir()
     assert labels([str(project / "app/tests")], here) == ["tests/test_main.py"]
@@ -154,6 +172,7 @@ def test_too_many_files_are_refused(tmp_path, suffix, most, advice):
         ([["a.py", "the task"]], None, ["a.py"], "the task"),
         ([["a.py", "Why?"], ["src"]], None, ["a.py", "src"], "Why?"),
         ([["a.py", "src", "Review src/a.py"]], None, ["a.py", "src"], "Review src/a.py"),
+        ([["a.py", "safe/unsafe?"]], None, ["a.py"], "safe/unsafe?"),
         ([["a.py", "-"]], None, ["a.py"], "-"),
         ([["a.py", "x" * 5000]], None, ["a.py"], "x" * 5000),
         ([["a.py", "src"]], None, ["a.py", "src"], None),
