@@ -11,6 +11,8 @@ from conductor.text.encodings import NotText, decode_text
 
 # The server takes 4 MiB of tasks, which is up to four times as much in UTF-32.
 MOST_BYTES = 16 * 2**20
+# A file's name has 255 bytes, and a task's 100 characters may be 400.
+STEM_BYTES = 240
 
 
 def read_tasks(path: Path, role: str | None) -> list[Json]:
@@ -20,7 +22,7 @@ def read_tasks(path: Path, role: str | None) -> list[Json]:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise _bad(f"{path} is too large. The tasks of one file may be 4 MiB in all.")
-        content = _parse(decode_text(data).replace("\r\n", "\n").replace("\r", "\n"), path.suffix.lower())
+        content = _parse(decode_text(data).replace("\r\n", "\n").replace("\r", "\n"), path)
     except OSError as error:
         raise _bad(f"Cannot read {path}: {error.strerror}.") from error
     except NotText as error:
@@ -39,7 +41,8 @@ def read_tasks(path: Path, role: str | None) -> list[Json]:
 
 def write_answer(folder: Path, task: Json) -> Path:
     """A file that holds anything else is never replaced: the answer then gets a name with a number in it."""
-    stem, text = Path(task["name"] or task["id"][:8]).name, task["reply"].removesuffix("\n").encode() + b"\n"
+    stem = Path(task["name"] or task["id"][:8]).name.encode()[:STEM_BYTES].decode(errors="ignore")
+    text = task["reply"].removesuffix("\n").encode() + b"\n"
     path, number = folder / f"{stem}.md", 1
     try:
         while path.is_symlink() or (path.exists() and not (path.is_file() and path.read_bytes() == text)):
@@ -57,15 +60,25 @@ def make_folder(folder: Path) -> None:
         raise _bad(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
-def _parse(text: str, suffix: str) -> Any:
+def _parse(text: str, path: Path) -> Any:
+    suffix = path.suffix.lower()
     if suffix == ".toml":
         return tomllib.loads(text)
     if suffix == ".json":
         return json.loads(text)
-    if suffix in (".yaml", ".yml", ".csv"):
+    if suffix in (".yaml", ".yml", ".csv", ".tsv"):
         raise _bad(f"A {suffix} file is not read. Use .toml, .json, .jsonl, or .txt with a task on each line.")
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    return list(map(json.loads, lines)) if suffix == ".jsonl" else lines
+    lines = {number: line.strip() for number, line in enumerate(text.split("\n"), 1) if line.strip()}
+    if suffix in (".jsonl", ".ndjson"):
+        return [_parse_line(line, f"Line {number} of {path}") for number, line in lines.items()]
+    return list(lines.values())
+
+
+def _parse_line(line: str, place: str) -> Any:
+    try:
+        return json.loads(line)
+    except json.JSONDecodeError as error:
+        raise _bad(f"{place} is not valid JSON: {error.msg}, at column {error.colno}.") from error
 
 
 def _task(entry: object, role: str | None, place: str) -> Json:

@@ -1,6 +1,7 @@
 """Adding tasks to the pool, and following them."""
 
 import time
+import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
 
@@ -20,6 +21,10 @@ def add(tasks: list[Json], host: str, key: str, link: Link) -> Json:
 
 def path_of(id: str, link: Link) -> str:
     """The route of the group or the task that has this id."""
+    try:
+        uuid.UUID(id)
+    except ValueError:
+        raise ClientError("bad_input", f"{id!r} is not a task's or a group's whole id. `tasks` lists them.") from None
     for path in (f"/task-groups/{segment(id)}", f"/tasks/{segment(id)}"):
         if link.find(path):
             return path

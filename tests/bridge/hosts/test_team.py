@@ -102,6 +102,11 @@ def test_a_bad_file_is_explained(shared, name, content, told):
     assert (refused.returncode, told in refused.stderr) == (2, True), refused.stderr
 
 
+def test_a_name_in_place_of_an_id_is_explained(shared):
+    refused = shared.cli("tasks", "retry", "risks")
+    assert (refused.returncode, "whole id. `tasks` lists them" in refused.stderr) == (2, True), refused.stderr
+
+
 def test_an_mcp_client_adds_tasks_once_and_reads_their_answers(shared, relay, start_host):
     make_role(shared, "claude")
     mcp = start_host("mcp", shared)
