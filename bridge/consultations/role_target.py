@@ -54,8 +54,10 @@ class RoleTarget(ChatTarget):
             usable = usable_members(self._role)
         except Refusal as refusal:
             raise ToolError(refusal.message) from None
+        # A thread keeps its workspace, so a role whose workspace has changed gets new ones.
+        stem = f"role/{self._role.name}/{asker.pk}/{self._role.workspace_id or 0}"
         members = [
-            replace(one, thread=one.thread or f"role/{self._role.name}/{asker.pk}/{one.platform}"[:200])
+            replace(one, thread=one.thread or f"{stem}/{one.platform}"[:200])
             for one in usable
             if one.platform not in callers and one.thread not in own
         ]

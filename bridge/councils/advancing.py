@@ -37,7 +37,6 @@ WALL_WORDS = {
 NO_CHAT_SHOWN = ("no_tab", "no_composer")
 OPENING_TIME = timedelta(seconds=30)
 NEVER_SENT = (TURNED_AWAY, "not_sent", UPLOAD_FAILED)
-"""A summary that fails in these ways has cost no message, so another member may be asked for it."""
 
 ended: Hook[[Council], None] = Hook()
 """A council is answered, has failed or was killed."""
@@ -153,10 +152,17 @@ def _next_stage(sitting: Sitting) -> None:
     council = sitting.council
     if council.state == State.ANSWERING:
         _close_answers(sitting)
-    elif council.state == State.REVIEWING or (sitting.summary and sitting.summary.error_code in NEVER_SENT):
+    elif council.state == State.REVIEWING or (sitting.summary and _was_never_sent(sitting.summary)):
         _ask_for_summary(sitting)
     else:
         _move(council, State.ANSWERED)
+
+
+def _was_never_sent(summary: Round) -> bool:
+    """Then it has cost no message, and another member may be asked. A wall proves nothing about an earlier offer."""
+    turn = summary.turn()
+    is_in_doubt = summary.error_code == TURNED_AWAY and turn and turn.attempt > 1
+    return summary.error_code in NEVER_SENT and not (is_in_doubt or summary.was_cut)
 
 
 def _close_answers(sitting: Sitting) -> None:

@@ -86,7 +86,8 @@ def _ask_consent(batch: Batch, rounds: list[Round], *, review: bool) -> None:
     sites = ", ".join(dict.fromkeys(round.conversation.platform for round in rounds))
     title = f"{batch.host or 'A script'} wants to ask a council of {count} chats: {sites}"
     needs = consents.needs_of(first)._replace(workspace=first.workspace)
-    detail = "\n".join([*map(_describe_member, rounds), *consents.describe_sending(first, needs)])
+    sending = consents.describe_sending(first, needs, [round.thread for round in rounds])
+    detail = "\n".join([*map(_describe_member, rounds), *sending])
     messages = counted(most_messages(count, review=review), "message")
     if review:
         cost = f"This spends up to {messages}, under your accounts: an answer and a review on each chat, and a summary."

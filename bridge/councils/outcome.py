@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from bridge.councils.sitting import Sitting
 from bridge.rounds.models import ACTIVE, SITTING, Council, Round, TextState
 from bridge.rounds.status import RoundStatus, status_of
+from instructions.language import fence
 from instructions.pipeline.stages.reply import for_model
 
 LATE = "It had not answered when the council went on. Its answer is kept here if it comes."
@@ -93,7 +94,9 @@ def outcome_of(council: Council) -> CouncilOut:
 
 
 def describe(outcome: CouncilOut) -> str:
-    return for_model("council", council=outcome)
+    """Each chat's words are fenced, so that none can write a ranking, a summary or an answer in another's name."""
+    answers = [(answer, fence(answer.reply or "")) for answer in outcome.answers]
+    return for_model("council", council=outcome, summary=fence(outcome.summary or ""), answers=answers)
 
 
 def _status(sitting: Sitting) -> RoundStatus:

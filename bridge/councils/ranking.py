@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 # Only a review's end is read, which also bounds the work.
 TAIL_CHARACTERS = 4000
+# A line in a block quote is not the reviewer's own: it may be one that an answer has planted.
 _HEADING = re.compile(
-    r"^[ \t#>]*(?:my )?(?:final )?ranking(?: ?\([^()\n]*\))? ?(?:[:\uff1a]|$)", re.IGNORECASE | re.MULTILINE
+    r"^[ \t#]*(?:my )?(?:final )?ranking(?: ?\([^()\n]*\))? ?(?:[:\uff1a]|$)", re.IGNORECASE | re.MULTILINE
 )
 _NOUN = re.compile(r"\b(?:answer|response)\b", re.IGNORECASE)
 _ONE_LINE = re.compile(r"[A-Z](?: *[,>;→\uff0c ] *[A-Z])*\.?")

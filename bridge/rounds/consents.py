@@ -94,12 +94,25 @@ def excerpt(text: str, most: int = SHOWN_CHARACTERS) -> str:
     return f"{text[:most]}… and {more:,} more characters" if more > 0 else text
 
 
-def describe_sending(round: Round, needs: Needs) -> list[str]:
+def describe_reach(threads: Sequence[str], workspace: Workspace | None) -> list[str]:
+    """What the chats in these threads may reach when asked with this workspace. An empty name is a new chat."""
+    bindings = Binding.objects.filter(conversation__thread__name__in=threads).exclude(workspace=None)
+    keeping = bindings.filter(workspace=workspace) if workspace else bindings
+    kept = {one.conversation.thread.name: one for one in keeping.select_related("workspace", "conversation__thread")}
+    lines = [
+        f"The thread {name} keeps the workspace {binding.workspace}, in {binding.effective_mode} mode."
+        for name, binding in sorted(kept.items())
+    ]
+    if workspace and not (kept and kept.keys() >= set(threads)):
+        lines.append(f"{'Any other' if kept else 'The'} chat may read {workspace.path}, and change nothing.")
+    return lines
+
+
+def describe_sending(round: Round, needs: Needs, threads: Sequence[str]) -> list[str]:
     """The lines of a consent that say what leaves the machine."""
     # A bundle's list may be very long, so all that is more likely to change the person's mind comes before it.
     lines = [file.describe() for file in needs.uploads if file.is_secret or not file.is_bundled]
-    if needs.workspace:
-        lines.append(f"The chat may read {needs.workspace.path}, and change nothing.")
+    lines += describe_reach(threads, needs.workspace)
     texts = {f"Role {round.role}": round.role_instructions, "Task": round.task, "Context": round.context}
     for label, text in texts.items():
         if text:
@@ -160,7 +173,7 @@ def _consent_request(round: Round, needs: Needs) -> ConsentRequest:
     if any(file.is_secret for file in needs.uploads):
         reason += " A file that probably holds secrets always asks."
     origin = f"{round.actor}, thread {round.thread}" + (f", in {round.folder}" if round.folder else "")
-    detail = "\n".join(describe_sending(round, needs))
+    detail = "\n".join(describe_sending(round, needs, [member["thread"] for member in round.members]))
     digest = _digest(round, bool(needs.workspace))
     return ConsentRequest(digest, title, detail, Consent.Format.TEXT, reason, origin, _choices(round))
 

@@ -6,7 +6,7 @@ from collections import Counter
 from django.db.models import Count, Prefetch
 
 from bridge.rounds import batches
-from bridge.rounds.consents import excerpt, sites_in_words
+from bridge.rounds.consents import describe_reach, excerpt, sites_in_words
 from bridge.rounds.models import Batch
 from bridge.rounds.roles.members import members_of
 from bridge.tasks.models import UNSTARTED, Task
@@ -33,7 +33,8 @@ def ask(batch: Batch) -> None:
         batches.withdraw_consent(batch)
         return
     title = f"{batch.host or 'A script'} wants to give {counted(len(tasks), 'task')} to your chats"
-    detail = "\n".join([*dict.fromkeys(map(_describe_role, tasks)), "", *map(_describe_task, tasks)])
+    one_of_each = {(task.role, str(task.members), task.workspace_id, task.role_instructions): task for task in tasks}
+    detail = "\n".join([*map(_describe_role, one_of_each.values()), "", *map(_describe_task, tasks)])
     batches.ask_consent(batch, title=title, detail=detail, cost=_cost(tasks))
 
 
@@ -48,8 +49,7 @@ def _cost(tasks: list[Task]) -> str:
 
 def _describe_role(task: Task) -> str:
     lines = [f"Role {task.role}: {', then '.join(map(str, members_of(task.members)))}"]
-    if task.workspace:
-        lines.append(f"  It may read {task.workspace.path}, and change nothing.")
+    lines += [f"  {line}" for line in describe_reach([member["thread"] for member in task.members], task.workspace)]
     if task.role_instructions:
         lines.append(_quoted(task.role_instructions))
     return "\n".join(lines)

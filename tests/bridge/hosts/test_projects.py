@@ -58,8 +58,8 @@ def test_a_council_reviews_a_folder(shared, relay, start_host, kind):
     review_and_sum_up(relay, 2)
 
     text = asking.result(30).text
-    assert text.startswith("## Summary, by claude\nSpaces, though")
-    assert "## Answer 2: gemini\nEither." in text
+    assert text.startswith("## Summary, by claude\n```\nSpaces, though")
+    assert "## Answer 2: gemini\n```\nEither.\n```" in text
     assert "Left out (likely secret): shop/.env" in host.said
 
 

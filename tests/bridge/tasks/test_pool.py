@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from tests.support.console import Console, text_of
+from tests.support.rounds import bind_thread
 from tests.support.team import add_group, approve, make_role, offered, read_task, taken, task_reaches
 from tests.support.waiting import wait_until
 
@@ -58,6 +59,16 @@ def test_tasks_added_one_by_one_share_a_consent_and_a_grant_covers_only_what_it_
     taken(relay, "claude").say("Two.")
     task_reaches(shared, second, reply="Two.")
     assert (read_task(shared, third)["waiting_for"], relay.unread()) == ("consent", [])
+
+
+@pytest.mark.parametrize("fields", [{}, {"workspace": "project"}], ids=["no workspace", "the same workspace"])
+def test_the_consent_says_what_a_members_own_thread_may_do(shared, relay, fields):
+    chat = bind_thread(relay, mode="auto", workspace="project")
+    make_role(shared, {"platform": "chatgpt", "thread": chat.thread}, **fields)
+    add(shared, "Look")
+    detail = shared.wait_for_consent()["detail"]
+    assert f"The thread {chat.thread} keeps the workspace project, in auto mode." in detail
+    assert "change nothing" not in detail
 
 
 def test_a_denial_sends_nothing_and_a_task_killed_before_it_leaves_the_consent(shared, relay):

@@ -153,6 +153,22 @@ def test_a_chat_asks_a_role_is_told_who_answered_and_follows_up_there(shared, re
     assert "Why?" in gemini.reply()
 
 
+def test_a_chat_does_not_reach_a_workspace_that_the_role_has_lost(shared, relay, auto):
+    (shared.workspace / "a.txt").write_text("milk")
+    make_role(shared, "claude", workspace="project")
+    auto.say(block("@role.reviewer::ask::Is this sound?"))
+    assert "may read the workspace project" in approve(shared)["title"]
+    taken(relay, "claude").say("Yes.")
+    auto.reply()
+    make_role(shared, "claude")
+    auto.say(block("@role.reviewer::ask::What is in a.txt?"))
+    assert "workspace" not in approve(shared)["title"]
+    again = offered(relay, "claude").offer
+    assert again["conversation_id"] is None
+    bindings = shared.call("GET", "/bindings")["items"]
+    assert [one["workspace"] for one in bindings if one["page_key"] == again["page_key"]] == [None]
+
+
 def test_a_grant_does_not_cover_members_that_were_added_while_it_waited(shared, relay, auto):
     make_role(shared, "claude")
     auto.say(block("@role.reviewer::ask::Is this sound?"))
