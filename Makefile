@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 # Where .ci/install puts the programs that the system's packages lack.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: run test test-pure test-exhaustive test-deployment test-postgresql quick lint bench docs node-modules
+.PHONY: run test test-pure test-exhaustive test-deployment test-postgresql test-windows quick lint bench docs node-modules
 
 # make exports these, and a project's own make or dev server would take them for its own.
 OURS := MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES MAKE_TERMOUT MAKE_TERMERR WORKSPACE MODE PORT PYTHON
@@ -32,6 +32,10 @@ test-deployment: .venv/.dev  ## Clean installs, and clusters on PostgreSQL and R
 
 test-postgresql: .venv/.dev  ## The server-side tests again, on PostgreSQL
 	$(PYTEST) --postgresql $(ARGS)
+
+test-windows: .venv/.dev  ## Windows' Python under Wine, with the package installed from its wheel
+	tests/windows/install
+	tests/windows/wine wine .tools/windows/venv/Scripts/python.exe -P -m pytest -c tests/windows/pytest.ini $(or $(ARGS),tests/windows)
 
 quick: .venv/.dev  ## The tests that need no browser and are not slow
 	$(PYTEST) -m "not browser and not slow" $(ARGS)

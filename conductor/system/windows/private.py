@@ -8,6 +8,7 @@ assert sys.platform == "win32"
 
 import ntsecuritycon
 import win32api
+import win32file
 import win32security
 
 from conductor.system.windows.calls import os_errors
@@ -20,14 +21,23 @@ _HARMLESS = (_SYSTEM, "S-1-5-32-544", "S-1-3-0", "S-1-3-4")
 
 
 def make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
-        _set_list(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with os_errors():
+            attributes = win32security.SECURITY_ATTRIBUTES()
+            attributes.SECURITY_DESCRIPTOR = _for_this_user()
+            win32file.CreateDirectory(str(folder), attributes)
+    except OSError:
+        if not folder.is_dir():
+            raise
 
 
 def close_to_others(folder: Path) -> None:
     if opening(folder):  # setting the list goes through every file below
-        _set_list(folder)
+        with os_errors():
+            parts = _LIST | win32security.PROTECTED_DACL_SECURITY_INFORMATION
+            entries = _for_this_user().GetSecurityDescriptorDacl()
+            win32security.SetNamedSecurityInfo(str(folder), _FILE, parts, None, None, entries, None)
 
 
 def is_ours(folder: Path) -> bool:
@@ -56,13 +66,7 @@ def _is_harmless(account: Any) -> bool:
     return bool(account == _user()) or win32security.ConvertSidToStringSid(account) in _HARMLESS
 
 
-def _set_list(folder: Path) -> None:
-    passed_down = ntsecuritycon.OBJECT_INHERIT_ACE | ntsecuritycon.CONTAINER_INHERIT_ACE
-    with os_errors():
-        entries = win32security.ACL()
-        for account in (_user(), win32security.ConvertStringSidToSid(_SYSTEM)):
-            entries.AddAccessAllowedAceEx(
-                win32security.ACL_REVISION, passed_down, ntsecuritycon.FILE_ALL_ACCESS, account
-            )
-        parts = _LIST | win32security.PROTECTED_DACL_SECURITY_INFORMATION
-        win32security.SetNamedSecurityInfo(str(folder), _FILE, parts, None, None, entries, None)
+def _for_this_user() -> Any:
+    """P takes nothing from above, OICI passes an entry down, and FA is full access."""
+    entries = "".join(f"(A;OICI;FA;;;{one})" for one in (win32security.ConvertSidToStringSid(_user()), _SYSTEM))
+    return win32security.ConvertStringSecurityDescriptorToSecurityDescriptor(f"D:P{entries}", 1)
