@@ -3,6 +3,8 @@
 import fnmatch
 import re
 
+from conductor.system import paths
+
 _SECRET = re.compile(
     r"""(?:^|/)(?:
         \.env(?:[._-][^/]*|~)? | [^/]+\.env | \.envrc | \.flaskenv | \.dev\.vars
@@ -29,7 +31,7 @@ _MAX_NAME = 255
 
 
 def is_likely_secret(path: str) -> bool:
-    folder, _, name = path.lower().rpartition("/")
+    folder, _, name = paths.slashed(path).lower().rpartition("/")
     if len(name) > _MAX_NAME:
         return False
     return bool(_SECRET.search(f"{folder[-_MAX_NAME:]}/{name}")) and not _PUBLIC.search(name)

@@ -12,15 +12,18 @@ from instructions.sandbox import environment
 
 Settings = tuple[tuple[str, str], ...]
 
+if sys.platform == "win32":
+    _READING = os.O_RDONLY  # as text, with Unix's line ends
+else:
+    _READING = os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY
+
 
 def small_text(path: Path) -> str:
     """Return the start of a regular file. Anything else, such as a FIFO that would block, reads as empty."""
-    if sys.platform == "win32":
-        raise NotImplementedError
     try:
         if not path.is_file():
             return ""
-        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        fd = os.open(path, _READING)
     except (OSError, ValueError):
         return ""
     try:

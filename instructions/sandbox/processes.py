@@ -9,4 +9,6 @@ if sys.platform == "win32":
 else:
     from instructions.sandbox.supervised import Running, end_all, socket_in, spawn, spawn_piped
 
+HAS_TERMINALS = sys.platform != "win32"
+
 __all__ = ["COLUMNS", "ROWS", "CannotRun", "Launch", "Running", "end_all", "socket_in", "spawn", "spawn_piped"]

@@ -179,6 +179,8 @@ def start(request: Request, output: int, passed: list[int]) -> int:
 
 def open_source(path: str, fd: int) -> None:
     """Open what is to be mounted, so that a running job cannot swap it for a symlink to somewhere else."""
+    if sys.platform != "linux":
+        raise NotImplementedError
     opened = os.open(path, os.O_PATH)
     if Path(f"/proc/self/fd/{opened}").readlink() != Path(path):
         raise OSError(f"{path} was moved")

@@ -10,6 +10,7 @@ from conductor.runtime import processes
 from instructions.artifacts.paging import typed_length
 from instructions.policy.stored_rules import rules_for
 from instructions.sandbox.probe import BUBBLEWRAP, probe, shell_name
+from instructions.sandbox.processes import HAS_TERMINALS
 from instructions.targets.base import Reach
 from instructions.targets.orientation.access import Access
 from instructions.targets.orientation.sections import Section, orient, project_instructions
@@ -76,6 +77,7 @@ def _render(reach: Reach, budget: int | None, project: Sequence[Section], earlie
         "is_here": _is_here(reach),
         "nodes": reach.binding.nodes if reach.binding else [],
         "mode": reach.mode,
+        "has_terminals": HAS_TERMINALS,
         "sandboxed": probe().available,
         "has_proxy": probe().name == BUBBLEWRAP,
         "sections": [*project, *earlier_work],

@@ -120,6 +120,7 @@ def test_policy_takes_each_spelling_in_a_command_for_the_same_file(tmp_path, wor
     root = str(tmp_path)
     word = word.format(root=root, lower=root.lower(), bash=f"/{root[0].lower()}{tmp_path.as_posix()[2:]}")
     assert paths.locate(word, ".", root) == "Keys/a.txt"
+    assert paths.locate(word, f"./{root}", root) == "Keys/a.txt"
 
 
 def test_a_rule_holds_under_every_spelling(server, run, place):

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 from bridge.hosts.adapters.shell import ShellAgent
+from bridge.hosts.driver.finding import Search
 from bridge.hosts.ports import Outcome
 from conductor.system import locks, private
 from tests.support.asked import Turn, approve, bound_thread
@@ -69,6 +70,17 @@ def test_ask_is_answered(server, relay):
     approve(server)
     assert "Was heißt 猫?" in Turn(relay).answer("Katze, 猫").text
     assert (asking.result(60).returncode, asking.result().stdout) == (0, "Katze, 猫\n")
+
+
+def test_ask_sends_a_folder_without_its_secrets_and_what_git_ignores(tmp_path):
+    (folder := tmp_path / "project/src").mkdir(parents=True)
+    files = {"a.py": "wanted", "id_rsa": "a key", "built.js": "ignored", "../.gitignore": "/src/built.js\r\n"}
+    for name, content in files.items():
+        (folder / name).write_bytes(content.encode())
+    search = Search(tmp_path, [])
+    search.add("project")
+    assert folder / "a.py" in search.found
+    assert search.left_out == {folder / "id_rsa": "likely secret", folder / "built.js": "ignored"}
 
 
 def test_an_agent_asks_over_mcp(server, relay):

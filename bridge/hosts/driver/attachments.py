@@ -156,7 +156,7 @@ def _labels(paths: Iterable[Path], cwd: Path) -> dict[Path, str]:
 
 
 def _label(path: Path, base: Path) -> str:
-    name = _one_line(str(path.relative_to(base)))
+    name = _one_line(path.relative_to(base).as_posix())
     return f"{name}/" if os.path.isdir(path) else name  # noqa: PTH112 (Path's raises in a folder that cannot be entered)
 
 

@@ -67,7 +67,7 @@ def native_bytes(path: Path) -> bytes:
 def _plain(path: str) -> str:
     """As Git Bash spells it, with /c for C:, and without what Windows drops from a name."""
     text = re.sub(r"^/(?:/[?.]|\?\?)/", "", slashed(path))
-    text = re.sub(r"^([A-Za-z]):/", r"/\1/", text)
+    text = re.sub(r"^(?:.*/)?([A-Za-z]):/", r"/\1/", text)  # after a `cd`, the drive follows the folder before
     text = re.sub(r"^[A-Za-z]:", "", text)
     # With its two slashes, whoever looked it up would reach out to that host.
     text = re.sub(r"^//+", "/unc/", text)

@@ -42,7 +42,7 @@ def current() -> Shell:
         if found := find(program):
             return Shell(name, found, options, ".ps1", _POWERSHELL, "utf-8-sig")
     cmd = str(Path(os.environ["SYSTEMROOT"], "System32/cmd.exe"))
-    frame = "@echo off\nchcp 65001 >nul\n{}\nexit /b %errorlevel%\n"
+    frame = "@echo off\nchcp 65001 >nul\n{}\nexit %errorlevel%\n"
     return Shell("cmd (a command runs as a batch file)", cmd, ("/d", "/c", "call"), ".cmd", frame, newline="\r\n")
 
 
