@@ -5,6 +5,7 @@ import mimetypes
 import posixpath
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 from uuid import UUID
 
@@ -42,7 +43,7 @@ def _not_blank(text: str) -> str:
 
 
 def _absolute(path: str) -> str:
-    if not posixpath.isabs(path) or storable(path) != path:
+    if not (posixpath.isabs(path) or PureWindowsPath(path).is_absolute()) or storable(path) != path:
         raise ValueError("it must be an absolute path")
     return path.rstrip("/") or "/"
 

@@ -11,6 +11,7 @@ from django.db.models import F
 from conductor.db.prepared import insert, update
 from conductor.db.shortcuts import release_connection, unsynced
 from conductor.runtime import processes
+from conductor.system import folders
 from conductor.text.counting import first_few
 from conductor.text.visible import make_visible
 from instructions.errors import ToolError
@@ -97,7 +98,7 @@ def _note_overwritten(checkpoint: Checkpoint, folder: Folder, hidden: dict[str, 
 
 def _glance(folder: Folder, path: str) -> Version:
     with suppress(OSError, ValueError):
-        return Version.of((folder.root / path).lstat())._replace(ignored=True)
+        return Version.of(folders.stat_path(folder.root / path))._replace(ignored=True)
     return NOTHING
 
 

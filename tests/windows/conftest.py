@@ -11,8 +11,6 @@ import pytest
 from tests.support.relay import Relay
 from tests.support.server import Server, block
 
-OPT_OUT = "from instructions.workspaces.models import Workspace; Workspace.objects.update(trust_unsandboxed={})"
-
 
 class WindowsServer(Server):
     def cli(self, *arguments, input=""):
@@ -20,13 +18,17 @@ class WindowsServer(Server):
         options = {"env": self.env, "cwd": self.workspace, "capture_output": True, "timeout": 120}
         return subprocess.run(command, input=input, encoding="utf-8", **options)
 
-    def trust_commands(self, trusted=True):
-        assert self.cli("shell", "-c", OPT_OUT.format(trusted)).returncode == 0
+    def query(self, statement, *values):
+        with closing(sqlite3.connect(self.home / "conductor.sqlite3", timeout=30)) as database, database:
+            return database.execute(statement, values).fetchall()
+
+    def set_on_workspace(self, field, value):
+        """As the workspace's page in the console would."""
+        self.query(f"UPDATE instructions_workspace SET {field} = ?", value)
 
     def kill(self):
         """Kill the Python that serves, and not its launchers, whose own Job Objects might do our work."""
-        with closing(sqlite3.connect(self.home / "conductor.sqlite3")) as database:
-            [(pid,)] = database.execute("SELECT pid FROM conductor_process")
+        [(pid,)] = self.query("SELECT pid FROM conductor_process")
         os.kill(pid, signal.SIGTERM)
         self.process.wait(30)
         self.session.close()
@@ -36,7 +38,7 @@ class WindowsServer(Server):
 def server(tmp_path_factory):
     """In `auto`, with the operator's leave to run commands unasked. Its folders have a space and an accent."""
     started = WindowsServer(tmp_path_factory.mktemp("served") / "Zoë Doe", mode="auto").start()
-    started.trust_commands()
+    started.set_on_workspace("trust_unsandboxed", True)
     yield started
     started.kill()
 

@@ -90,12 +90,11 @@ def test_a_job_runs_on_and_ends_with_its_tree_when_stopped(run, tree):
 
 
 def test_a_command_over_its_memory_limit_is_ended_and_told_why(server, run):
-    limit = "from instructions.workspaces.models import Workspace; Workspace.objects.update(memory_limit_mb={})"
-    server.cli("shell", "-c", limit.format(400))
+    server.set_on_workspace("memory_limit_mb", 400)
     try:
         reply = run(execute(f"{PYTHON} -c \"import time; held = b'x' * 420 * 2**20; time.sleep(60)\""))
     finally:
-        server.cli("shell", "-c", limit.format(None))
+        server.set_on_workspace("memory_limit_mb", None)
     assert "went over the memory limit of 400 MB" in reply
 
 
@@ -106,13 +105,13 @@ def test_what_needs_the_sandbox_or_a_terminal_says_so(run):
 
 def test_unless_the_operator_opts_out_a_command_asks_even_with_a_rule_that_names_it(server, chat):
     rule_id = server.call("POST", "/policy-rules", {"effect": "allow", "tool": "exec", "pattern": "echo"})["id"]
-    server.trust_commands(False)
+    server.set_on_workspace("trust_unsandboxed", False)
     try:
         chat.say(block("exec::echo hello"))
         assert "no working sandbox" in json.dumps(approve(server))
         assert "hello" in chat.reply()
     finally:
-        server.trust_commands()
+        server.set_on_workspace("trust_unsandboxed", True)
         server.call("DELETE", f"/policy-rules/{rule_id}")
 
 
@@ -143,5 +142,5 @@ def test_killing_the_server_ends_a_commands_tree_and_it_starts_again(server, tre
     finally:
         relay.close()
         server.start()
-    assert "again" in json.dumps(server.submit(block("exec::echo again"))["steps"][0]["output"])
+    assert "again" in server.submit(block("exec::echo again"))["reply"].partition("succeeded")[2]
     assert not list(server.home.glob("workspaces/*/scripts/*"))

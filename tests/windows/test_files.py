@@ -35,7 +35,7 @@ def test_files_are_written_read_edited_listed_and_searched_byte_for_byte(run, pl
     assert file.read_bytes() == b"one\r\n2\r\n"
     assert os.listdir(file.parent) == ["größe.py"]  # noqa: PTH208
     assert "größe.py" in run(f"files/list::{place.name}/src")
-    assert "one" in run(f"files/read::{place.name}/src/*.py")
+    assert "one" in run(f"files/read::{place.name}\\src\\*.py")
     assert f"{place.name}/src/größe.py:1:one" in run(call("files/search", pattern="^one", path=place.name))
 
 
@@ -71,6 +71,7 @@ def test_a_change_by_the_person_is_noticed_before_it_is_overwritten(run, place):
         ("\\\\?\\{root}\\a.txt", "network or device path"),
         ("//./{root}/a.txt", "network or device path"),
         ("\\??\\{root}\\a.txt", "network or device path"),
+        ("//./{root}/*.txt", "network or device path"),
         ("NUL", "a device"),
         ("src\\nul.txt", "a device"),
         ("a.txt:hidden", "stream"),
@@ -172,11 +173,12 @@ def test_undo_takes_back_an_edit_and_a_command_and_keeps_the_persons_work(server
     assert {path.name for path in place.iterdir()} == {"a.txt", "made.txt"}
     (place / "mine.txt").write_bytes(b"the person's")
 
-    undone = server.cli("undo", "2")
+    [(message_id,)] = server.query("SELECT max(id) FROM instructions_message")
+    undone = server.cli("undo", message_id)
     assert undone.returncode == 0, undone.stdout + undone.stderr
     found = {path.relative_to(place).as_posix(): path.read_bytes() for path in place.rglob("*") if path.is_file()}
     assert found == before | {"mine.txt": b"the person's"}
     assert not os.access(place / "locked.txt", os.W_OK)
 
-    assert server.cli("redo", "2").returncode == 0
+    assert server.cli("redo", message_id).returncode == 0
     assert {path.name for path in place.iterdir()} == {"a.txt", "made.txt", "mine.txt"}

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -58,11 +59,13 @@ def test_the_data_folder_is_private_unlike_the_one_above_it(server, tmp_path):
     assert "access list admits" in private.opening(server.home.parent)
 
 
-def test_doctor_finds_nothing_broken_and_warns_of_the_missing_sandbox(server):
-    done = server.cli("doctor")
+def test_doctor_tries_the_real_thing_finds_nothing_broken_and_warns_of_the_missing_sandbox(server):
+    done = server.cli("doctor", "--deep")
     assert done.returncode == 0, done.stdout + done.stderr
     assert "on Windows" in done.stdout
     assert "WSL2" in done.stdout
+    for trial in ("Command", "Temp file", "Socket", "Time limit", "Undo"):
+        assert re.search(f"^ok +{trial} ", done.stdout, re.MULTILINE), done.stdout
 
 
 def test_ask_is_answered(server, relay):

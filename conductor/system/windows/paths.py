@@ -53,7 +53,7 @@ def locate(word: str, folder: str, root: str) -> str:
     if path[: len(top) + 1].lower() != f"{top}/".lower():
         return path
     relative = path[len(top) + 1 :]
-    if re.search(r"~\d", relative):
+    if "~" in relative:
         with suppress(OSError, ValueError), os_errors():
             whole = win32file.GetLongPathName(ntpath.normpath(f"{root}/{relative}"))
             return slashed(ntpath.relpath(whole, root))

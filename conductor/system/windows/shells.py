@@ -30,7 +30,13 @@ class Shell:
     newline: str = "\n"
 
     def script(self, command: str) -> bytes:
-        return self.frame.format(command).replace("\n", self.newline).encode(self.encoding)
+        text = self.frame.format(command).replace("\n", self.newline)
+        try:
+            return text.encode(self.encoding)
+        except UnicodeEncodeError:
+            if self.encoding != "oem":
+                raise
+        return f"@chcp 65001 >nul\r\n{text}".encode()  # cmd reads each line in the code page that it has by then
 
 
 @cache
@@ -42,8 +48,8 @@ def current() -> Shell:
         if found := find(program):
             return Shell(name, found, options, ".ps1", _POWERSHELL, "utf-8-sig")
     cmd = str(Path(os.environ["SYSTEMROOT"], "System32/cmd.exe"))
-    frame = "@echo off\nchcp 65001 >nul\n{}\nexit %errorlevel%\n"
-    return Shell("cmd (a command runs as a batch file)", cmd, ("/d", "/c", "call"), ".cmd", frame, newline="\r\n")
+    frame = "@echo off\n{}\nexit %errorlevel%\n"
+    return Shell("cmd (a command runs as a batch file)", cmd, ("/d", "/c", "call"), ".cmd", frame, "oem", "\r\n")
 
 
 def is_posix() -> bool:

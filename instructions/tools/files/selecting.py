@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from posixpath import join, normpath
 
+from conductor import system
 from conductor.text.counting import counted
 from instructions.tools.base import StepContext, ToolError
 from instructions.tools.files.access import explained
@@ -23,7 +24,9 @@ _WILDCARD = re.compile(r"[*?\[{]")
 
 def is_glob(folder: Folder, path: str) -> bool:
     """A file that has this very name wins, as app/[id].tsx does."""
-    return bool(_WILDCARD.search(path)) and not os.path.lexists(folder.root / path)
+    if not _WILDCARD.search(path) or system.paths.fault_in(path, folder.root):
+        return False
+    return not os.path.lexists(folder.root / path)
 
 
 def refuse_glob_as_path(folder: Folder, path: str) -> None:
@@ -43,7 +46,7 @@ def select_files(entries: Sequence[str], step: StepContext) -> tuple[list[str], 
             paths.setdefault(normpath(entry), entry)
             continue
         try:
-            for written, real in _matches(entry, step, notes):
+            for written, real in _matches(system.paths.slashed(entry), step, notes):
                 if step.denied(written) or step.denied(real):
                     denied.add(real)
                 elif step.withheld(written) or step.withheld(real):
