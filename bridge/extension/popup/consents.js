@@ -49,6 +49,8 @@ export function approvalCard({ steps, chat_name, explanation, choices }) {
   const deny = button(isOne ? "Deny" : "Deny all", denying(first, also), "bad");
   const [usual, ...wider] = choices.map((choice, index) => choiceRow(choice, also, index ? "" : "primary"));
   const title = isOne ? shortTitle(first) : `${steps.length} steps`;
+  // The site writes a chat's title, so it is quoted.
+  const name = chat_name ? [el("q", {}, el("bdi", {}, chat_name)), " · "] : [];
   const reasons = new Set(steps.map((step) => step.reason));
   const keys = el("p", { class: "muted" }, key("A"), " approves, ", key("D"), " denies…");
   const keysBeside = choices[0].detail === "";
@@ -65,7 +67,7 @@ export function approvalCard({ steps, chat_name, explanation, choices }) {
       "div",
       { class: "stack" },
       heading(title, pill("warn", "Needs approval")),
-      el("p", { class: "muted" }, chat_name && el("bdi", {}, chat_name), chat_name && " · ", `${first.origin} · expires at ${clockTime(first.expires_at)}`),
+      el("p", { class: "muted" }, ...name, `${first.origin} · expires at ${clockTime(first.expires_at)}`),
     ),
     explanation &&
       el("blockquote", { class: "explanation" }, el("span", { class: "muted" }, "The model says: "), explanation),

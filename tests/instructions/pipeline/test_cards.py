@@ -276,13 +276,14 @@ def test_a_card_is_withdrawn_when_its_write_would_now_lose_the_person_s_change(s
     assert (shared.pending_consents(), path.read_text()) == ([], "by hand\n")
 
 
-def test_a_round_s_card_names_its_chat(shared, relay):
+def test_a_round_s_card_names_its_chat_in_quotes(shared, relay, console):
     chat = rounds.bind_thread(relay)
     shared.call("PUT", f"/bindings/{chat.binding['id']}/name", {"name": "Reviewer"})
 
     rounds.ask(shared, thread=chat.thread, attachments=[rounds.attachment("notes.txt")])
 
     assert [card["chat_name"] for card in overview(shared)["cards"]] == ["Reviewer"]
+    assert re.search("<q>.*>Reviewer<.*</q>", console.page("approvals/").text)
 
 
 def test_a_browser_is_not_told_the_name_the_words_or_the_jobs_of_another_browser_s_chat(shared, relay, auto, asking):
