@@ -11,7 +11,7 @@ from bridge.browsers.models import Browser
 from bridge.console import attention, chart
 from bridge.console.layout import show
 from bridge.console.sites import site_views
-from bridge.console.trouble import runs_long
+from bridge.console.trouble import SEES_ALL, runs_long
 from bridge.deliveries.undelivered import needs_a_person, undelivered
 from bridge.rounds.models import CYCLING, Cycle, Round
 from bridge.rounds.status import active_rounds
@@ -34,6 +34,7 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     may = request.user.has_perm
     context: dict[str, Any] = attention.needs(request, most_cards=CARDS) | {
         "paused": holds.everything_is_paused(),
+        "sees_all": request.user.has_perms(SEES_ALL),
         "workers": processes.alive().order_by("node", "pk"),
         "offline": [node for node, online in survey() if not online],
         "sandbox": probe(),

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.http import HttpRequest
 from django.utils import timezone
 
+from bridge.browsers.sites import unreadable
 from bridge.deliveries.undelivered import needs_a_person, undelivered
 from bridge.rounds.models import TEXT_FIELDS, Orphan
 from bridge.rounds.status import active_rounds, blocked_rounds
@@ -15,6 +16,7 @@ from instructions.pipeline.status import held_chats, running_steps
 
 ROWS = 20
 LONG_RUN = timedelta(seconds=10)
+SEES_ALL = ("conductor.view_consent", "instructions.view_conversation", "bridge.view_delivery", "bridge.view_orphan")
 
 
 def runs_long() -> Q:
@@ -34,6 +36,8 @@ def trouble(request: HttpRequest, conversation_id: int | None = None) -> dict[st
         found["holds"] = held_chats().filter(here())
         # In a timeline, the round's own entry says what blocks it.
         found["blocked_rounds"] = [] if conversation_id else list(blocked_rounds(active_rounds()).items())
+    if not conversation_id:
+        found["unreadable_sites"] = unreadable().order_by("unreadable_at")
     if may("bridge.view_delivery"):
         found["stuck"] = undelivered().filter(here(), needs_a_person())
     if may("bridge.view_orphan"):

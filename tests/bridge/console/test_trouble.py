@@ -4,10 +4,11 @@ import re
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import Permission, User
 from django.utils import timezone
 
 from bridge.console import trouble
-from bridge.models import Browser, Delivery, Orphan, Round
+from bridge.models import Browser, Delivery, Orphan, Round, Site
 from bridge.rounds.status import rounds_section
 from conductor.models import Consent
 from conductor.runtime import status
@@ -25,6 +26,7 @@ def calm(past):
     for model in (Hold, Orphan, Delivery):
         model.objects.all().delete()
     Consent.objects.update(state="denied")
+    Site.objects.update(unreadable_at=None)
     return past
 
 
@@ -104,3 +106,17 @@ def test_the_dashboard_and_the_command_say_the_same(start_server, connect_relay)
     assert len(re.findall(r"\d+  unsent ", printed)) == 3
     assert "Nothing needs you" not in page
     server.stop()
+
+
+def test_a_site_whose_answers_cannot_be_read_needs_a_person(operator, calm):
+    Site.objects.update_or_create(platform="claude", defaults={"unreadable_at": HOURS_AGO})
+    assert "A reply on claude could not be read" in needs(operator)
+    assert "Nothing needs you" not in needs(operator)
+
+
+def test_an_account_that_cannot_see_every_kind_of_trouble_is_not_told_that_there_is_none(client, calm):
+    Delivery.objects.create(conversation=calm.chat, state="failed")
+    user = User.objects.create_user("narrow", is_staff=True)
+    user.user_permissions.set(Permission.objects.filter(codename="view_consent"))
+    client.force_login(user)
+    assert "Nothing needs you" not in needs(client)
