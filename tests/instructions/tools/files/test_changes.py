@@ -180,6 +180,8 @@ def test_a_huge_diff_says_that_it_is_cut(disk):
     lines = [f"{n}\n" for n in range(100_000)]
     disk.put({"f": "".join(lines)})
     random.Random(1).shuffle(lines)
-    diff = disk.preview("write", path="f", content="".join(lines)).diff
+    shown = disk.preview("write", path="f", content="".join(lines)).diff
+    diff, text = shown.split("[This is the whole text of the step:]\n")
+    assert text == "".join(f" {line}" for line in lines)
     assert len(diff) < 101_000
     assert diff.endswith("not shown.]\n")
