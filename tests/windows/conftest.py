@@ -37,7 +37,13 @@ class WindowsServer(Server):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """In `auto`, with the operator's leave to run commands unasked. Its folders have a space and an accent."""
-    started = WindowsServer(tmp_path_factory.mktemp("served") / "Zoë Doe", mode="auto").start()
+    started = WindowsServer(tmp_path_factory.mktemp("served") / "Zoë Doe", mode="auto")
+    # Enough of a repository for undo and the guard on hooks, since there may be no git to make one.
+    for name in ("objects", "refs", "hooks"):
+        (started.workspace / ".git" / name).mkdir(parents=True)
+    (started.workspace / ".git/HEAD").write_bytes(b"ref: refs/heads/main\n")
+    (started.workspace / ".git/config").write_bytes(b"[core]\nbare = false\n")
+    started.start()
     started.set_on_workspace("trust_unsandboxed", True)
     yield started
     started.kill()
