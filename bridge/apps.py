@@ -8,6 +8,7 @@ class BridgeConfig(AppConfig):
 
     def ready(self) -> None:
         """Fill in the hooks through which lower layers call this app. Their order does not matter."""
+        from bridge.adding.wires import wires
         from bridge.browsers import connections, editing, shipped, sites
         from bridge.checks.running import sweep_checks
         from bridge.consultations import results as consultations
@@ -66,7 +67,7 @@ class BridgeConfig(AppConfig):
         states.ended.add(pool.follow_round)
         facts.vocabulary.update(
             platform=frozenset(sites.PLATFORMS),
-            transport=shipped.transports(),
+            transport=shipped.transports().union(wires()),
             host=frozenset({"chat", "cli", "console", "mcp", "pi"}),
         )
         upkeep.sweep.add(connections.sweep_departed)

@@ -52,7 +52,7 @@ def ask(asker: Asker, entry: Destination, package_hosts: PackageHosts) -> HostQu
     ]
     if any(entry in hosts for hosts in package_hosts.values()):
         saves[PACKAGES] = installs.entries_of(package_hosts)
-        choices.insert(0, installs.offer(package_hosts, workspace))
+        choices.insert(1, installs.offer(package_hosts, workspace))
     question = HostQuestion.objects.create(
         conversation=conversation, workspace=workspace, process_id=processes.current_id(), saves=saves
     )

@@ -6,7 +6,8 @@ import pytest
 from django.conf import settings
 from django.db import transaction
 
-from bridge.browsers import export, sites
+from bridge.adding.wires import wires
+from bridge.browsers import export, shipped
 from conductor import APPS
 from conductor.journal import writer as journal
 from conductor.journal.facts import vetted
@@ -64,7 +65,7 @@ def test_only_the_writer_makes_entries():
 
 
 def test_the_journal_knows_every_transport_that_the_extension_names():
-    scripts = "".join(path.read_text() for path in export.SOURCE.rglob("*.js"))
-    naming = r'(?:transport(?::| =)|TRANSPORT =|(?:begin|unasked)\(.*,) "(\w+)"'
-    named = set(re.findall(naming, scripts))
-    assert {vetted("transport", name) for name in named} == set(sites.TRANSPORTS)
+    scripts = "".join(path.read_text() for path in export.SOURCE.rglob("*.js*") if path.parent.name != "popup")
+    naming = r'(?:transport(?:"?:| =)|TRANSPORT =|(?:begin|unasked)\(.*,) "(\w+)"'
+    named = set(re.findall(naming, scripts)) | set(wires())
+    assert {vetted("transport", name) for name in named} == shipped.transports() | set(wires())

@@ -33,7 +33,8 @@ def test_real_pip_and_npm_use_the_persons_indexes_over_tls_for_one_question(desk
         asked = desk.asked
         desk.start(f"unset REQUESTS_CA_BUNDLE CURL_CA_BUNDLE; {PIP}")
         [question] = desk.questions(1)
-        offer = question["choices"][0]
+        first, offer = question["choices"][:2]
+        assert first["id"] == "once", "the key that approves a card takes its first choice"
         assert offer["label"] == "Allow package installs"
         assert offer["detail"].startswith(
             f"Saves for project: {index.pip_host} (pip); {index.npm_host} (npm); and rules"
