@@ -96,3 +96,15 @@ def start_browser(standins):
     yield start
     for browser in started:
         browser.quit()
+
+
+@pytest.fixture
+def sign_in():
+    def sign_in(browser, server, page=""):
+        tab = browser.open(server.cli("console").stdout.split()[0])
+        tab.wait_for_text("Dashboard")
+        tab.load(f"{server.url}/admin/{page}")
+        tab.show()
+        return tab
+
+    return sign_in

@@ -22,18 +22,6 @@ LINKS = "return [...document.querySelectorAll('a[href]')].map((link) => link.hre
 UNLINKED = ("search/?q=note", "conductor/journalentry/?since=2020-01-01", "nowhere/", "pause/")
 
 
-@pytest.fixture
-def sign_in():
-    def sign_in(browser, server, page=""):
-        tab = browser.open(server.cli("console").stdout.split()[0])
-        tab.wait_for_text("Dashboard")
-        tab.load(f"{server.url}/admin/{page}")
-        tab.show()
-        return tab
-
-    return sign_in
-
-
 def resize(browser, tab, width, height=800):
     browser.bidi("browsingContext.setViewport", context=tab.handle, viewport={"width": width, "height": height})
 
