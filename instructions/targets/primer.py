@@ -7,6 +7,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 
 from conductor.runtime import processes
+from conductor.system import shells
 from instructions.artifacts.paging import typed_length
 from instructions.policy.stored_rules import rules_for
 from instructions.sandbox.probe import BUBBLEWRAP, probe, shell_name
@@ -73,6 +74,7 @@ def _render(reach: Reach, budget: int | None, project: Sequence[Section], earlie
         "budget": budget and f"{budget:,}",
         "system": system_name(),
         "shell": shell_name(),
+        "is_posix": shells.is_posix() or not _is_here(reach),
         "workspace": reach.workspace,
         "is_here": _is_here(reach),
         "nodes": reach.binding.nodes if reach.binding else [],

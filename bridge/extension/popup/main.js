@@ -167,7 +167,7 @@ function draw(status, overview, { withheld, pairedByCode, trouble, primer, addab
     isFolded && part("unfold", null, () => button("Show this chat and the sites", () => (restWanted = true), "quiet")),
     ...(overview && !isFolded ? chatParts(status.tab, overview, primer) : []),
     overview &&
-      !isFolded &&
+      (!isFolded || overview.warnings.length > 0) &&
       part(
         "sites",
         [
