@@ -2,6 +2,8 @@
 
 import getpass
 import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -14,11 +16,11 @@ TRIED_IN_A_SANDBOX = ["Terminal", "Confinement", "Looking"]
 
 def deep(tmp_path, **env):
     """Its exit code, and the level and text of each subject. It leaves nothing behind, and names nobody."""
-    (temp := tmp_path / "temp").mkdir()
     server = Server(tmp_path)
-    done = server.cli("doctor", "--deep", env={"TMPDIR": str(temp)} | env)
-    assert (done.stderr, list(temp.iterdir()), server.home.exists()) == ("", [], False)
-    assert {getpass.getuser(), tmp_path.name}.isdisjoint(re.findall(r"[\w.-]+", done.stdout))
+    with TemporaryDirectory() as temp:  # a socket's path below `tmp_path` may be too long
+        done = server.cli("doctor", "--deep", env={"TMPDIR": temp} | env)
+        assert (done.stderr, list(Path(temp).iterdir()), server.home.exists()) == ("", [], False)
+    assert {getpass.getuser(), tmp_path.name, Path(temp).name}.isdisjoint(re.findall(r"[\w.-]+", done.stdout))
     return done.returncode, {line[6:18].strip(): (line[:5].strip(), line[19:]) for line in done.stdout.splitlines()}
 
 
