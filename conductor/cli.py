@@ -53,6 +53,9 @@ def _run_with_django(name: str, argv: list[str]) -> None:
     from django.core import management
     from django.core.exceptions import ImproperlyConfigured
 
+    if name == "serve":
+        # Twisted loads it wherever it is installed. The server speaks plain HTTP, so that would take 6 MB for nothing.
+        sys.modules["OpenSSL"] = None  # type: ignore[assignment]
     if name == "serve" and not os.environ.keys() & {"DATABASE_URL", "REDIS_URL"}:
         # The console's theme loads PostgreSQL's driver wherever it is installed, which would take 6 MB for nothing.
         sys.modules["psycopg"] = None  # type: ignore[assignment]

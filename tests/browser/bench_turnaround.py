@@ -4,7 +4,7 @@ import argparse
 import statistics
 from pathlib import Path
 
-from bridge.browsers.budgets import USUAL
+from bridge.browsers import shipped
 from tests.browser.steps import connected_chat
 from tests.support.figures import report
 from tests.support.server import block
@@ -29,6 +29,7 @@ def test_turnaround_at_the_full_budget(server, browser, site, request):
     site.script(*[block("files/read::long.py")] * LONG_TURNS, "Done.")
     connected_chat(server, browser, site).say("Go")
     _, *results = site.wait_for_turns(LONG_TURNS + 1, timeout=120)
-    assert all(len(turn.text) > USUAL[site.platform] - 2000 for turn in results)
+    budget = shipped.definitions()[site.platform]["budget_characters"]
+    assert all(len(turn.text) > budget - 2000 for turn in results)
     median = statistics.median(turn.requested_at - turn.previous_last_byte_at for turn in results) * 1000
     report(f"last byte to next full turn, median ({request.node.callspec.id})", median, "ms", at_most=500)
