@@ -102,6 +102,17 @@ async def splice(one: Peer, other: Peer) -> None:
         await cancel(*tasks)
 
 
+async def _accept(listener: socket.socket) -> socket.socket:
+    """asyncio's `sock_accept` loses a connection that arrives just as it is cancelled, and logs a traceback."""
+    loop, arrived = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener, arrived.set)
+    try:
+        await arrived.wait()
+    finally:
+        loop.remove_reader(listener)
+    return listener.accept()[0]
+
+
 async def serve(listener: socket.socket, handle: Callable[[Peer], Awaitable[None]]) -> None:
     """Handle the listener's connections until this is cancelled, and then close them and the listener."""
     room, tasks = asyncio.Semaphore(MOST_CONNECTIONS), set[asyncio.Task[None]]()
@@ -119,8 +130,8 @@ async def serve(listener: socket.socket, handle: Callable[[Peer], Awaitable[None
     try:
         while await room.acquire():
             try:
-                connected, _ = await asyncio.get_running_loop().sock_accept(listener)
-            except OSError:  # no descriptor is free
+                connected = await _accept(listener)
+            except OSError:  # no descriptor is free, or the other end has already gone
                 room.release()
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
