@@ -18,6 +18,9 @@ class BridgeConfig(AppConfig):
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
         from bridge.deliveries.undelivered import undelivered_section
+        from bridge.grants.granting import revoke_all_of
+        from bridge.grants.pruning import prune_grants
+        from bridge.grants.status import grants_section
         from bridge.handover.history import last_successor
         from bridge.rounds import advancing as rounds
         from bridge.rounds import batches, consents, erasing, states
@@ -38,6 +41,7 @@ class BridgeConfig(AppConfig):
         from instructions.pipeline.consent import cards
         from instructions.pipeline.news import recording, telling
         from instructions.targets import registry
+        from instructions.workspaces.models import removing
 
         deciding.kinds[consents.KIND] = rounds.ROUND_CONSENT
         deciding.kinds[consents.BATCH_KIND] = batches.BATCH_CONSENT
@@ -54,6 +58,7 @@ class BridgeConfig(AppConfig):
         tokens.revoked.add(pool.kill_revoked)
         tokens.revoked.add(cycles.stop_revoked)
         binding.unbound.add(clear_unbound)
+        removing.add(revoke_all_of)
         holds.changed.add(connections.wake_browser_of)
         outbox.moved.add(rounds.follow_delivery)
         outbox.moved.add(fates.follow_delivery)
@@ -81,9 +86,11 @@ class BridgeConfig(AppConfig):
         upkeep.prune.add(pool_erasing.prune_tasks)
         upkeep.sweep.add(sweep_checks)
         upkeep.prune.add(outbox.prune_deliveries)
+        upkeep.prune.add(prune_grants)
         erasing.spare_unfinished()
         pool_erasing.spare_unfinished()
         outbox.spare_unsent()
+        status.sections.add(grants_section)
         status.sections.add(pool_section)
         status.sections.add(rounds_section)
         status.sections.add(undelivered_section)

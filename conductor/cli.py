@@ -16,7 +16,7 @@ GROUPS = {
     "Steer a chat's work": ("approvals", "approve", "deny", "cancel", "pause", "resume", "handover", "run"),
     "Review and take back": ("log", "diff", "undo", "redo"),
     "Ask a chat": ("ask", "cycle", "role", "tasks", "mcp", "pi", "bind", "unbind", "kill", "orphan"),
-    "Set up": ("workspace", "targets", "extension", "pair", "token", "service"),
+    "Set up": ("workspace", "targets", "extension", "pair", "token", "connector", "service"),
     "Check and clean up": ("doctor", "site", "debug", "purge"),
     "Run a cluster": ("worker", "transfer"),
 }
@@ -25,7 +25,7 @@ GROUPS = {
 # `doctor` sets it up itself, to report it if that fails.
 CLIENT_COMMANDS = frozenset(
     {"approvals", "approve", "cancel", "deny", "doctor", "pause", "resume", "run", "status", "undo"}
-    | {"role", "tasks"}
+    | {"connector", "role", "tasks"}
     | {"ask", "bind", "cycle", "kill", "mcp", "orphan", "pi", "site", "unbind"}
     | {"diff", "handover", "log", "preview", "redo"}
 )

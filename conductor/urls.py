@@ -28,6 +28,7 @@ for subject in (
     "bridge.browsers.api",
     "bridge.checks.api",
     "bridge.adding.api",
+    "bridge.grants.api",
     "conductor.consent.api",
     "conductor.access.api",
     "conductor.web.journal_api",

@@ -34,16 +34,26 @@ def sign_in_link(url: str) -> str:
     return f"{url}/signin/{code}/"
 
 
+def typable_code(groups: int) -> str:
+    """A random code for a person to type, in groups of four characters."""
+    return "-".join("".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(groups))
+
+
+def as_stored(typed: str) -> str:
+    """A typable code without the case, spaces and hyphens that a person may have given it."""
+    return "".join(filter(str.isalnum, typed)).upper()
+
+
 def pairing_code() -> str:
-    groups = ["".join(secrets.choice(_ALPHABET) for _ in range(4)) for _ in range(3)]
-    _store("".join(groups), OneTimeCode.Purpose.PAIRING, PAIRING_MINUTES)
-    return "-".join(groups)
+    code = typable_code(3)
+    _store(as_stored(code), OneTimeCode.Purpose.PAIRING, PAIRING_MINUTES)
+    return code
 
 
 @atomic
 def pair(code: str, name: str) -> str:
     """Trade a pairing code for a browser's token."""
-    if not redeem("".join(filter(str.isalnum, code)).upper(), OneTimeCode.Purpose.PAIRING):
+    if not redeem(as_stored(code), OneTimeCode.Purpose.PAIRING):
         raise Unauthorized("bad_code", "That code is wrong, used or expired. `conductor pair` prints a new one.")
     return create_token(name, Scope.BROWSER, actor="pairing code")[1]
 

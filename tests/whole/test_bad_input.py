@@ -25,6 +25,7 @@ SCOPES = {
         get /threads, get /threads/{thread}, delete /threads/{thread},
         post /cycles, get /cycles, get /cycles/{id}, post /cycles/{id}/stop, post /cycles/{id}/dispatch,
         post /cycles/{id}/result, get /checks/{id}, get /sites, get /jobs,
+        post /connector/requests, get /connector/grants/{id}, post /connector/secrets/check,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
     "browser": """
