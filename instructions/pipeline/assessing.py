@@ -116,8 +116,10 @@ class Assessor:
 
 
 def _steers_git(folder: Folder, path: str) -> bool:
+    """`path` is one of a file's spellings, and its real path is always among those."""
     try:
-        return steers_git(folder.root, folder.resolve(path, writing=True))
+        # Nobody is asked about a write that the tool would refuse.
+        return steers_git(folder.root, folder.root / path) and bool(folder.resolve(path, writing=True))
     except PathRefused:
         return False
 

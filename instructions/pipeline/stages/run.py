@@ -106,8 +106,9 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         Instruction.objects.filter(pk=step.pk).update(process=None)
         return
     result = checkpointing.finish(result)
-    if assessment.changes:
-        learn_secrets(assessment.workspace)  # it may have made a .env file, and printed from it
+    # It may have made a .env file, and printed from it. A file tool writes only what the chat itself has sent.
+    if assessment.changes and not assessment.action.writes:
+        learn_secrets(assessment.workspace)
     note_changed_files(context, result.seen)
     if stop.is_set() and not result.ok:
         result, error = replace(result, error=""), StepError.SHUT_DOWN if slots.closing.is_set() else StepError.STOPPED
