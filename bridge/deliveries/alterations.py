@@ -9,7 +9,7 @@ from bridge.deliveries.models import Alteration, Delivery, Verdict
 from conductor.db.prepared import prepared
 from conductor.runtime.transitions import record_change
 from instructions.artifacts.paging import paging_call
-from instructions.conversations.lookup import Chat
+from instructions.conversations.lookup import Chat, named
 from instructions.conversations.models import Conversation
 
 WARNING_HOURS = 24
@@ -54,8 +54,8 @@ def typed_room(budget: int, chat: Chat) -> int:
 
 @prepared
 def _any_untold(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Alteration, int]:
-    here = Q(conversation__site_id=site_id) | Q(conversation__page_key=page_key)
-    return Alteration.objects.filter(_UNTOLD, here, conversation__platform=platform).values_list("pk", flat=True)[:1]
+    here = named(platform, site_id, page_key)
+    return Alteration.objects.filter(_UNTOLD, conversation__in=here).values_list("pk", flat=True)[:1]
 
 
 def note_for_the_model(alterations: list[Alteration]) -> str:

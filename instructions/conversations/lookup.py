@@ -77,7 +77,7 @@ def locate_or_create(chat: Chat) -> Conversation:
     )
 
 
-def _named(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation]:
+def named(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation]:
     """At most two: the one with the chat's id, and the one that has only its page key."""
     by_id, by_page = Q(platform=platform, site_id=site_id), Q(platform=platform, site_id="", page_key=page_key)
     return Conversation.objects.filter(by_id | by_page)
@@ -90,12 +90,12 @@ def _locked(conversation_id: int) -> QuerySet[Conversation]:
 
 @prepared
 def _lock_named(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation, int]:
-    return _named(platform, site_id, page_key).select_for_update().order_by("pk").values_list("pk", flat=True)
+    return named(platform, site_id, page_key).select_for_update().order_by("pk").values_list("pk", flat=True)
 
 
 @prepared
 def _named_with_binding(platform: str, site_id: str | None, page_key: str | None) -> QuerySet[Conversation]:
-    return _named(platform, site_id, page_key).select_related("binding__workspace")
+    return named(platform, site_id, page_key).select_related("binding__workspace")
 
 
 def _candidates(chat: Chat) -> tuple[Conversation | None, Conversation | None]:

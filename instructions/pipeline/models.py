@@ -173,6 +173,7 @@ class SeenFile(models.Model):
 
     class Meta:
         default_permissions = ()
+        indexes = [models.Index(fields=["conversation", "workspace", "seen_at"])]
 
     def __str__(self) -> str:
         return self.path

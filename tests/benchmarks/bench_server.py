@@ -70,7 +70,7 @@ def test_status_beside_the_bare_round_trip(open_chat, bare_round_trip):
     report("status, p99", percentile(ours, 99), "ms", at_most=10 * yardstick)
 
 
-def test_status_with_100_000_instructions_stored(open_chat):
+def test_status_and_a_write_with_100_000_instructions_stored(open_chat):
     empty, full = open_chat(), open_chat()
     server = full.relay.server
     server.stop()
@@ -80,6 +80,14 @@ def test_status_with_100_000_instructions_stored(open_chat):
     before, after = map(statistics.median, in_turns(lambda: round_trip(empty), lambda: round_trip(full), count=500))
     report("status, median, empty", before, "ms")
     report("status, median, 100,000 stored", after, "ms", at_most=1.2 * before)
+    numbers = itertools.count()
+
+    def write(chat):
+        return round_trip(chat, block(f"files/write::note.txt\n{next(numbers)}"))
+
+    before, after = map(statistics.median, in_turns(lambda: write(empty), lambda: write(full), count=200))
+    report("a write, median, empty", before, "ms")
+    report("a write, median, 100,000 stored", after, "ms", at_most=1.2 * before)
 
 
 def test_200_conversations_at_once(start_server, open_chat, bare_round_trip):

@@ -1,6 +1,10 @@
 """A prepared query gives what the ORM gives."""
 
+import gc
+import inspect
+import re
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
 from django.db import IntegrityError, connection
@@ -99,3 +103,20 @@ def test_only_the_first_of_two_copies_advances(message):
     assert advance(message, expected=("waiting", "running"), to="done", reply="first")
     assert not advance(other, expected="running", to="rejected", reply="second")
     assert (other.state, Message.objects.get().reply) == ("running", "first")
+
+
+@pytest.mark.sqlite
+def test_no_prepared_query_goes_through_all_the_history_of_a_workspace_or_a_site():
+    import_module("conductor.asgi")
+    fetch_code, plans = prepared(named).__code__, {}
+    queries = [one for one in gc.get_objects() if type(one) is type(named) and one.__code__ is fetch_code]
+    for query in (one for one in queries if one.__module__ != __name__):
+        sql, parameters, _ = inspect.getclosurevars(query).nonlocals["compile_once"]()
+        with connection.cursor() as cursor:
+            cursor.execute(f"EXPLAIN QUERY PLAN {sql}", [1] * len(parameters))
+            plans[query.__name__] = [row[-1] for row in cursor.fetchall()]
+    few_rows = re.compile("instructions_policyrule|bridge_site")
+    walks = re.compile(r"^SCAN|\((workspace_id|platform)=\?\)")
+    assert "_approved_writes" in plans
+    slow = {name: step for name, plan in plans.items() for step in plan if walks.search(step)}
+    assert {name: step for name, step in slow.items() if not few_rows.search(step)} == {}

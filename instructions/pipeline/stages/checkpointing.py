@@ -34,7 +34,7 @@ class Checkpointing(ExitStack):
             return
         step, folder, action = self.step, self.context.folder, self.assessment.action
         try:
-            later = _approved_writes(step.message_id, step.workspace_id)
+            later = [one for one in _approved_writes(step.message_id) if one.workspace_id == step.workspace_id]
             self.approved = [other for other in later if other.fingerprint == folder.fingerprint(*other.writes)]
             if action.command is not None:
                 self.watch = seen_files.Watch.start(self.context, action.command, action.cwd)
@@ -60,6 +60,6 @@ class Checkpointing(ExitStack):
 
 
 @prepared
-def _approved_writes(message_id: int, workspace_id: int | None) -> QuerySet[Instruction]:
-    later = Instruction.objects.filter(message=message_id, state__in=UNSTARTED, workspace=workspace_id)
-    return later.exclude(fingerprint="")
+def _approved_writes(message_id: int) -> QuerySet[Instruction]:
+    # Were the workspace named here too, SQLite would go through every step that it has ever had.
+    return Instruction.objects.filter(message=message_id, state__in=UNSTARTED).exclude(fingerprint="")
