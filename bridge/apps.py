@@ -18,7 +18,7 @@ class BridgeConfig(AppConfig):
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
         from bridge.deliveries.undelivered import undelivered_section
-        from bridge.grants.granting import revoke_all_of
+        from bridge.grants.granting import grant_ended, revoke_all_of
         from bridge.grants.pruning import prune_grants
         from bridge.grants.status import grants_section
         from bridge.handover.history import last_successor
@@ -30,6 +30,7 @@ class BridgeConfig(AppConfig):
         from bridge.tasks import erasing as pool_erasing
         from bridge.tasks.status import pool_section
         from bridge.threads.binding import clear_unbound
+        from bridge.toolcalls import calling, sessions
         from conductor.access import tokens
         from conductor.consent import deciding
         from conductor.journal import facts
@@ -59,10 +60,12 @@ class BridgeConfig(AppConfig):
         tokens.revoked.add(cycles.stop_revoked)
         binding.unbound.add(clear_unbound)
         removing.add(revoke_all_of)
+        grant_ended.add(sessions.end_grant)
         holds.changed.add(connections.wake_browser_of)
         outbox.moved.add(rounds.follow_delivery)
         outbox.moved.add(fates.follow_delivery)
         telling.fate_of_reply.add(fates.fate_of_reply)
+        telling.fate_of_reply.add(calling.fate_of_result)
         recording.carried_on_by.add(last_successor)
         states.ended.add(cycles.follow_round)
         states.ended.add(consultations.follow_round)
@@ -87,6 +90,7 @@ class BridgeConfig(AppConfig):
         upkeep.sweep.add(sweep_checks)
         upkeep.prune.add(outbox.prune_deliveries)
         upkeep.prune.add(prune_grants)
+        upkeep.prune.add(sessions.disconnect_idle)
         erasing.spare_unfinished()
         pool_erasing.spare_unfinished()
         outbox.spare_unsent()

@@ -9,3 +9,4 @@ from bridge.handover.models import Handover, HandoverRequest
 from bridge.rounds.models import Batch, Council, Cycle, HostRule, Orphan, Round, Thread, Wall
 from bridge.rounds.roles.models import Role
 from bridge.tasks.models import Task
+from bridge.toolcalls.models import CallSession, ToolCall

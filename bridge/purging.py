@@ -9,6 +9,7 @@ from bridge.handover.models import Handover, HandoverRequest
 from bridge.rounds.models import Batch, Council, Cycle, HostRule, Orphan, Round, Thread, Wall
 from bridge.rounds.roles.models import Role
 from bridge.tasks.models import Task
+from bridge.toolcalls.models import CallSession, ToolCall
 from conductor.privacy.purging import Holdings
 
 
@@ -18,6 +19,7 @@ def holdings() -> Holdings:
             Alteration,
             Batch,
             Browser,
+            CallSession,
             ConnectorGrant,
             Council,
             Cycle,
@@ -30,6 +32,7 @@ def holdings() -> Holdings:
             SiteCheck,
             Task,
             Thread,
+            ToolCall,
             Wall,
         ],
         setup=[HostRule, Role, Site],

@@ -24,6 +24,7 @@ for subject in (
     "bridge.tasks.api",
     "bridge.cycles.api",
     "bridge.threads.api",
+    "bridge.toolcalls.api",
     "bridge.deliveries.api",
     "bridge.browsers.api",
     "bridge.checks.api",

@@ -120,3 +120,15 @@ class Host:
     persistence: Persistence
     commands: Commands | None = None
     execution: Execution | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who calls Conductor's tools over MCP: the holder of a connector's grant, or a local client in a folder."""
+
+    folder: Path | None = None
+    grant: int | None = None
+    client: str = ""
+    """With a folder: the client's name."""
+    seat: str = ""
+    """With a folder: tells apart clients of one name that run at once."""

@@ -1,5 +1,7 @@
 """Cutting a long text to the length that a site takes, with a note on how to read the rest."""
 
+from instructions.language.spelling import spell_call
+
 NOTE_ROOM = 200
 """The greatest length of the note in the middle of an excerpt."""
 LOG_CHARACTERS = 8000
@@ -26,18 +28,18 @@ def page_within(text: str, room: int) -> str:
     return lines_within(text, room) or head_within(text, room)
 
 
-def paging_call(key: str, offset: int) -> str:
-    return f'@conductor::artifacts/read::{{"id": "{key}", "offset": {offset}}}'
+def paging_call(key: str, offset: int, *, over_mcp: bool = False) -> str:
+    return spell_call("artifacts/read", {"id": key, "offset": offset}, over_mcp=over_mcp)
 
 
-def excerpt(text: str, whole_characters: int, room: int, key: str) -> str:
+def excerpt(text: str, whole_characters: int, room: int, key: str, *, over_mcp: bool = False) -> str:
     """The head and tail of a text, around the call that reads the rest. `text` may itself be a wider excerpt."""
     half = max(room - NOTE_ROOM, 0) // 2
     head = _end_within(text, half)
     backwards = text[max(len(text) - half - 1, 0) :][::-1]
     tail = _end_within(backwards, half).removesuffix("\n")[::-1]
     left_out = f"{whole_characters - len(head) - len(tail):,} of {whole_characters:,} characters left out"
-    return f"{head}\n[… {left_out}. Read on with: {paging_call(key, len(head))} …]\n{tail}"
+    return f"{head}\n[… {left_out}. Read on with: {paging_call(key, len(head), over_mcp=over_mcp)} …]\n{tail}"
 
 
 def _end_within(text: str, room: int) -> str:

@@ -7,6 +7,8 @@ from conductor.masking.redaction import short_id
 from instructions.workspaces.models import Mode, Workspace
 
 NAME_CHARACTERS = 200
+MCP_PLATFORM = "mcp"
+"""Of every conversation whose messages are tool calls over MCP. No site can have this name."""
 
 
 class Conversation(models.Model):
@@ -74,7 +76,11 @@ class Binding(models.Model):
 
     @property
     def effective_mode(self) -> str:
-        return self.mode or (self.workspace.mode if self.workspace else Mode.READ_ONLY)
+        inherited = self.workspace.mode if self.workspace else Mode.READ_ONLY
+        # A chat's own mode replaces its workspace's, but a connector's grant never lifts read-only.
+        if self.mode and self.workspace and inherited == Mode.READ_ONLY and self.conversation.platform == MCP_PLATFORM:
+            return inherited
+        return self.mode or inherited
 
 
 SAME_FAILURES = 3

@@ -101,7 +101,8 @@ def part_of(step: Instruction) -> Part:
 
 
 def _from_artifact(step: Instruction, key: str, offset: int) -> Part:
-    text = artifact_text(key, step.message.conversation_id, step.workspace_id)[offset:]
+    message = step.message
+    text = artifact_text(key, message.conversation_id, step.workspace_id, over_mcp=message.over_mcp)[offset:]
     return Part(step, page_within(text, HELD_CHARACTERS), len(text), (key, offset))
 
 
@@ -121,7 +122,8 @@ def fit(parts: Sequence[Part], room: int) -> None:
     first = next((part for part in parts if part.goes_on), None)
     for number, log in enumerate(logs):
         share = min(shares[log] + spare // (len(logs) - number + bool(first)), LOG_CHARACTERS)
-        ends = partial(excerpt, log.text, log.characters, key=keep_whole(log.step)["key"])
+        key = keep_whole(log.step)["key"]
+        ends = partial(excerpt, log.text, log.characters, key=key, over_mcp=log.step.message.over_mcp)
         log.shown = _within_fence(ends, max(share, NOTE_ROOM))
         spare -= _fenced_length(log.shown) - shares[log]
     if first:

@@ -24,6 +24,7 @@ class Message(models.Model):
     class Source(models.TextChoices):
         BROWSER = "browser"
         API = "api"
+        MCP = "mcp"
 
     class Via(models.TextChoices):
         STREAM = "stream"
@@ -58,6 +59,11 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return f"message {self.pk}"
+
+    @property
+    def over_mcp(self) -> bool:
+        """It is one call of a tool, by a client that writes no blocks."""
+        return self.source == Message.Source.MCP
 
     def same_answer(self) -> "models.QuerySet[Message]":
         """Every row of this answer, which has several when it was continued under its id."""

@@ -55,7 +55,8 @@ def decide(action: Action, rules: Sequence[Rule], circumstances: Circumstances) 
 
     looking = _as_a_look(footprint, allowing, circumstances)
     if action.read_only and not looking:
-        return Decision(Effect.DENY, "With no working sandbox nothing keeps a command read-only. Leave read_only out.")
+        advice = "Leave read_only out, and send it to exec."
+        return Decision(Effect.DENY, f"With no working sandbox nothing keeps a command read-only. {advice}")
     if circumstances.mode == "read-only" and not looking and (refusal := _refusal_in_read_only(action, circumstances)):
         return Decision(Effect.DENY, f"The mode is read-only, and {refusal}.")
 

@@ -62,7 +62,7 @@ def _sandbox_advice(command: Command, output: str) -> str:
     if needs_more_than_a_look(command, output):
         return (
             "This command ran as one that only looks, with the workspace read-only and no network. If it needs more, "
-            'send it in the JSON form with "read_only": false. A person may have to approve.'
+            'send it to exec in the JSON form with "read_only": false. A person may have to approve.'
         )
     if command.proxy and (command.proxy.has_refused or command.proxy.advice()):
         return command.proxy.advice()

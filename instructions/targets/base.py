@@ -22,6 +22,8 @@ class Reach:
     binding: Binding | None = None
     scripted: bool = False
     """A script sent it. A script may name a person's chat, but never gets a freer mode than the workspace's."""
+    over_mcp: bool = False
+    """A client called a tool. Its mode is set by its grant or its workspace, and no approval card widens that."""
 
     @property
     def mode(self) -> str:

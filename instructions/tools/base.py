@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from conductor.text.visible import make_visible
 from instructions.errors import ToolError as ToolError
+from instructions.language.spelling import spell_call
 from instructions.policy.actions import Typing
 from instructions.policy.hiding import Hiding
 from instructions.sandbox.commands import Outlet
@@ -86,6 +87,8 @@ class StepContext:
     workspace_id: int = 0
     target: str = "conductor"
     """The name that the model called it by, for the calls that a result suggests."""
+    over_mcp: bool = False
+    """A client called it as an MCP tool. Such a client writes no blocks, and reaches only its own jobs and output."""
     mode: str = "ask"
     read_only: bool = False
     """Policy admitted a command on condition that the sandbox keeps the workspace read-only."""
@@ -114,6 +117,10 @@ class StepContext:
     """Lets the person see a running command's output so far."""
     take_checkpoint: Callable[[], None] = lambda: None
     """Called once, before the step changes anything: by its target, or by a tool that has `takes_checkpoint`."""
+
+    def spell(self, tool: str, params: Mapping[str, Any]) -> str:
+        """A call for a result to suggest."""
+        return spell_call(tool, params, self.target, over_mcp=self.over_mcp)
 
 
 Pending = Mapping[Path, bytes]

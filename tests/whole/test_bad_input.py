@@ -19,6 +19,8 @@ SCOPES = {
         post /messages, get /messages/{id}, post /preview, get /policy-rules, get /bindings, get /deliveries,
         get /status, get /journal, get /conversations, get /orphans, post /kill,
         post /rounds, get /rounds, get /rounds/{id}, post /rounds/{id}/kill,
+        get /tools, post /tool-calls, post /tool-calls/{handle}/wait, post /tool-calls/{handle}/collected,
+        post /tool-calls/{handle}/cancel,
         post /councils, get /councils/{id}, post /councils/{id}/kill,
         get /roles, post /tasks, get /tasks, get /tasks/{id}, post /tasks/{id}/retry, post /tasks/{id}/kill,
         post /task-groups, get /task-groups/{id}, post /task-groups/{id}/retry, post /task-groups/{id}/kill,

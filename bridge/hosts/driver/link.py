@@ -53,9 +53,9 @@ class Link:
         """The round or the council that has this id. Hosts treat the two alike."""
         return self.find(f"/rounds/{segment(id)}") or self.find(f"/councils/{segment(id)}")  # type: ignore[no-any-return]
 
-    def post(self, path: str, body: Json | None = None) -> Any:
+    def post(self, path: str, body: Json | None = None, **query: Any) -> Any:
         """Only for requests that are harmless to repeat."""
-        return self._request("POST", path, body, {})
+        return self._request("POST", path, body, query)
 
     def poll(self, path: str) -> Any:
         return self._request("GET", path, None, {"through_consent": True}, long_poll=True)

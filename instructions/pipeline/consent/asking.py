@@ -97,7 +97,8 @@ def draft_question(assessment: Assessment, reach: Reach, pending: dict[Path, byt
             choices.append(Choice(EDITS, "Allow edits in this project", meaning))
         # Switching the chat to auto is no help on a node whose own mode is stricter.
         auto_helps = assessment.workspace == reach.workspace or assessment.workspace.mode == Mode.AUTO
-        if reach.binding and not reach.scripted and reach.mode == Mode.ASK and auto_helps and not action.external:
+        is_a_chat = reach.binding and not (reach.scripted or reach.over_mcp)
+        if is_a_chat and reach.mode == Mode.ASK and auto_helps and not action.external:
             choices.append(Choice(AUTO, "Switch this chat to auto", "Its changes then run without asking."))
     question = ConsentRequest(
         digest_of(assessment), storable(title), storable(detail), form, assessment.decision.reason, "", choices

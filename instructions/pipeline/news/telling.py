@@ -12,6 +12,7 @@ from instructions.artifacts.paging import typed_length
 from instructions.pipeline.models import Instruction, Message
 from instructions.pipeline.news import recording, wording
 from instructions.pipeline.news.models import NewsItem
+from instructions.pipeline.stages.call_result import compose_call_result
 from instructions.pipeline.stages.reply import Reply, compose_rejection, compose_results
 
 NEWS_SHARE = 1 / 3
@@ -28,7 +29,7 @@ class Fate(Enum):
 
 
 fate_of_reply: Hook[[int], Fate | None] = Hook()
-"""Asks what has become of the reply to a browser's message, given its id. None if no reply was ever queued."""
+"""Asks what has become of the reply to a chat's message or call, given its id. None if no reply was ever queued."""
 
 
 def compose_reply(message: Message, steps: Sequence[Instruction], *, attach: bool) -> Reply:
@@ -42,6 +43,8 @@ def without_uploads(message: Message, reply: Reply) -> str:
 
 
 def _behind(news: str, message: Message, steps: Sequence[Instruction], *, attach: bool) -> Reply:
+    if message.over_mcp:
+        return Reply(news + compose_call_result(message, list(steps), reserved=typed_length(news)), news=news)
     if message.errors:
         return Reply(news + compose_rejection(message, reserved=typed_length(news)), news=news)
     reply = compose_results(message, steps, attach=attach, reserved=typed_length(news))
@@ -86,5 +89,5 @@ def _fate(message_id: int) -> Fate | None:
 
 def _is_a_script_in_a_persons_chat(message: Message) -> bool:
     """The news is for the chat's model, which never sees a script's reply."""
-    from_browser = Message.objects.filter(conversation=message.conversation_id, source=Message.Source.BROWSER)
-    return message.source == Message.Source.API and from_browser.exists()
+    from_model = Message.objects.filter(conversation=message.conversation_id).exclude(source=Message.Source.API)
+    return message.source == Message.Source.API and from_model.exists()

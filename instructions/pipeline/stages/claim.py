@@ -40,9 +40,9 @@ def assessor_of(step: Instruction) -> Assessor:
     binding = binding_of(message.conversation)
     if binding and binding.workspace_id != message.workspace_id:
         binding = None
-    if not (message.workspace and step.workspace) or (message.source == Message.Source.BROWSER and not binding):
+    if not (message.workspace and step.workspace) or (message.source != Message.Source.API and not binding):
         raise UnknownName("unbound", "Its workspace is no longer connected.")
-    reach = Reach(message.workspace, binding, scripted=message.source == Message.Source.API)
+    reach = Reach(message.workspace, binding, message.source == Message.Source.API, message.over_mcp)
     return Assessor(reach, message.conversation, via=message.via, rewound=message.rewound)
 
 

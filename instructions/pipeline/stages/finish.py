@@ -46,7 +46,7 @@ def _record(step: Instruction, result: Result, error: StepError | None) -> None:
     if len(text) > ROW_CHARACTERS or result.attachments:
         if len(text) > ROW_CHARACTERS:
             step.output = store_output(step, text)
-            step.result = excerpt(text, len(text), ROW_CHARACTERS, step.output["key"])
+            step.result = excerpt(text, len(text), ROW_CHARACTERS, step.output["key"], over_mcp=step.message.over_mcp)
         store = partial(stored_output.keep, conversation_id=conversation.pk, message_id=step.message_id)
         step.attachments = [store(file.name, file.media_type, file.data) for file in result.attachments]
         step.save(update_fields=["output", "result", "attachments"])

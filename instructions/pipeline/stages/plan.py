@@ -8,7 +8,7 @@ from django.conf import settings
 from conductor.errors import TooLarge
 from instructions.conversations.lookup import Chat, binding_of
 from instructions.conversations.models import Conversation
-from instructions.language import Call, Problem, instruction_key, message_key, parse_message
+from instructions.language import Call, Parsed, Problem, instruction_key, message_key, parse_message
 from instructions.pipeline.assessing import Assessment, Assessor
 from instructions.pipeline.consent import asking
 from instructions.pipeline.dedupe import Keys
@@ -38,6 +38,11 @@ class Submission:
     """The name of the workspace that a script asked for."""
     typed_characters: int = settings.TYPED_CHARACTERS
     token_id: int | None = None
+    call: Call | None = None
+    """A call that came as data, and has been checked. `raw_text` then only shows it, and is never parsed."""
+
+    def parse(self, targets: Targets) -> Parsed:
+        return Parsed((self.call,), ()) if self.call else parse_message(self.raw_text, targets)
 
     def message_keys(self) -> Keys:
         platform, site_id = self.chat.platform, self.chat.conversation_id
@@ -83,11 +88,11 @@ def make_plan(submission: Submission, conversation: Conversation | None) -> Plan
     reach = _reach_of(submission, conversation)
     basis = (submission, submission.message_keys(), premise_of(conversation), reach)
     if reach is None:
-        parsed = parse_message(submission.raw_text, Targets(Reach(Workspace())))
+        parsed = submission.parse(Targets(Reach(Workspace())))
         return Plan(*basis, problems=(UNBOUND,) if parsed.calls or parsed.problems else ())
 
     assessor = Assessor(reach, conversation, via=submission.via, rewound=bool(conversation and conversation.rewound))
-    parsed = parse_message(submission.raw_text, assessor.targets)
+    parsed = submission.parse(assessor.targets)
     assessments = [assessor.assess(call) for call in parsed.calls]
     anything_asks = any(assessment.decision.effect == Effect.ASK for assessment in assessments)
     pending: dict[Path, bytes] = {}
@@ -116,5 +121,5 @@ def preview_message(raw_text: str, workspace: str | None) -> tuple[list[Assessme
 def _reach_of(submission: Submission, conversation: Conversation | None) -> Reach | None:
     binding, scripted = binding_of(conversation), submission.source == Message.Source.API
     if binding and binding.workspace and submission.workspace in ("", binding.workspace.name):
-        return Reach(binding.workspace, binding, scripted)
+        return Reach(binding.workspace, binding, scripted, submission.source == Message.Source.MCP)
     return Reach(find_workspace(submission.workspace)) if scripted else None

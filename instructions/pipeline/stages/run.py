@@ -76,6 +76,7 @@ def _carry_out(step: Instruction, assessment: Assessment, assessor: Assessor, st
         conversation_id=step.message.conversation_id,
         workspace_id=assessment.workspace.pk,
         target=step.target,
+        over_mcp=step.message.over_mcp,
         mode=assessment.mode,
         read_only=assessment.decision.read_only,
         hiding=assessment.decision.hiding,

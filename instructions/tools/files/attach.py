@@ -28,6 +28,8 @@ SUFFIXES = {
     ".webp": "image/webp",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+"""The only files that MCP clients show to a model."""
 # Any other text goes as text/plain: the system's table takes TypeScript for a video or a translation file.
 TEXT_TYPES = ("application/json", "image/svg+xml", "text/csv", "text/html", "text/markdown")
 
@@ -56,6 +58,8 @@ def attach(params: AttachParams, step: StepContext) -> Result:
     if not data:
         raise ToolError(f"{params.path} is empty, so there is nothing to attach.")
     attachment = _prepare(printable(real.name), real.suffix.lower(), data)
+    if step.over_mcp and attachment.media_type not in IMAGE_TYPES:
+        raise ToolError(f"{params.path} is no PNG, JPEG, GIF or WebP image. Use files/read for text and documents.")
     text = f"Attached {params.path} ({attachment.media_type}, {describe_size(len(attachment.data))})."
     return Result(text, attachments=(attachment,), seen=(seen_whole(step, real, data),))
 

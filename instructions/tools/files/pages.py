@@ -1,6 +1,5 @@
 """The masked lines of a text from a given place, up to a limit, with the call for what lies beyond it."""
 
-import json
 import time
 from dataclasses import dataclass, fields, replace
 from typing import TextIO
@@ -50,7 +49,7 @@ class Window:
 
 def read_page(stream: TextIO, wanted: Wanted, step: StepContext, limit: int, note: str, size_bytes: int) -> Page:
     window = _read_window(stream, wanted, step, limit, with_total=size_bytes <= 4 * MAX_BYTES)
-    return _page(window, wanted, limit, note, size_bytes, step.target)
+    return _page(window, wanted, limit, note, size_bytes, step)
 
 
 def _after_lines(text: str, lines: int) -> str:
@@ -108,7 +107,7 @@ def _read_window(stream: TextIO, wanted: Wanted, step: StepContext, limit: int, 
     return Window(text[wanted.start_column - 1 :], reaches_end, total)
 
 
-def _page(window: Window, wanted: Wanted, limit: int, note: str, size: int, target: str) -> Page:
+def _page(window: Window, wanted: Wanted, limit: int, note: str, size: int, step: StepContext) -> Page:
     text, complete = window.text, window.reaches_end
     if wanted.end_line:
         beyond = _after_lines(text, wanted.end_line - wanted.start_line + 1)
@@ -121,12 +120,12 @@ def _page(window: Window, wanted: Wanted, limit: int, note: str, size: int, targ
         if (len(page.encode()) if wanted.end_line else len(page)) <= limit:
             return Page(page, last - wanted.start_line + 1, window.total_lines, complete=True)
 
-    room = max(limit - len(note) - len(_call(target, wanted, 1, 1).encode()) - FOOTER_WORDS_CHARACTERS, 1)
+    room = max(limit - len(note) - len(_call(step, wanted, 1, 1).encode()) - FOOTER_WORDS_CHARACTERS, 1)
     text = text.encode()[:room].decode(errors="ignore") if wanted.end_line else text[:room]
     if lines := text.count("\n"):
         text = text[: text.rindex("\n") + 1]
         shown = f"Lines {wanted.start_line}-{wanted.start_line + lines - 1} {total}"
-        call = _call(target, wanted, wanted.start_line + lines, 1)
+        call = _call(step, wanted, wanted.start_line + lines, 1)
     else:
         column = wanted.start_column + len(text)
         shown = f"Line {wanted.start_line} {total}, characters {wanted.start_column}-{column - 1}; the line goes on"
@@ -134,14 +133,14 @@ def _page(window: Window, wanted: Wanted, limit: int, note: str, size: int, targ
             return Page(
                 _with_notes(text, note, f"[{shown}. Use exec with cut -c for the rest.]"), 0, window.total_lines
             )
-        call = _call(target, wanted, wanted.start_line, column)
+        call = _call(step, wanted, wanted.start_line, column)
     return Page(_with_notes(text, note, f"[{shown}. For the next page:]\n{call}"), lines, window.total_lines)
 
 
-def _call(target: str, wanted: Wanted, line: int, column: int) -> str:
+def _call(step: StepContext, wanted: Wanted, line: int, column: int) -> str:
     following = replace(wanted, start_line=line, start_column=column)
     given = {each.name: value for each in fields(Wanted) if (value := getattr(following, each.name)) != each.default}
-    return f"@{target}::files/read::{json.dumps(given, ensure_ascii=False)}"
+    return step.spell("files/read", given)
 
 
 def _with_notes(text: str, *notes: str) -> str:

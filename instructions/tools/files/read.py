@@ -105,7 +105,7 @@ def _read_several(params: ReadParams, step: StepContext) -> Result:
         sections.append(f"==> {show_path(path)} <==\n" + text.removesuffix("\n") + "\n")
     if unread := paths[len(sections) :]:
         following = params.model_copy(update={"path": None, "paths": unread}).model_dump(exclude_defaults=True)
-        notes.append(f"[For the files that remain:]\n@{step.target}::files/read::{json.dumps(following)}")
+        notes.append(f"[For the files that remain:]\n{step.spell('files/read', following)}")
     text = "\n".join([*sections, *notes])
     return Result(text, seen=tuple(seen)) if seen else Result(text, ok=False, error="no file was read")
 

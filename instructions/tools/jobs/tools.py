@@ -166,7 +166,7 @@ def list_jobs(params: Params, step: StepContext) -> Result:
     """List this workspace's running jobs, and those that ended last."""
     jobs = _jobs(step).order_by("-pk")
     shown = [*jobs.filter(state=Job.State.RUNNING), *jobs.exclude(state=Job.State.RUNNING)[:LISTED_ENDED]]
-    return Result("\n".join(map(headline, shown)) or "This workspace has no jobs.")
+    return Result("\n".join(map(headline, shown)) or f"{_owner(step)} has no jobs.")
 
 
 @tool("jobs/stop", risk=Risk.READ, example="@conductor::jobs/stop::1", main="id")
@@ -182,13 +182,18 @@ def stop(params: JobParams, step: StepContext) -> Result:
 
 
 def _jobs(step: StepContext) -> QuerySet[Job]:
-    return Job.objects.filter(workspace_id=step.workspace_id).defer("tail")
+    jobs = Job.objects.filter(workspace_id=step.workspace_id).defer("tail")
+    return jobs.filter(conversation=step.conversation_id) if step.over_mcp else jobs
 
 
 def _find(job_id: int, step: StepContext) -> Job:
     if job := _jobs(step).filter(pk=job_id).first():
         return job
-    raise ToolError(f"This workspace has no job {job_id}. Use jobs/list to see its jobs.")
+    raise ToolError(f"{_owner(step)} has no job {job_id}. Use jobs/list to see its jobs.")
+
+
+def _owner(step: StepContext) -> str:
+    return "This conversation" if step.over_mcp else "This workspace"
 
 
 def _wait(job: Job, step: StepContext, seconds: float, enough: Callable[[], bool] = bool) -> None:
@@ -228,13 +233,14 @@ def _report(job: Job, step: StepContext, offset: int | None = None) -> str:
     if first_kept > (offset or 0):
         notes.append(f"Output before byte {first_kept} is not kept.")
     if offset is None and shown.start > first_kept:
-        notes.append(f"From the start: {_call(job, first_kept)}")
+        notes.append(f"From the start: {_call(job, first_kept, step)}")
     if job.overrun:
         notes.append(advice_on(job.overrun))
     if shown.end < size or not job.ended_at:
-        notes.append(f"What follows: {_call(job, shown.end)}")
+        notes.append(f"What follows: {_call(job, shown.end, step)}")
     return "\n".join(filter(None, [headline(job), shown.text.removesuffix("\n"), f"[{' '.join(notes)}]"]))
 
 
-def _call(job: Job, offset: int) -> str:
-    return f"jobs/output::{json.dumps({'id': job.pk, 'offset': offset})}"
+def _call(job: Job, offset: int, step: StepContext) -> str:
+    params = {"id": job.pk, "offset": offset}
+    return step.spell("jobs/output", params) if step.over_mcp else f"jobs/output::{json.dumps(params)}"
