@@ -18,7 +18,7 @@ class BridgeConfig(AppConfig):
         from bridge.cycles import advancing as cycles
         from bridge.deliveries import fates, outbox
         from bridge.deliveries.undelivered import undelivered_section
-        from bridge.grants.granting import grant_ended, revoke_all_of
+        from bridge.grants.granting import describe_removal, grant_ended, revoke_all_of
         from bridge.grants.pruning import prune_grants
         from bridge.grants.status import grants_section
         from bridge.handover.history import last_successor
@@ -42,7 +42,7 @@ class BridgeConfig(AppConfig):
         from instructions.pipeline.consent import cards
         from instructions.pipeline.news import recording, telling
         from instructions.targets import registry
-        from instructions.workspaces.models import removing
+        from instructions.workspaces.models import removal_consequences, removing
 
         deciding.kinds[consents.KIND] = rounds.ROUND_CONSENT
         deciding.kinds[consents.BATCH_KIND] = batches.BATCH_CONSENT
@@ -61,6 +61,7 @@ class BridgeConfig(AppConfig):
         binding.unbound.add(clear_unbound)
         removing.add(revoke_all_of)
         grant_ended.add(sessions.end_grant)
+        removal_consequences.add(describe_removal)
         holds.changed.add(connections.wake_browser_of)
         outbox.moved.add(rounds.follow_delivery)
         outbox.moved.add(fates.follow_delivery)

@@ -26,6 +26,7 @@ SIDEBAR: dict[str, list[tuple[str, ...]]] = {
         ("Browsers", "extension", "bridge.browser"),
         ("Sites", "language", "bridge.site"),
         ("MCP servers", "hub", "instructions.mcpserver"),
+        ("Connector", "cable", "connector", "bridge.view_connectorgrant"),
     ],
     "Team": [
         ("Roles", "groups", "bridge.role"),

@@ -156,6 +156,6 @@ def list_grants(request: HttpRequest) -> QuerySet[ConnectorGrant]:
 @router.post("/connector/grants/{id}/revoke", auth=OPERATORS, response=ConnectorGrantOut)
 def revoke_grant(request: HttpRequest, id: Key) -> ConnectorGrant:
     """End a grant, and all that it has under way. Doing so again changes nothing."""
-    grant = find(ConnectorGrant.objects.exclude(confirmed_at=None), pk=id)
+    grant = find(granting.confirmed_grants(), pk=id)
     granting.revoke(grant, actor=actor_of(request))
     return _read(id)

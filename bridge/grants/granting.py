@@ -14,6 +14,7 @@ from conductor.errors import Conflict, Forbidden, NotFound
 from conductor.hooks import Hook
 from conductor.runtime import wakeups
 from conductor.runtime.transitions import record_change, transition
+from conductor.text.counting import counted
 from instructions.workspaces.adding import find_workspace
 from instructions.workspaces.models import Workspace
 
@@ -30,6 +31,11 @@ grant_ended: Hook[[int, str], None] = Hook()
 def topic_of(grant_id: int) -> str:
     """Announced whenever the grant's state changes."""
     return f"connector-grant.{grant_id}"
+
+
+def confirmed_grants() -> QuerySet[ConnectorGrant]:
+    """Those that are active, or have been."""
+    return ConnectorGrant.objects.exclude(confirmed_at=None)
 
 
 def active_grants() -> QuerySet[ConnectorGrant]:
@@ -107,3 +113,8 @@ def revoke(grant: ConnectorGrant, *, actor: str, reason: str = "asked") -> bool:
 def revoke_all_of(workspace: Workspace, actor: str) -> None:
     for grant in active_grants().filter(workspace=workspace).order_by("pk"):
         revoke(grant, actor=actor, reason="workspace_removed")
+
+
+def describe_removal(workspace: Workspace) -> list[str]:
+    count = active_grants().filter(workspace=workspace).count()
+    return [f"This revokes {counted(count, 'connector grant')}."] if count else []

@@ -8,7 +8,7 @@ from django.contrib.auth import admin as auth
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_POST
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
@@ -85,7 +85,8 @@ class TokenAdmin(ConsoleAdmin):
 
     def _show_once(self, request: HttpRequest, title: str, secret: str, advice: str) -> HttpResponse:
         # Rendered directly, since a message or a redirect would put the secret in a cookie or the session.
-        context = {"title": title, "secret": secret, "advice": advice}
+        back = {"url": reverse("admin:conductor_token_changelist"), "label": "All tokens"}
+        context = {"title": title, "secret": secret, "advice": advice, "back": back}
         return TemplateResponse(request, "console/secret.html", self.admin_site.each_context(request) | context)
 
 

@@ -16,7 +16,7 @@ from conductor.runtime.transitions import record_change
 from conductor.text.counting import counted
 from instructions.workspaces.adding import add_workspace, check_folder
 from instructions.workspaces.destinations import parse_entry
-from instructions.workspaces.models import Workspace, mode_set, removing
+from instructions.workspaces.models import Workspace, mode_set, removal_consequences, removing
 from instructions.workspaces.variables import read_names
 
 CHATS_NAMED = 10
@@ -104,7 +104,7 @@ class WorkspaceAdmin(ConsoleAdmin):
             found.append(f"This disconnects {counted(count, 'chat')}: {names}.")
         if count := row.policyrule_set.count():
             found.append(f"This removes {counted(count, 'rule')} written for it.")
-        return found
+        return found + [sentence for sentences in removal_consequences(row) for sentence in sentences]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Bindings protect a workspace, but `delete_model` ends them first."""

@@ -86,3 +86,5 @@ class Workspace(models.Model):
 
 removing: Hook[[Workspace, str], None] = Hook()
 """The workspace is about to be removed. Handlers get it and the actor."""
+removal_consequences: Hook[[Workspace], list[str]] = Hook()
+"""For the page that asks before a workspace is removed: sentences on what else that would end."""

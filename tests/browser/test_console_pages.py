@@ -10,6 +10,7 @@ from selenium.webdriver import ActionChains, Keys
 from tests.browser.steps import connected_chat, on, wait_for_delivery
 from tests.support.accessibility import serious_findings
 from tests.support.console import Console
+from tests.support.grants import active_grant, request_grant, state_of
 from tests.support.rounds import ask, grant, reaches
 from tests.support.server import block, blocks
 from tests.support.waiting import wait_until
@@ -48,6 +49,9 @@ def fill(server, relay):
     server.call("POST", "/tasks", {"task": "Review the note.", "role": "reviewer"})
     server.call("POST", "/councils", {"task": "Which note is best?", "platforms": ["chatgpt", "claude"]})
     Console(server).act("instructions/mcpserver/add/", name="notes", command="server", timeout_seconds=60)
+    server.call("POST", "/connector/secrets", {"name": "tunnel"})
+    server.call("POST", f"/connector/grants/{active_grant(server)['id']}/revoke")
+    request_grant(server)
 
 
 def every_page(tab, server):
@@ -74,6 +78,21 @@ def every_page(tab, server):
     yield "login"
 
 
+def flaws_of(chromium, tab, kind):
+    """What is wrong with the page as it stands, light and wide, and dark and narrow."""
+    findings = []
+    for theme, width in (("light", 1280), ("dark", 360)):
+        resize(chromium, tab, width)
+        scheme = [{"name": "prefers-color-scheme", "value": theme}]
+        tab.show().execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": scheme})
+        tab.run("document.documentElement.classList.toggle('dark', args[0] === 'dark')", theme)
+        tab.run("document.getAnimations().forEach((one) => one.finish())")
+        findings += [f"{kind}, {theme}: {finding}" for finding in serious_findings(tab)]
+        if tab.run("return document.documentElement.scrollWidth") > width:
+            findings.append(f"{kind} is wider than {width} px")
+    return findings
+
+
 @pytest.mark.exhaustive
 @pytest.mark.timeout(600)
 def test_no_page_has_a_serious_finding_or_is_wider_than_the_window(chromium, server, connect_relay, sign_in):
@@ -81,20 +100,38 @@ def test_no_page_has_a_serious_finding_or_is_wider_than_the_window(chromium, ser
     tab, findings, kinds = sign_in(chromium, server), [], []
     for kind in every_page(tab, server):
         kinds.append(kind)
-        for theme, width in (("light", 1280), ("dark", 360)):
-            resize(chromium, tab, width)
-            scheme = [{"name": "prefers-color-scheme", "value": theme}]
-            tab.show().execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": scheme})
-            tab.run("document.documentElement.classList.toggle('dark', args[0] === 'dark')", theme)
-            tab.run("document.getAnimations().forEach((one) => one.finish())")
-            findings += [f"{kind}, {theme}: {finding}" for finding in serious_findings(tab)]
-            if tab.run("return document.documentElement.scrollWidth") > width:
-                findings.append(f"{kind} is wider than {width} px")
+        findings += flaws_of(chromium, tab, kind)
     assert {"dashboard", "instructions/conversation/N/", "instructions/workspace/add/", "auth/group/N/delete/"} < {
         *kinds
     }
+    assert "connector/" in kinds
     assert not findings, "\n".join(findings)
     server.stop()
+
+
+@pytest.mark.exhaustive
+def test_a_connector_s_code_is_typed_confirmed_and_revoked(chromium, server, sign_in):
+    request = request_grant(server, "<b>Claude</b> \u202e" + "W" * 180)
+    tab = sign_in(chromium, server, "connector/")
+    tab.find("[name=code]").send_keys(request["code"].lower(), Keys.ENTER)
+    tab.wait_for_text("The browser returns to")
+    assert ("<b>Claude</b> ⟨U+202E⟩" in tab.text, "claude.ai" in tab.text) == (True, True)
+    assert state_of(server, request) == "pending"
+    assert flaws_of(chromium, tab, "the request") == []
+    tab.press("Confirm")
+    tab.wait_for_text("Never used")
+    assert state_of(server, request) == "active"
+    assert flaws_of(chromium, tab, "the grants") == []
+
+    tab.find("#local-secret [name=name]").send_keys("half typed")
+    server.call("POST", f"/connector/grants/{active_grant(server)['id']}/revoke")
+    tab.wait_for_text("Lately revoked")
+    assert tab.find("#local-secret [name=name]").get_attribute("value") == "half typed"
+    tab.run("window.confirm = () => true")
+    tab.wait_for("return !document.querySelector('#grants button').disabled")
+    tab.press("Revoke")
+    tab.wait_for_text("The grant is revoked")
+    assert state_of(server, request) == "revoked"
 
 
 def tab_to(tab, label):

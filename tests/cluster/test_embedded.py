@@ -30,7 +30,14 @@ def test_an_embedded_installation_moves_to_postgresql_whole(start_server, postgr
     text = "NUL \0 and é\n\n" + blocks("files/attach::data.bin", "exec::printf 'a\\0b' | tee made")
     done = server.submit(text, assistant_message_id="m1")
     waiting = server.submit(block(f"exec::{json.dumps({'command': 'echo later', 'sandbox': False})}"))
-    paths = ["/policy-rules", "/consents", "/journal?event=step.succeeded", f"/messages/{done['id']}"]
+    secret = server.call("POST", "/connector/secrets", {"name": "tunnel"})["secret"]
+    paths = [
+        "/connector/grants",
+        "/policy-rules",
+        "/consents",
+        "/journal?event=step.succeeded",
+        f"/messages/{done['id']}",
+    ]
     before = [server.call("GET", path) for path in paths]
 
     moving = {"DATABASE_URL": postgres.url(postgres.create())}
@@ -45,6 +52,7 @@ def test_an_embedded_installation_moves_to_postgresql_whole(start_server, postgr
 
     assert [server.call("GET", path) for path in paths] == before
     assert server.api("GET", f"/artifacts/{done['instructions'][0]['artifacts'][0]['key']}").content == data
+    assert server.api("POST", "/connector/secrets/check", {"secret": secret}).ok
     assert "made added" in text_of(Console(server).page("search/?q=TEE+Made"))
     assert server.submit(text, assistant_message_id="m1")["duplicate"]
     assert server.call("POST", "/policy-rules", {"effect": "ask", "tool": "exec"})["id"] == last["id"] + 1

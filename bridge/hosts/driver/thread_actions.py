@@ -10,6 +10,7 @@ from bridge.hosts.driver.questions import NO_BROWSER
 from bridge.hosts.driver.tasks import describe_counts
 from bridge.hosts.ports import Json, Report
 from conductor.client import Client, ClientError
+from conductor.text.counting import counted
 from conductor.text.visible import make_visible
 
 CHOICES = 20
@@ -19,10 +20,12 @@ def status(driver: Driver, options: Namespace) -> Report:
     client = Client.discover("api")
     now = client.get("/status")
     consents, orphans = now["pending_consents"], now["orphans"]
+    grants = now.get("connector_grants")
     undelivered = {one["message"] for one in now.get("undelivered", [])}
     sections = {
         "Workspaces": [f"{one['name']} ({one['mode']}): {one['path']}" for one in now["workspaces"]],
         "Browsers": [one["name"] for one in now["browsers"]] or [NO_BROWSER],
+        "Connector": [f"{counted(grants, 'active grant')}: see `conductor connector list`"] if grants else [],
         "Warnings": now["warnings"],
         "Approvals": [f"{consents} waiting: see `conductor approvals`"] if consents else [],
         "Orphans": [f"{orphans} to adopt or dismiss: see `conductor orphan`"] if orphans else [],

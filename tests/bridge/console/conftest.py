@@ -10,6 +10,7 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from django.utils import timezone
 
+from bridge.grants.models import ConnectorGrant
 from bridge.models import Batch, Browser, Council, Cycle, Delivery, HostRule, Orphan, Role, Round, Site, Task, Thread
 from conductor.access.codes import operator_account
 from conductor.models import Consent, JournalEntry, Process, Token
@@ -71,6 +72,7 @@ class Past:
         Conversation.objects.create(**self.fields("chat", "platform", "site_id"))
         self.team()
         self.council()
+        self.grants()
         HostRule.objects.create(**self.fields("hostrule", "host", "folder"))
         McpServer.objects.create(name=f"s{next(self.numbers)}", command="server", problem=self.mark("mcp"))
         token = Token.objects.create(name=self.mark("token"), scope="browser", digest=next(self.numbers))
@@ -129,6 +131,15 @@ class Past:
             Round.objects.create(
                 council=council, stage=stage, seat=1, state="answered", conversation=conversation, **texts
             )
+
+    def grants(self):
+        now = timezone.now()
+        for state, ended_at in (("active", None), ("revoked", now)):
+            texts = self.fields("grant", "client_name", "redirect_host")
+            ConnectorGrant.objects.create(
+                state=state, workspace=self.workspace, confirmed_at=now, used_at=now, ended_at=ended_at, **texts
+            )
+        ConnectorGrant.objects.create(code_digest=next(self.numbers), expires_at=now + timedelta(minutes=10))
 
     def team(self):
         members = [self.fields("member", "platform", "model", "thread")]

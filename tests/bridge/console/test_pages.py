@@ -14,7 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from bridge.console import attention, chart, timeline
-from bridge.models import Orphan, Round
+from bridge.models import ConnectorGrant, Orphan, Round
 from conductor.console import markup
 from conductor.models import Consent
 from conductor.privacy import debugging
@@ -34,6 +34,8 @@ def address(model, page, *arguments):
 def actions():
     """The address of every action, for a row that exists."""
     found = {reverse("console:pause"), reverse("console:resume"), reverse("admin:pair")}
+    found |= {reverse(f"console:connector_{name}") for name in ("request", "deny", "secret")}
+    found.add(reverse("console:connector_revoke", args=[ConnectorGrant.objects.earliest("pk").pk]))
     for model, model_admin in admin.site._registry.items():
         kind = type(model_admin)
         for name in (name for name in dir(kind) if hasattr(getattr(kind, name), "permission")):
@@ -87,6 +89,7 @@ def test_staff_without_permissions_sees_no_content(client, past, crawl):
         *(reverse(f"console:message_{page}", args=[message.pk]) for page in ("changes", "diff", "patch")),
         reverse("console:conversation_patch", args=[past.chat.pk]),
         reverse("console:approvals"),
+        reverse("console:connector"),
         reverse("console:approval", args=[consent.pk]),
         reverse("admin:journal_export", args=["csv"]),
     ):
@@ -104,6 +107,7 @@ def test_a_stranger_is_told_how_to_sign_in(client, past):
 @pytest.mark.slow
 def test_no_page_makes_more_queries_for_more_rows(operator, past):
     urls = [reverse("console:dashboard"), reverse("console:approvals"), timeline_url(past.chat.pk)]
+    urls.append(reverse("console:connector"))
     for model in admin.site._registry:
         urls.append(address(model, "changelist"))
         if operator.get(address(model, "add")).status_code == 200:
