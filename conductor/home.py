@@ -12,6 +12,8 @@ from conductor.system import folders
 
 SECRET_KEY = "secret-key"
 DATABASE = "conductor.sqlite3"
+CONNECTOR_DATABASE = "connector.sqlite3"
+"""The registrations and tokens of `conductor connector`."""
 FOLDER_ID = "folder-id"
 BACKUPS = "backups"
 SERVER = "server.json"

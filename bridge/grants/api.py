@@ -63,6 +63,10 @@ class GrantSecretCheckIn(Schema):
     secret: RawText
 
 
+class GrantClientIn(Schema):
+    client_id: Name
+
+
 class GrantIdOut(Schema):
     id: int
 
@@ -108,6 +112,14 @@ async def get_grant(request: HttpRequest, id: Key, wait: Wait = 0) -> ConnectorG
     return await wakeups.wait_for(
         granting.topic_of(id), partial(_read, id), lambda grant: grant.effective_state != grant.State.PENDING, wait
     )
+
+
+@router.post("/connector/grants/{id}/end", auth=SCRIPTS, response=GrantIdOut)
+def end_grant(request: HttpRequest, id: Key, payload: GrantClientIn) -> ConnectorGrant:
+    """Revoke this client's grant, since its tokens were given up, stolen, never fetched or left to expire."""
+    grant = find(ConnectorGrant.objects.filter(client_id=payload.client_id), pk=id)
+    granting.revoke(grant, actor=actor_of(request), reason="tokens_ended")
+    return grant
 
 
 @router.post("/connector/secrets/check", auth=SCRIPTS, response=GrantIdOut)

@@ -1,7 +1,6 @@
-"""The web server: daphne, on a socket that is opened first so that a busy port is a plain error."""
+"""The web server: daphne, on a socket that is already open."""
 
 import asyncio
-import errno
 import gc
 import signal
 import socket
@@ -11,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.conf import settings
-from django.core.management import CommandError
 from django.utils.module_loading import import_string
 
 from conductor import home
@@ -21,22 +19,6 @@ from conductor.system import programs
 DEFAULT_PORT = 8722
 # SQLite has one writer, and more threads only contend with it for the interpreter: 12 were a fifth slower than 4.
 DATABASE_THREADS = 12 if settings.DATABASE_URL else 4
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except (OSError, OverflowError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise CommandError(
-                f"Port {port} is in use. Stop what listens there, or pick another with --port."
-            ) from None
-        raise CommandError(f"Cannot listen on {host} port {port}: {error}. Check --host and --port.") from None
-    # Connections inherit this. Without it, a delivery waits 40 ms behind the acknowledgement sent just before it.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    listener.listen(1024)
-    listener.setblocking(False)
-    return listener
 
 
 def publish_address(listener: socket.socket, host: str) -> str:

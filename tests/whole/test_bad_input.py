@@ -28,6 +28,7 @@ SCOPES = {
         post /cycles, get /cycles, get /cycles/{id}, post /cycles/{id}/stop, post /cycles/{id}/dispatch,
         post /cycles/{id}/result, get /checks/{id}, get /sites, get /jobs,
         post /connector/requests, get /connector/grants/{id}, post /connector/secrets/check,
+        post /connector/grants/{id}/end,
         get /consents, post /messages/{id}/cancel, get /artifacts/{key}
     """,
     "browser": """

@@ -26,6 +26,13 @@ class Command(ClientCommand):
             metavar="URL",
             help="your tunnel's https address, which turns OAuth on; without it, only local secrets work",
         )
+        parser.add_argument(
+            "--allow-redirect",
+            action="append",
+            default=[],
+            metavar="URI",
+            help="let a sign-in return to this address too, besides the known chats'; repeatable",
+        )
         actions = parser.add_subparsers(dest="action", help="without one, serve the connector")
         confirm = actions.add_parser("confirm", help="let in the client whose sign-in page shows this code")
         confirm.add_argument("code", nargs="+", help="from the sign-in page in your own browser")
@@ -57,7 +64,7 @@ class Command(ClientCommand):
             case _:
                 from bridge.connector.serving import serve
 
-                serve(options["port"], options["public_url"])
+                serve(options["port"], options["public_url"], options["allow_redirect"])
 
     def _confirm(self, code: str, workspace_name: str | None, mode: str, *, ask: bool) -> None:
         request = self.client.post("/connector/requests/find", {"code": code})

@@ -24,6 +24,7 @@ from conductor.runtime import worker
 from conductor.runtime.tasks import SERVER_NODE
 from conductor.system import places
 from conductor.web import server
+from conductor.web.listening import listen
 from instructions.sandbox.probe import probe
 from instructions.workspaces.adding import add_workspace, check_folder, default_folder
 from instructions.workspaces.models import Mode, Workspace
@@ -56,7 +57,7 @@ class Command(PlainCommand):
         endpoint = None if options["attach"] is None else parse_endpoint(options["attach"])
         with_browser = bool(options["browser"] or options["executable"] or endpoint)
         folder = check_folder(options["workspace"] or default_folder())
-        with install.sole_server(), server.listen(options["host"], options["port"]) as listener:
+        with install.sole_server(), listen(options["host"], options["port"]) as listener:
             os.chdir(settings.DATA_FOLDER)
             install.install()
             workspace = add_workspace(folder, options["mode"], actor=ACTOR, default=True)

@@ -8,7 +8,7 @@ from bridge.management.commands.serve import add_serving_options
 from conductor.installation import install, login_service
 from conductor.management.base import PlainCommand
 from conductor.system import places
-from conductor.web import server
+from conductor.web.listening import listen
 from instructions.workspaces.adding import check_folder, default_folder
 
 
@@ -44,7 +44,7 @@ class Command(PlainCommand):
         folder = check_folder(options["workspace"] or default_folder())
         if not (manager.file.exists() and manager.is_running()):
             # What would stop the server is better said here than in the system's log.
-            with install.sole_server(), server.listen(options["host"], options["port"]):
+            with install.sole_server(), listen(options["host"], options["port"]):
                 pass
         chosen = {"workspace": folder} | {name: options[name] for name in ("mode", "host", "port")}
         arguments = [f"--{name}={value}" for name, value in chosen.items() if value is not None]
