@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 import anyio
 from starlette.datastructures import Headers
@@ -87,7 +88,7 @@ class Gate:
         _check_declared_size(request, CALL_BYTES)
         # Before the body is read, so that a stranger cannot fill the memory.
         request.scope[GRANT] = await self._authenticate(request.headers)
-        receive = _replay(await _read_body(request, CALL_BYTES))
+        receive = _replay(await _read_body(request, CALL_BYTES), then=request.receive)
         # A result counts as collected once it is sent, so a call must end when nobody is left to send it to.
         # With the body read, all that `request.receive` can still report is that the client has hung up.
         await _first_of(partial(self._mcp, request.scope, receive, answer), request.receive, self._closing.wait)
@@ -99,7 +100,8 @@ class Gate:
         if len(request.scope["raw_path"]) + len(request.scope["query_string"]) > SIGN_IN_BYTES:
             raise Refused(414, "too_large", f"An address may have {SIGN_IN_BYTES:,} bytes at most.")
         _check_declared_size(request, SIGN_IN_BYTES)
-        receive = _replay(await _read_body(request, SIGN_IN_BYTES))
+        # Told of a hang-up, Django would return while its thread still runs, and so escape the limit on threads.
+        receive = _replay(await _read_body(request, SIGN_IN_BYTES), then=anyio.sleep_forever)
         async with self._sign_in_threads:
             await sign_in(request.scope, receive, answer)
 
@@ -170,13 +172,11 @@ async def _read_body(request: Request, limit_bytes: int) -> bytes:
     raise Refused(408, "too_slow", f"The request did not arrive within {BODY_SECONDS} s.", {"Connection": "close"})
 
 
-def _replay(body: bytes) -> Receive:
+def _replay(body: bytes, *, then: Callable[[], Awaitable[Any]]) -> Receive:
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive() -> Message:
-        if not unread:
-            await anyio.sleep_forever()
-        return unread.pop()
+        return unread.pop() if unread else await then()
 
     return receive
 

@@ -36,14 +36,15 @@ LEGACY, MODERN = "2025-11-25", "2026-07-28"
 class Tunnel:
     """Ends TLS and passes the bytes on, so that requests reach the listener from loopback under the public name."""
 
-    def __init__(self, port, folder, certificate=None):
+    def __init__(self, port, folder, standins=None):
+        """With `standins`, it has their certificate, which the browsers trust."""
         self._port = port
-        authority = trustme.CA()
+        authority = standins.authority if standins else trustme.CA()
         self.authority = str(folder / "authority.pem")
         authority.cert_pem.write_to_path(self.authority)
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        if certificate:
-            self._tls.load_cert_chain(certificate)
+        if standins:
+            self._tls.load_cert_chain(standins.certificate_file)
         else:
             authority.issue_cert("127.0.0.1").configure_cert(self._tls)
         self._socket = socket.create_server(("127.0.0.1", 0))
@@ -77,12 +78,12 @@ class Tunnel:
 class Connector:
     """A context manager. A traceback in its output fails the test."""
 
-    def __init__(self, server, *options, oauth=True, certificate=None):
+    def __init__(self, server, *options, oauth=True, standins=None):
         self.server, self.port, self.process = server, free_port(), None
         folder = Path(tempfile.mkdtemp(dir=server.home.parent))
         self._output_file = folder / "connector.out"
         self.local_url = f"http://127.0.0.1:{self.port}"
-        self.tunnel = Tunnel(self.port, folder, certificate)
+        self.tunnel = Tunnel(self.port, folder, standins)
         self.url = self.tunnel.url if oauth else self.local_url
         self.resource = f"{self.url}/mcp"
         self.options = [*(["--public-url", self.url] if oauth else []), *options]

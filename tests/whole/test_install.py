@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.connector import Connector, SignIn
 from tests.support.needs import missing
 from tests.support.server import Server, block
 from tests.support.waiting import wait_until
@@ -55,7 +56,8 @@ def test_a_clean_install_serves_shows_the_console_exports_the_extension_and_runs
     environment = tmp_path / "environment"
     run(python(), "-m", "venv", environment)
     pins = ["--constraint", CHECKOUT / "constraints.txt"]
-    run(environment / "bin/pip", "install", "--no-compile", *pins, source(tmp_path / "dist"), cwd=tmp_path)
+    install, package = [environment / "bin/pip", "install", "--no-compile", *pins], source(tmp_path / "dist")
+    run(*install, package, cwd=tmp_path)
 
     server = Server(tmp_path, mode="auto")
     server.program = str(environment / "bin/conductor")
@@ -74,6 +76,14 @@ def test_a_clean_install_serves_shows_the_console_exports_the_extension_and_runs
 
         reply = server.cli("run", "-", input=block("files/write::a.txt\nhello") + "\n" + block("files/search::hello"))
         assert "a.txt:1:hello" in reply.stdout
+
+        with Connector(server, oauth=False) as connector:
+            assert connector.call(connector.make_secret()[0], "files_read", path="a.txt").strip() == "hello"
+        refused = server.cli("connector", "--port", 0, "--public-url", "https://laptop.invalid")
+        assert (refused.returncode, "with its `connector` extra" in refused.stderr) == (1, True)
+        run(*install, f"baa-conductor[connector] @ {package.as_uri() if isinstance(package, Path) else package}")
+        with Connector(server) as connector:
+            assert SignIn(connector, connector.register().json()).connected().works
         assert server.stop() == 0
         assert "Traceback" not in server.output
     finally:

@@ -40,8 +40,10 @@ class Standins:
         subprocess.run(
             [ESBUILD, *pages, "--bundle", "--minify", "--log-level=warning", f"--outdir={folder}"], check=True
         )
-        certificate = trustme.CA().issue_cert(*PLATFORMS)
-        certificate.private_key_and_cert_chain_pem.write_to_path(folder / "sites.pem")
+        self.authority, self.certificate_file = trustme.CA(), folder / "sites.pem"
+        # The browsers trust this one key, so a test's own TLS on loopback uses it too.
+        certificate = self.authority.issue_cert(*PLATFORMS, "127.0.0.1")
+        certificate.private_key_and_cert_chain_pem.write_to_path(self.certificate_file)
         leaf = x509.load_pem_x509_certificate(certificate.cert_chain_pems[0].bytes())
         self.hosts, key = list(PLATFORMS), leaf.public_key()
         self.fingerprint = hashlib.sha256(leaf.public_bytes(Encoding.DER)).digest().hex(":").upper()
@@ -56,7 +58,7 @@ class Standins:
             uvicorn.Config(
                 self._dispatch,
                 interface="asgi3",
-                ssl_certfile=folder / "sites.pem",
+                ssl_certfile=self.certificate_file,
                 lifespan="off",
                 log_config=None,
                 log_level="error",
