@@ -21,7 +21,7 @@ def connector(_shared_server, _network):
 
 
 def begin(browser, connector, standins):
-    """Follow a link from the stand-in's page, since a browser keeps some cookies from a visit that another site began."""
+    """Come from the stand-in's page, since a browser holds some cookies back when another site began the visit."""
     sign_in = SignIn(connector, connector.register(client_name=NAME).json())
     tab = browser.open(standins["claude"].url())
     tab.run("setTimeout(() => location.assign(args[0]))", f"{connector.url}/authorize?{urlencode(sign_in.parameters)}")

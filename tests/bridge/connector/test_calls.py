@@ -3,7 +3,6 @@
 import http.client
 import json
 import signal
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -37,10 +36,10 @@ def test_the_official_client_mends_a_failing_test_through_a_slow_approval(server
 
 
 def test_each_token_reaches_its_own_workspace_and_no_other(connector, claude, tmp_path):
-    server, name = connector.server, uuid.uuid4().hex
+    server, name = connector.server, tmp_path.name
     (server.workspace / "which.txt").write_text("first workspace")
     (tmp_path / "which.txt").write_text("second workspace")
-    server.call("POST", "/workspaces", {"name": name, "path": str(tmp_path)})
+    assert server.cli("workspace", "add", tmp_path).returncode == 0
     first, second = SignIn(connector, claude).connected(), SignIn(connector, claude).connected(workspace=name)
     with ThreadPoolExecutor() as pool:
         read = pool.map(lambda one: connector.call(one.token, "files_read", path="which.txt"), [first, second] * 3)
@@ -61,7 +60,8 @@ def send_call(connector, token, command, version=LEGACY):
 
 def approve_and_wait(server, consent, file):
     server.call("POST", f"/consents/{consent['id']}/grant", {})
-    wait_until(lambda: file.exists() and not server.call("GET", "/status")["messages"], what="the command to end")
+    wait_until(file.exists, what="the command to run")
+    server.settled(server.call("GET", "/status")["messages"][0])
 
 
 @pytest.mark.parametrize("version", [LEGACY, MODERN])
