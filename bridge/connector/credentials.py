@@ -10,6 +10,7 @@ from anyio import to_thread
 from bridge.connector import grants
 
 CREDENTIAL_CHARACTERS = 200
+WAITING_STRANGERS = 100
 
 
 @dataclass(frozen=True)
@@ -26,25 +27,28 @@ class Stale(Exception):
     """The credential was right once. Its client should refresh it or sign in again, and is no stranger."""
 
 
+class Flooded(Exception):
+    """So many unknown tokens wait to be checked that this one is not."""
+
+
 class Credentials:
     def __init__(self, find_token: Callable[[str], Issued | None] | None) -> None:
         self._find_token = find_token
         self._known_secrets: set[str] = set()
         # Threads are kept apart, so that a flood of guesses delays no caller that has been recognised.
-        self._lookups = anyio.CapacityLimiter(2)
         self._strangers = anyio.CapacityLimiter(1)
         self._recognised = anyio.CapacityLimiter(8)
 
     async def grant_of(self, token: str) -> int | None:
-        """Return None for a token that means nothing here. Raises `Stale` and `grants.ServerAway`."""
+        """Return None for a token that means nothing here. Raises `Stale`, `Flooded` and `grants.ServerAway`."""
         if not (0 < len(token) <= CREDENTIAL_CHARACTERS and token.isascii() and token.isprintable()):
             return None
+        if self._find_token and (issued := self._find_token(token)):
+            return await self._grant_of_issued(issued)
         digest = sha256(token.encode()).hexdigest()
         known = digest in self._known_secrets
-        if self._find_token and not known:
-            issued = await to_thread.run_sync(self._find_token, token, limiter=self._lookups)
-            if issued:
-                return await self._grant_of_issued(issued)
+        if not known and self._strangers.statistics().tasks_waiting >= WAITING_STRANGERS:
+            raise Flooded
         limiter = self._recognised if known else self._strangers
         grant_id = await to_thread.run_sync(grants.grant_of_secret, token, limiter=limiter, abandon_on_cancel=True)
         if grant_id:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from bridge.connector import grants
 from bridge.connector.addresses import MCP_PATH, METADATA_PATH, PublicAddress
 from bridge.connector.allowances import WINDOW_SECONDS, Allowance
-from bridge.connector.credentials import Credentials, Stale
+from bridge.connector.credentials import Credentials, Flooded, Stale
 
 # Twice the server's limit on a message, so that a call just past that one gets its refusal as a result.
 CALL_BYTES = 8 * 1024 * 1024
@@ -103,7 +103,9 @@ class Gate:
         # Told of a hang-up, Django would return while its thread still runs, and so escape the limit on threads.
         receive = _replay(await _read_body(request, SIGN_IN_BYTES), then=anyio.sleep_forever)
         async with self._sign_in_threads:
-            await sign_in(request.scope, receive, answer)
+            # Otherwise someone who sends and hangs up could make the queue grow without end.
+            if not await request.is_disconnected():
+                await sign_in(request.scope, receive, answer)
 
     async def _authenticate(self, headers: Headers) -> int:
         given = headers.getlist("authorization")
@@ -116,10 +118,9 @@ class Gate:
                 return grant_id
         except Stale:
             raise self._challenge('error="invalid_token"') from None
-        if self._failures.take():
-            raise self._challenge('error="invalid_token"')
-        retry = {"Retry-After": str(WINDOW_SECONDS)}
-        raise Refused(429, "too_many_requests", "This credential is wrong, and so were too many others.", retry)
+        except Flooded:
+            raise _too_many() from None
+        raise self._challenge('error="invalid_token"') if self._failures.take() else _too_many()
 
     def _challenge(self, *details: str) -> Refused:
         where = f'resource_metadata="{self._public.origin}{METADATA_PATH}"' if self._public else 'realm="Conductor"'
@@ -150,6 +151,11 @@ def _unavailable(reason: str) -> Response:
     """Not a 401, after which a client would throw its tokens away. MCP clients show an error in this form."""
     body = {"jsonrpc": "2.0", "id": None, "error": {"code": -32603, "message": reason}}
     return JSONResponse(body, 503, {"Retry-After": "5"})
+
+
+def _too_many() -> Refused:
+    retry = {"Retry-After": str(WINDOW_SECONDS)}
+    return Refused(429, "too_many_requests", "Too many unknown credentials have arrived. Check yours.", retry)
 
 
 def _too_large(limit_bytes: int) -> Refused:

@@ -38,6 +38,7 @@ def serve(port: int, public_url: str, allowed_redirects: Sequence[str] = ()) -> 
     # Below errors, these report what strangers send, and would let one flood the terminal.
     for name in ("uvicorn", "oauthlib", "oauth2_provider"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    logging.getLogger("django.request").addFilter(lambda record: bool(record.exc_info))  # bugs, and not each 503
     with listen("127.0.0.1", port) as listener:
         anyio.run(_serve, listener, public, start_oauth(public, redirects) if public else None)
 

@@ -5,6 +5,8 @@ sign in as. Deleting a holder deletes its codes and tokens.
 """
 
 import contextlib
+import json
+import sqlite3
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -40,13 +42,18 @@ def ids_of(holder: User) -> tuple[int, str]:
     return int(grant_id), client_id
 
 
-def find_token(token: str) -> Issued | None:
-    with contextlib.closing(connection):
-        found = AccessToken.objects.select_related("user").filter(token_checksum=digest(token)).first()
-    if found is None:
+def find_token(reader: sqlite3.Connection, token: str) -> Issued | None:
+    """Runs on the event loop, where the ORM may not. In a thread, a flood's lookups would queue ahead of a chat's."""
+    rows = reader.execute(
+        "SELECT username, expires > datetime('now'), resource FROM oauth2_provider_accesstoken "
+        "JOIN auth_user ON auth_user.id = user_id WHERE token_checksum = ?",
+        [digest(token)],
+    ).fetchall()
+    if not rows:
         return None
+    name, fresh, audience = rows[0]
     # The toolkit's own check passes a token that has no audience, or one that is a prefix of ours.
-    return Issued(*ids_of(found.user), usable=not found.is_expired() and found.resource == [ADDRESS.resource])
+    return Issued(*ids_of(User(username=name)), usable=bool(fresh) and json.loads(audience) == [ADDRESS.resource])
 
 
 def holder_of_code(code: str) -> User | None:

@@ -2,8 +2,10 @@
 
 import logging
 import secrets
+import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, cast
@@ -61,7 +63,8 @@ def start_oauth(public: PublicAddress, redirects: Redirects) -> OAuth:
 
     from bridge.connector.oauth import holders
 
-    return OAuth(cast(ASGIApp, ASGIHandler()), holders.find_token, holders.prune)
+    reader = sqlite3.connect(database)  # with a write-ahead log, it never waits for a writer
+    return OAuth(cast(ASGIApp, ASGIHandler()), partial(holders.find_token, reader), holders.prune)
 
 
 def _install(database: Path) -> None:

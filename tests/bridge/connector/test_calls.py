@@ -2,15 +2,22 @@
 
 import http.client
 import json
+import os
+import shutil
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from tests.support.connector import LEGACY, LOCAL_CLIENTS, MODERN, Connector, SignIn, rpc_request
+from tests.support.needs import missing
 from tests.support.tool_calls import ToolClient, mend_a_failing_test, said
 from tests.support.waiting import wait_until
+
+INSPECTOR = Path(__file__).parents[2] / "node_modules/@modelcontextprotocol/inspector-cli/build"
 
 
 @pytest.mark.parametrize(("mode", "version"), [("legacy", LEGACY), ("auto", MODERN)])
@@ -31,8 +38,34 @@ def test_the_official_client_mends_a_failing_test_through_a_slow_approval(server
     with (
         Connector(server, "--allow-redirect", LOCAL_CLIENTS) as connector,
         ToolClient(connector.official_client()) as client,
+        closing(http.client.HTTPConnection("127.0.0.1", connector.port, timeout=90)) as stalled,
     ):
+        # A request whose body never comes is given up meanwhile, which spares a second test the wait.
+        stalled.request("POST", "/register", headers={"Content-Length": "10"})
         mend_a_failing_test(client, server)
+        assert stalled.getresponse().status == 408
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_the_inspector_lists_and_calls_the_tools(connector, claude):
+    if not (INSPECTOR.exists() and shutil.which("node")):
+        missing("node is not installed")
+    (connector.server.workspace / "inspected.txt").write_text("one\ntwo\n")
+
+    def inspect(token, *options):
+        target = [connector.resource, "--transport", "http", "--header", f"Authorization: Bearer {token}"]
+        environment = {"PATH": os.environ["PATH"], "NODE_EXTRA_CA_CERTS": connector.tunnel.authority}
+        command = ["node", "cli.js", "--cli", *target, "--method", *options]
+        return subprocess.run(command, cwd=INSPECTOR, env=environment, capture_output=True, text=True, timeout=120)
+
+    listed = inspect(connector.make_secret()[0], "tools/list")
+    assert {"files_read", "exec", "wait"} <= {tool["name"] for tool in json.loads(listed.stdout)["tools"]}
+    token = SignIn(connector, claude).connected().token
+    read = inspect(token, "tools/call", "--tool-name", "files_read", "--tool-arg", "path=inspected.txt")
+    assert json.loads(read.stdout)["content"][0]["text"] == "one\ntwo\n"
+    refused = inspect("wrong", "tools/list")
+    assert (refused.returncode, "invalid_token" in refused.stderr) == (1, True)
 
 
 def test_each_token_reaches_its_own_workspace_and_no_other(connector, claude, tmp_path):

@@ -25,7 +25,7 @@ def test_strangers_are_limited_and_lock_nobody_out(own):
     client = own.register().json()
     connected, expired = SignIn(own, client).connected(), SignIn(own, client).connected()
     newest = "id = (SELECT max(id) FROM oauth2_provider_accesstoken)"
-    own.sql(f"UPDATE oauth2_provider_accesstoken SET expires = datetime('now') WHERE {newest}")
+    own.sql(f"UPDATE oauth2_provider_accesstoken SET expires = datetime('now', '-1 second') WHERE {newest}")
 
     assert answers_until_limited(own.register)[0] >= 29
     assert "Too many sign-ins" in answers_until_limited(SignIn(own, client).begin)[1].text

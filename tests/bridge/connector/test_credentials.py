@@ -1,0 +1,39 @@
+"""The queue of unknown tokens, with the server's answers held back."""
+
+import threading
+
+import anyio
+import pytest
+
+from bridge.connector import grants
+from bridge.connector.credentials import WAITING_STRANGERS, Credentials, Flooded, Issued
+
+
+def test_a_full_queue_of_strangers_refuses_more_and_holds_up_no_known_credential(monkeypatch):
+    released = threading.Event()
+
+    def grant_of_secret(secret):
+        if secret == "secret":
+            return 1
+        released.wait(60)
+        return None
+
+    monkeypatch.setattr(grants, "grant_of_secret", grant_of_secret)
+    monkeypatch.setattr(grants, "state_of", lambda *_: "active")
+
+    async def flood():
+        credentials = Credentials({"token": Issued(2, "client", usable=True)}.get)
+        assert await credentials.grant_of("secret") == 1
+        async with anyio.create_task_group() as strangers:
+            try:
+                for number in range(1 + WAITING_STRANGERS):
+                    strangers.start_soon(credentials.grant_of, f"wrong {number}")
+                await anyio.wait_all_tasks_blocked()
+                with pytest.raises(Flooded):
+                    await credentials.grant_of("one more")
+                assert [await credentials.grant_of(right) for right in ("secret", "token")] == [1, 2]
+            finally:
+                released.set()
+        assert await credentials.grant_of("one more") is None
+
+    anyio.run(flood)
