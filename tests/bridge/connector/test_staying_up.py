@@ -125,11 +125,14 @@ def test_a_restart_keeps_connections_and_prunes_what_leads_nowhere(own):
 
 def test_a_token_never_passes_to_a_new_grant_that_has_its_grants_number(own, start_server):
     client = own.register().json()
-    old = SignIn(own, client).connected()
+    first, second = (SignIn(own, client).connected() for _ in range(2))
     replacement = start_server()
-    assert grants.active_grant(replacement)["id"] == old.grant["id"]
-    assert old.works
+    assert grants.active_grant(replacement, mode="auto")["id"] == first.grant["id"]
+    assert (first.works, second.works) == (True, True)
     for name in ("server.json", "tokens.json"):
         (own.server.home / name).write_bytes((replacement.home / name).read_bytes())
-    assert not old.works
-    assert old.refresh().json()["error"] == "invalid_grant"
+    own.server = replacement
+    same_client = SignIn(own, client).connected()
+    assert same_client.grant["id"] == second.grant["id"]
+    assert (first.works, second.works, same_client.works) == (False, False, True)
+    assert {old.refresh().json()["error"] for old in (first, second)} == {"invalid_grant"}
