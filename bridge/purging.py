@@ -37,7 +37,7 @@ def holdings() -> Holdings:
         ],
         setup=[HostRule, Role, Site],
         # What hosts have saved, and the temporary files that a crash while saving leaves behind.
-        files=[f"hosts/*/{'[0-9a-f]' * 32}.json", f"hosts/*/tmp{'?' * 8}"],
+        files=[f"hosts/*/{'[0-9a-f]' * 32}.json", f"hosts/*/{'[0-9a-f]' * 32}.lock", f"hosts/*/tmp{'?' * 8}"],
         finish=_finish,
     )
 

@@ -15,7 +15,7 @@ from conductor.errors import Conflict, Invalid, NotFound
 from conductor.runtime.transitions import record_change
 from instructions.artifacts.models import Artifact
 from instructions.conversations.binding import bind, change_binding, unbind
-from instructions.conversations.lookup import Chat, binding_of, locate, lock
+from instructions.conversations.lookup import Chat, binding_of, locate, lock, refuse_tool_calls
 from instructions.conversations.models import Binding, Conversation
 from instructions.pipeline.fitting import keep_whole
 from instructions.pipeline.models import Instruction
@@ -84,6 +84,7 @@ def _locked_and_movable(binding: Binding) -> Binding:
         raise NotFound("binding")
     if fresh.workspace is None:
         raise Conflict("no_workspace", "This chat has no workspace, so it has no work to carry on.")
+    refuse_tool_calls(chat)
     if Thread.objects.filter(conversation=chat).exists():
         raise Conflict("is_thread", "This chat is an agent's thread. Unbind it, and the next task opens a new chat.")
     if Instruction.objects.filter(message__conversation=chat, state=Instruction.State.RUNNING).exists():

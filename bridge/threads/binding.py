@@ -14,7 +14,7 @@ from conductor.db.shortcuts import atomic, lock_name
 from conductor.journal import writer as journal
 from conductor.runtime.transitions import record_change
 from instructions.conversations.binding import bind, unbind
-from instructions.conversations.lookup import Chat, assert_in_transaction, binding_of, lock
+from instructions.conversations.lookup import Chat, assert_in_transaction, binding_of, lock, refuse_tool_calls
 from instructions.conversations.models import Binding, Conversation
 from instructions.workspaces.models import Mode, Workspace
 
@@ -31,6 +31,7 @@ def bind_thread(name: str, chat: Chat, workspace: Workspace | None, *, mode: str
 def attach(name: str, conversation: Conversation, *, actor: str) -> None:
     """Give a locked conversation this thread's name. Any conversation that had the name before is unbound."""
     assert_in_transaction()
+    refuse_tool_calls(conversation)
     before = lock_thread(name)
     if before and before.conversation_id != conversation.pk:
         unbind_thread(before.conversation_id, actor=actor)

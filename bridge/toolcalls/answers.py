@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from bridge.toolcalls.calling import refused_step
 from bridge.toolcalls.models import ToolCall
 from conductor.consent.models import Consent
 from instructions.artifacts.models import DROPPED, Artifact
@@ -13,6 +14,7 @@ from instructions.conversations.holds import is_held
 from instructions.language.spelling import mcp_name
 from instructions.network.models import HostQuestion
 from instructions.pipeline.models import UNFINISHED, Instruction
+from instructions.pipeline.stages.call_result import compose_call_result
 from instructions.pipeline.stages.reply import summarize
 
 WaitingFor = Literal["approval", "resume", "step"]
@@ -49,6 +51,9 @@ def answer_to(call: ToolCall) -> ToolCallOut:
     message = call.message
     steps = Instruction.objects.defer("result", "output_so_far")
     if message.settled_at is None:
+        if refused := refused_step(message):
+            text = compose_call_result(message, [refused], reserved=0)
+            return ToolCallOut(handle=call.handle, message=message.pk, finished=True, text=text, is_error=True)
         unfinished = steps.filter(message__conversation=message.conversation_id, state__in=UNFINISHED)
         first = unfinished.filter(message__lte=message.pk).first()
         waiting_for = _waiting_for(first, message.conversation_id)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from bridge.toolcalls import calling
 from bridge.toolcalls.answers import REPEAT, ToolCallOut, answer_to
 from bridge.toolcalls.catalogue import check_call, offers
-from bridge.toolcalls.sessions import Owner, local_owner, owner_by_grant
+from bridge.toolcalls.sessions import Owner, local_owner, owner_by_grant, require_trust
 from conductor.access.auth import SCRIPTS, WAITING_SCRIPTS, actor_of, token_of
 from conductor.db.fields import Key, MaybeName, Name, RawText
 from conductor.db.shortcuts import in_thread
@@ -85,8 +85,8 @@ async def make_call(request: HttpRequest, payload: ToolCallIn, wait: Wait = 0) -
 
     def start() -> calling.Started:
         owner, checked = payload.owner(), check_call(payload.tool, payload.arguments)
-        sender = {"actor": actor_of(request), "token_id": token_of(request).pk}
-        return calling.start_call(owner, payload.conversation or "", checked, **sender)
+        require_trust(owner, token := token_of(request))
+        return calling.start_call(owner, payload.conversation or "", checked, actor=token.actor, token_id=token.pk)
 
     started = await in_thread(start)
     answer = await _wait(payload, started.handle, wait)

@@ -4,7 +4,8 @@ import uuid
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Q, QuerySet
+from django.conf import settings
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from bridge.grants.granting import active_grants, use_grant
@@ -12,14 +13,14 @@ from bridge.toolcalls.catalogue import KEY, CheckedCall
 from bridge.toolcalls.models import ToolCall
 from bridge.toolcalls.sessions import Owner, chat_of, connect, digest_of, lock_owner
 from conductor.db.shortcuts import atomic
-from conductor.errors import Busy, Conflict, Refusal
+from conductor.errors import Busy, Conflict, Refusal, TooLarge
 from instructions.conversations.lookup import peek
 from instructions.language import fence
 from instructions.language.spelling import spell_call
-from instructions.pipeline.models import Message
+from instructions.pipeline.models import Instruction, Message
 from instructions.pipeline.news.telling import Fate
 from instructions.pipeline.stages.ingest import accept
-from instructions.pipeline.stages.plan import Plan, Submission, check_size, make_plan
+from instructions.pipeline.stages.plan import Plan, Submission, make_plan
 
 RESULT_CHARACTERS = 20_000
 """ChatGPT cuts a result near 10,000 tokens, and Claude near 150,000 characters."""
@@ -45,7 +46,8 @@ class Started:
 
 def start_call(owner: Owner, conversation: str, checked: CheckedCall, *, actor: str, token_id: int) -> Started:
     text = fence(spell_call(checked.call.tool, checked.call.params), "baa")
-    check_size(text)
+    if len(text.encode()) > settings.MESSAGE_BYTES:
+        raise TooLarge("too_large", "Nothing ran. A call's arguments may be 4 MiB at most. Split the work up.")
     submission = Submission(
         chat_of(owner, conversation),
         uuid.uuid4().hex,
@@ -79,11 +81,19 @@ def _earlier(calls: QuerySet[ToolCall], digest: str, key_digest: str) -> ToolCal
     calls = calls.select_related("message").defer("message__raw_text", "message__reply").order_by("-pk")
     if not key_digest:
         recent = Q(message__settled_at=None) | Q(message__settled_at__gt=timezone.now() - UNCOLLECTED_FOR)
-        return calls.filter(recent, digest=digest, collected_at=None).first()
+        earlier = calls.filter(recent, digest=digest, collected_at=None).first()
+        return None if earlier and _is_outdated_look(earlier.message) else earlier
     earlier = calls.filter(key_digest=key_digest).first()
     if earlier and earlier.digest != digest:
         raise Conflict("key_reused", f"Nothing ran: this {KEY} was used for a different call. Give a new one.")
     return earlier
+
+
+def _is_outdated_look(message: Message) -> bool:
+    """A call that changes nothing is harmless to repeat, and its old result would not show a later call's change."""
+    steps = Instruction.objects.filter(message__conversation=message.conversation_id, message__gte=message.pk)
+    changing = steps.filter(changes=True).values_list("message", flat=True).first()
+    return changing not in (None, message.pk)
 
 
 def find_call(owner: Owner, handle: str) -> ToolCall:
@@ -93,12 +103,18 @@ def find_call(owner: Owner, handle: str) -> ToolCall:
     raise UnknownHandle
 
 
+def refused_step(message: Message) -> Instruction | None:
+    """A call that was cancelled or denied has its answer at once, though its message waits behind earlier ones."""
+    return message.steps.filter(state__in=(Instruction.State.SKIPPED, Instruction.State.DENIED)).first()
+
+
 def collect(call: ToolCall) -> None:
-    if call.message.settled_at is None:
+    if call.message.settled_at is None and not refused_step(call.message):
         raise Conflict("not_finished", "That call has no result yet.")
     ToolCall.objects.filter(pk=call.pk, collected_at=None).update(collected_at=timezone.now())
 
 
 def fate_of_result(message_id: int) -> Fate | None:
     """News in a result that nobody has collected is told again in the next."""
-    return Fate.SENT if ToolCall.objects.filter(pk=message_id).exclude(collected_at=None).exists() else None
+    collected = ToolCall.objects.filter(pk=message_id, collected_at__gte=F("message__settled_at"))
+    return Fate.SENT if collected.exists() else None

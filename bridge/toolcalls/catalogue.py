@@ -111,16 +111,22 @@ def check_call(name: str, arguments: Mapping[str, Any]) -> CheckedCall:
     if not isinstance(key, str) or len(key) > KEY_CHARACTERS:
         raise _bad(f"{KEY} must be a string of at most {KEY_CHARACTERS} characters.")
     for given, value in params.items():
-        texts = value if isinstance(value, list) else [value]
-        if found := next(filter(None, (UNSTORABLE.search(text) for text in texts if isinstance(text, str))), None):
-            advice = "Leave it out, or have a command such as printf produce the bytes."
-            raise _bad(f"{given} holds U+{ord(found[0]):04X}, which no parameter may hold. {advice}")
+        for one in value if isinstance(value, list) else [value]:
+            _require_storable(given, one)
     try:
         checked = offer.tool.params.model_validate(params)
     except ValidationError as error:
         raise _bad(f"{explain(error.errors())}.") from None
     canonical = json.dumps([offer.tool.name, checked.model_dump(mode="json")], sort_keys=True)
     return CheckedCall(Call(0, OWN_TARGET, offer.tool.name, params), canonical, key)
+
+
+def _require_storable(name: str, value: object) -> None:
+    if isinstance(value, str) and (found := UNSTORABLE.search(value)):
+        advice = "Leave it out, or have a command such as printf produce the bytes."
+        raise _bad(f"{name} holds U+{ord(found[0]):04X}, which no parameter may hold. {advice}")
+    if isinstance(value, int | float) and not -(2**63) <= value < 2**63:
+        raise _bad(f"{name} is out of range.")
 
 
 def _bad(problem: str) -> Invalid:

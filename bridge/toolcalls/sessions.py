@@ -11,8 +11,10 @@ from django.utils import timezone
 
 from bridge.grants.granting import use_grant
 from bridge.toolcalls.models import CallSession
+from conductor.access.models import Scope, Token
+from conductor.access.tokens import LOCAL_NAMES
 from conductor.db.shortcuts import atomic, lock_name
-from conductor.errors import Invalid
+from conductor.errors import Forbidden, Invalid
 from conductor.journal import writer as journal
 from conductor.runtime import wakeups
 from conductor.runtime.tasks import SERVER_NODE
@@ -59,6 +61,17 @@ def local_owner(folder: str, client: str, seat: str) -> Owner:
         raise Invalid("no_workspace", f"{folder} is in no workspace. {advice}")
     workspace = max(around, key=lambda one: len(one.path))
     return Owner(digest_of("local", workspace.pk, client, seat), f"{client or 'A client'} (MCP)", workspace, "")
+
+
+def require_trust(owner: Owner, token: Token) -> None:
+    """A script never gets a freer mode than the workspace's, and naming a grant's number must not give it one."""
+    is_own = token.scope == Scope.OPERATOR or token.name == LOCAL_NAMES[Scope.API]
+    if owner.mode and stricter(owner.mode, owner.workspace.mode) != owner.mode and not is_own:
+        raise Forbidden(
+            "wrong_token",
+            "This grant's mode is freer than its workspace's, so only a connector that runs with the data folder's own "
+            "token may use it.",
+        )
 
 
 def lock_owner(digest: str) -> None:

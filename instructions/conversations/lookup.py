@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from conductor.db.prepared import prepared
 from conductor.db.shortcuts import lock_name
-from conductor.errors import NotFound
+from conductor.errors import Conflict, NotFound
 from conductor.journal import writer as journal
 from instructions.conversations.models import Binding, Conversation
 
@@ -26,6 +26,12 @@ class Chat:
 
 def binding_of(conversation: Conversation | None) -> Binding | None:
     return getattr(conversation, "binding", None)
+
+
+def refuse_tool_calls(conversation: Conversation) -> None:
+    """For what needs a chat in a browser."""
+    if conversation.over_mcp:
+        raise Conflict("no_chat_page", "This conversation is a client's tool calls, and has no page in a browser.")
 
 
 def lock(conversation_id: int) -> Conversation:

@@ -44,6 +44,10 @@ class Conversation(models.Model):
         """What a person calls it. This is content."""
         return self.given_name or self.title or str(self)
 
+    @property
+    def over_mcp(self) -> bool:
+        return self.platform == MCP_PLATFORM
+
 
 class AccountMatch(models.TextChoices):
     MATCH = "MATCH", "MATCH"
@@ -78,7 +82,7 @@ class Binding(models.Model):
     def effective_mode(self) -> str:
         inherited = self.workspace.mode if self.workspace else Mode.READ_ONLY
         # A chat's own mode replaces its workspace's, but a connector's grant never lifts read-only.
-        if self.mode and self.workspace and inherited == Mode.READ_ONLY and self.conversation.platform == MCP_PLATFORM:
+        if self.mode and self.workspace and inherited == Mode.READ_ONLY and self.conversation.over_mcp:
             return inherited
         return self.mode or inherited
 

@@ -16,13 +16,11 @@ FORMATS = ("PNG", "JPEG", "GIF", "WEBP")
 
 
 def image_content(image: Json) -> list[types.ContentBlock]:
+    """Raises ValueError, with the reason why it cannot be shown."""
     data = base64.b64decode(image["data"])
     if len(data) <= MOST_BYTES:
         return [types.ImageContent(type="image", data=image["data"], mime_type=image["media_type"])]
-    try:
-        smaller, note = _shrunk(data)
-    except ValueError as error:
-        return [types.TextContent(type="text", text=f"[The image cannot be shown: {error}]")]
+    smaller, note = _shrunk(data)
     return [
         types.ImageContent(type="image", data=base64.b64encode(smaller).decode(), mime_type="image/jpeg"),
         types.TextContent(type="text", text=note),

@@ -98,14 +98,12 @@ class _Tools:
             return _failure(str(error))
         finally:
             given_up.set()
-        content: list[types.ContentBlock] = [_text(text) for text in (answer["text"], answer["note"]) if text]
-        for image in answer["images"]:
-            content += await anyio.to_thread.run_sync(image_content, image, limiter=self._threads)
+        result = await anyio.to_thread.run_sync(_result, answer, limiter=self._threads)
         if answer["finished"] and not await _has_hung_up(context):
             # If this fails, the next equal call only gets the same result once more, and is told so.
             with suppress(ClientError, TimeoutError):
                 await self._within(COLLECT_SECONDS, partial(exchange.collect, answer["handle"]))
-        return types.CallToolResult(content=content, is_error=answer["is_error"])
+        return result
 
     async def _answer(self, exchange: Exchange, request: Callable[[], None]) -> Json:
         try:
@@ -152,6 +150,15 @@ def _tool(offered: Json) -> types.Tool:
     )
     facts = {name: offered[name] for name in ("name", "title", "description", "input_schema")}
     return types.Tool(annotations=hints, **facts)
+
+
+def _result(answer: Json) -> types.CallToolResult:
+    content: list[types.ContentBlock] = [_text(text) for text in (answer["text"], answer["note"]) if text]
+    try:
+        content += [part for image in answer["images"] for part in image_content(image)]
+    except ValueError as error:
+        return types.CallToolResult(content=[*content, _text(f"The image cannot be shown: {error}")], is_error=True)
+    return types.CallToolResult(content=content, is_error=answer["is_error"])
 
 
 def _text(text: str) -> types.TextContent:

@@ -33,6 +33,8 @@ class Exchange:
 
     def cancel(self, handle: str) -> None:
         self._follow(self._post(handle, "cancel"))
+        assert self.answer
+        self.answer["is_error"] = False  # the cancelling itself has worked
 
     def collect(self, handle: str) -> None:
         self._post(handle, "collected")
