@@ -11,6 +11,7 @@ from mcp.types import Implementation
 
 from tests.support.console import Console, text_of
 from tests.support.server import CONDUCTOR
+from tests.support.waiting import wait_until
 
 BROKEN = "def add(a, b):\n    return a - b\n"
 ITS_TEST = (
@@ -34,6 +35,13 @@ class ToolClient(contextlib.ExitStack):
     def call(self, tool, give_up_seconds=60, meta=None, **arguments):
         """By default it gives up after a minute, as the chat sites do."""
         return self.portal.call(lambda: self.client.call_tool(tool, arguments, give_up_seconds, meta=meta))
+
+    def give_up(self, tool, when, **arguments):
+        """Call, and cancel the request once `when` is true, as a client does whose time is up."""
+        request = self.portal.start_task_soon(self.client.call_tool, tool, arguments)
+        wait_until(when)
+        assert request.cancel()
+        self.tools()  # by its answer, the server has read the cancellation
 
     def finish(self, tool, **arguments):
         """Call, and then wait for as long as the result says so."""

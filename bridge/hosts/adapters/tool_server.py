@@ -19,10 +19,9 @@ from bridge.hosts.ports import Caller, Json
 from conductor import __version__
 from conductor.client import ClientError, Unreachable
 
-# Many clients give up on a call after 60 seconds. With the spare seconds, these leave room to be back within 45.
+# Many clients give up on a call after 60 seconds. These leave room to be back within 45, even if the server hangs.
 WAIT_SECONDS = 38
-SPARE_SECONDS = 3
-COLLECT_SECONDS = 2
+GIVE_UP_SECONDS = 42
 THREADS = 200
 """A waiting call holds one. They are not the default pool's, so that waiting calls cannot starve other requests."""
 CONVERSATION = "openai/session"
@@ -79,13 +78,13 @@ class _Tools:
     async def list(self, context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         try:
             exchange = Exchange(self._caller_of(context), lambda: None, 0)
-            offered = await self._within(WAIT_SECONDS, exchange.tools)
+            offered = await self._by(_deadline(), exchange.tools)
         except (ClientError, TimeoutError) as error:
             raise MCPError(types.INTERNAL_ERROR, str(error) or "Conductor is running, but does not answer.") from None
         return types.ListToolsResult(tools=[*map(_tool, offered), WAIT, CANCEL])
 
     async def call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        given_up = threading.Event()
+        given_up, deadline = threading.Event(), _deadline()
 
         def check() -> None:
             if given_up.is_set():
@@ -93,7 +92,7 @@ class _Tools:
 
         try:
             exchange = Exchange(self._caller_of(context), check, self._wait_seconds)
-            answer = await self._answer(exchange, _request(exchange, context, params))
+            answer = await self._answer(exchange, _request(exchange, context, params), deadline)
         except ClientError as error:
             return _failure(str(error))
         finally:
@@ -102,12 +101,12 @@ class _Tools:
         if answer["finished"] and not await _has_hung_up(context):
             # If this fails, the next equal call only gets the same result once more, and is told so.
             with suppress(ClientError, TimeoutError):
-                await self._within(COLLECT_SECONDS, partial(exchange.collect, answer["handle"]))
+                await self._by(deadline, partial(exchange.collect, answer["handle"]))
         return result
 
-    async def _answer(self, exchange: Exchange, request: Callable[[], None]) -> Json:
+    async def _answer(self, exchange: Exchange, request: Callable[[], None], deadline: float) -> Json:
         try:
-            await self._within(self._wait_seconds + SPARE_SECONDS, request)
+            await self._by(deadline, request)
         except (TimeoutError, Unreachable) as error:
             problem = str(error) or NO_ANSWER
             if exchange.answer:
@@ -117,9 +116,13 @@ class _Tools:
         assert exchange.answer
         return exchange.answer
 
-    async def _within(self, seconds: float, work: Callable[[], T]) -> T:
-        with anyio.fail_after(seconds):
+    async def _by(self, deadline: float, work: Callable[[], T]) -> T:
+        with anyio.fail_after(deadline - anyio.current_time()):
             return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._threads)
+
+
+def _deadline() -> float:
+    return anyio.current_time() + GIVE_UP_SECONDS
 
 
 def _request(exchange: Exchange, context: Context, params: types.CallToolRequestParams) -> Callable[[], None]:

@@ -16,6 +16,10 @@ def revoke(caller):
     caller.server.call("POST", f"/connector/grants/{caller.identity['grant']}/revoke")
 
 
+def running_jobs(server):
+    return [job["id"] for job in server.call("GET", "/jobs?state=running")]
+
+
 def binding_of(caller, call):
     chat = caller.conversation(call)
     return next((one for one in caller.server.call("GET", "/bindings")["items"] if one["conversation"] == chat), None)
@@ -104,10 +108,11 @@ def test_revoking_stops_a_running_command_and_a_job(granted, shared):
     running = caller.start("exec", command="touch began; sleep 600")
     queued = caller.start("files_write", path="never", content="")
     wait_until((shared.workspace / "began").exists)
+    assert job in running_jobs(shared)
     revoke(caller)
     states = [shared.settled({"id": call["message"]})["instructions"][0]["state"] for call in (running, queued)]
     assert states == ["interrupted", "skipped"]
-    assert job not in [one["id"] for one in shared.call("GET", "/jobs")["items"] if one["state"] == "running"]
+    assert job not in running_jobs(shared)
     assert not (shared.workspace / "never").exists()
 
 

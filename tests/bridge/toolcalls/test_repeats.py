@@ -6,7 +6,6 @@ from datetime import timedelta
 
 import pytest
 from django.utils import timezone
-from mcp import MCPError
 
 from bridge.models import CallSession, ToolCall
 from bridge.toolcalls import calling, sessions
@@ -108,10 +107,7 @@ def test_a_denial_reaches_the_caller_with_the_persons_note(local, shared):
 def test_a_result_is_not_collected_by_a_client_that_has_given_up(granted, connect, shared):
     client = connect(granted())
     command = "echo ran >> count; until [ -e go ]; do sleep 0.05; done"
-    with pytest.raises(MCPError, match="Timed out"):
-        client.call("exec", give_up_seconds=0.5, command=command)
-    wait_until((shared.workspace / "count").exists)
-    client.tools()  # the client's cancellation has been read by now
+    client.give_up("exec", (shared.workspace / "count").exists, command=command)
     (shared.workspace / "go").touch()
     wait_until(lambda: not [one for one in shared.call("GET", "/status")["messages"] if one["state"] == "running"])
     assert "It did not run again" in said(client.finish("exec", command=command))

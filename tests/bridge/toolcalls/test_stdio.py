@@ -31,8 +31,7 @@ def test_a_restarted_client_finds_its_call_and_a_second_one_does_not(shared):
     with over_stdio(shared, folder) as first, over_stdio(shared, folder) as second:
         assert f"workspace: {shared.workspace}\n" in said(first.finish("status"))
         assert "`wait`" in first.client.instructions
-        with pytest.raises(MCPError, match="timed out"):
-            first.call("exec", give_up_seconds=1, **count)
+        first.give_up("exec", shared.pending_consents, **count)
         consent = shared.wait_for_consent()
         with ThreadPoolExecutor() as pool:
             its_own = pool.submit(second.finish, "exec", **count)
