@@ -14,8 +14,7 @@ from conductor.errors import Invalid
 from instructions.language import Call
 from instructions.language.spelling import OWN_TARGET, mcp_name
 from instructions.policy.rules import EXEC
-from instructions.targets.tools import TOOLS
-from instructions.tools.base import Risk, Tool
+from instructions.tools.base import TOOLS, Risk, Tool
 from instructions.tools.files.edit_blocks import FORM
 
 KEY = "idempotency_key"
@@ -137,7 +136,7 @@ def _property(name: str, facts: Mapping[str, Any]) -> dict[str, Any]:
     """An optional parameter gets its one type, without null."""
     [kind] = [option for option in facts.get("anyOf", [{}]) if option.get("type") != "null"]
     kept = {word: value for word, value in facts.items() if word not in UNLISTED and value is not None}
-    return kind | kept | {"description": _with_mcp_names(REWORDED.get(name) or facts["description"])}
+    return {**kind, **kept, "description": _with_mcp_names(REWORDED.get(name) or facts["description"])}
 
 
 def _with_mcp_names(text: str) -> str:

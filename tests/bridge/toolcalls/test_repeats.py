@@ -1,6 +1,7 @@
 """Slow calls, handles, holds, and which equal calls run again."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -160,6 +161,26 @@ def test_calls_outlast_a_restart_and_no_loop_guard_or_expiry_strands_them(start_
     assert runs(server) == 1
     assert "approval expired" in caller.text("exec", command="touch late")
     assert not caller.run("status")["is_error"]
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_a_call_whose_server_dies_says_how_to_go_on_and_a_purge_leaves_nothing_of_it(server, local, connect):
+    caller = local(server)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(connect(caller, wait_seconds=10).call, "exec", command="echo canary-7f3a >> count")
+        server.wait_for_consent()
+        server.kill()
+        # Whether the handle had reached the front end by then or not, the model is told what to do.
+        assert re.search(r'wait \{"handle"|`conductor serve`|server has stopped', said(waiting.result()))
+    server.start()
+    approve(server)
+    assert not connect(caller).finish("exec", command="echo canary-7f3a >> count").is_error
+    assert (server.workspace / "count").read_text() == "canary-7f3a\n"
+    assert "canary-7f3a" not in server.output + json.dumps(server.call("GET", "/journal"))
+    server.stop()
+    assert server.cli("purge", "--yes").returncode == 0
+    assert not [path for path in server.home.rglob("*") if path.is_file() and b"canary-7f3a" in path.read_bytes()]
 
 
 @pytest.fixture
