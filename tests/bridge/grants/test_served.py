@@ -138,6 +138,25 @@ def test_the_terminal_prints_a_secret_alone_and_loads_no_models(server):
     assert check(server, secret).status_code == 404
 
 
+def test_a_grant_asks_in_a_workspace_that_is_in_auto_and_stops_when_that_is_removed(server, tmp_path):
+    def write(grant, name):
+        body = {"grant": grant["id"], "tool": "files_write", "arguments": {"path": name, "content": "x"}}
+        return server.api("POST", "/tool-calls", body, scope="api")
+
+    console = Console(server)
+    page = console.submit("instructions/workspace/add/", path=tmp_path, mode="auto", _continue="1").url
+    asking, auto = (active_grant(server, workspace=tmp_path.name, **mode) for mode in ({}, {"mode": "auto"}))
+    assert [grant["used_at"] for grant in grants(server)] == [None, None]
+    server.settled({"id": write(auto, "ran").json()["message"]})
+    waiting = write(asking, "asked").json()["message"]
+    server.call("POST", f"/consents/{server.wait_for_consent()['id']}/deny")
+    server.settled({"id": waiting})
+    assert ((tmp_path / "ran").exists(), (tmp_path / "asked").exists()) == (True, False)
+    assert server.cli("connector", "list").stdout.count("last used") == 2
+    console.act(page.removeprefix(console.root).replace("change/", "delete/"), post="yes")
+    assert [write(grant, "late").json()["code"] for grant in (asking, auto)] == ["grant_ended"] * 2
+
+
 def test_the_command_has_the_server_s_words_for_the_modes():
     assert [f"{mode}: {effect}" for mode, effect in MODES.items()] == Mode.labels
 
