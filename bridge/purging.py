@@ -1,5 +1,7 @@
 """What this app stores, for `conductor purge`."""
 
+from django.conf import settings
+
 from bridge.browsers.models import Browser, Presence, Site
 from bridge.browsers.sites import PLATFORMS
 from bridge.checks.models import SiteCheck
@@ -10,6 +12,7 @@ from bridge.rounds.models import Batch, Council, Cycle, HostRule, Orphan, Round,
 from bridge.rounds.roles.models import Role
 from bridge.tasks.models import Task
 from bridge.toolcalls.models import CallSession, ToolCall
+from conductor import home
 from conductor.privacy.purging import Holdings
 
 
@@ -58,4 +61,9 @@ def _finish(everything: bool) -> list[str]:
         notes.append(f"Hosts' rules stay ({count}), each with the path of its folder.")
     if count := Role.objects.count():
         notes.append(f"Roles stay ({count}), with their instructions. One whose workspace is forgotten now has none.")
+    if (settings.DATA_FOLDER / home.CONNECTOR_DATABASE).exists():
+        notes.append(
+            f"{home.CONNECTOR_DATABASE} stays, with the names of the connector's clients. Its tokens open nothing now. "
+            "To delete it, stop `conductor connector` first."
+        )
     return [*notes, outbox]

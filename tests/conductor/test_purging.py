@@ -10,7 +10,7 @@ from django.apps import apps
 from django.db import connection
 from django.utils import timezone
 
-from bridge.models import HostRule, Site
+from bridge.models import ConnectorGrant, HostRule, Site
 from conductor.access.tokens import create_token
 from conductor.installation.removing import remove_tree
 from conductor.models import JournalEntry, Token
@@ -76,6 +76,14 @@ def test_purging_everything_leaves_a_new_installation_and_the_dedupe_keys(purge)
     assert column(PolicyRule, "pattern") == sorted(rule.pattern for rule in STARTER_RULES)
     assert [model for model in (Workspace, Hold, McpServer, Site, HostRule, Token) if model.objects.exists()] == []
     assert column(DedupeKey, "key") == ["k"]
+
+
+def test_connector_grants_end_and_the_listeners_file_is_pointed_out(purge, tmp_path):
+    ConnectorGrant.objects.create(state="active", workspace=Workspace.objects.get(name="ruled"))
+    assert "connector.sqlite3" not in purge(everything=False)
+    assert not ConnectorGrant.objects.exists()
+    (tmp_path / "connector.sqlite3").touch()
+    assert "connector.sqlite3 stays" in purge(everything=False)
 
 
 def test_only_conductors_own_files_are_deleted(purge, tmp_path):

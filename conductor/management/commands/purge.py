@@ -12,7 +12,8 @@ from conductor.privacy import purging
 
 DELETED = (
     "messages, results, files, approvals, deliveries, rounds, jobs and unfinished work; undo history and the "
-    "sandboxes' home folders; conversations, bindings and workspaces; the journal, logs, backups and console sessions"
+    "sandboxes' home folders; conversations, bindings, connector grants and workspaces; the journal, logs, backups "
+    "and console sessions"
 )
 SETUP = "tokens, users, rules, site settings and MCP servers"
 
