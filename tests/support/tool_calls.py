@@ -4,6 +4,7 @@ import contextlib
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
@@ -13,6 +14,7 @@ from tests.support.console import Console, text_of
 from tests.support.server import CONDUCTOR
 from tests.support.waiting import wait_until
 
+INSPECTOR = Path(__file__).parents[1] / "node_modules/@modelcontextprotocol/inspector-cli/build"
 BROKEN = "def add(a, b):\n    return a - b\n"
 ITS_TEST = (
     "import unittest\n\nfrom calc import add\n\n\nclass Adding(unittest.TestCase):\n"

@@ -8,16 +8,13 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests.support.connector import LEGACY, LOCAL_CLIENTS, MODERN, Connector, SignIn, rpc_request
 from tests.support.needs import missing
-from tests.support.tool_calls import ToolClient, mend_a_failing_test, said
+from tests.support.tool_calls import INSPECTOR, ToolClient, mend_a_failing_test, said
 from tests.support.waiting import wait_until
-
-INSPECTOR = Path(__file__).parents[2] / "node_modules/@modelcontextprotocol/inspector-cli/build"
 
 
 @pytest.mark.parametrize(("mode", "version"), [("legacy", LEGACY), ("auto", MODERN)])

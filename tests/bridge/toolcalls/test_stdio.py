@@ -4,17 +4,14 @@ import json
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from mcp import MCPError
 
 from tests.support.needs import missing
 from tests.support.server import CONDUCTOR, Server
-from tests.support.tool_calls import mend_a_failing_test, over_stdio, said
+from tests.support.tool_calls import INSPECTOR, mend_a_failing_test, over_stdio, said
 from tests.support.waiting import wait_until
-
-INSPECTOR = Path(__file__).parents[2] / "node_modules/@modelcontextprotocol/inspector-cli/build"
 
 pytestmark = pytest.mark.slow
 
