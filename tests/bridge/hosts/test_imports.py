@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[3]
     ("file", "imported", "contract"),
     [
         ("bridge/hosts/driver/driver.py", "bridge.hosts.adapters.cli", "The driver imports no adapter"),
-        ("bridge/rounds/asking.py", "bridge.hosts.adapters.mcp", "Only commands import a host"),
-        ("bridge/hosts/adapters/cli.py", "bridge.rounds.asking", "Hosts import no models"),
+        ("bridge/rounds/asking.py", "bridge.hosts.adapters.mcp", "Only commands and the connector import a host"),
+        ("bridge/hosts/adapters/cli.py", "bridge.rounds.asking", "Hosts and the connector import no models"),
     ],
 )
 def test_the_import_check_fails_on_a_violation(tmp_path, file, imported, contract):
