@@ -1,4 +1,4 @@
-"""The connector's public address, and the addresses that a sign-in may return to."""
+"""The connector's public address, the chats' origins, and the addresses that a sign-in may return to."""
 
 import re
 from collections.abc import Sequence
@@ -14,12 +14,23 @@ CHAT_REDIRECTS = (
     "https://chatgpt.com/connector_platform_oauth_redirect",
     "https://chatgpt.com/connector/oauth/*",
     "https://claude.ai/api/mcp/auth_callback",
+    "https://claude.com/api/mcp/auth_callback",
     "https://oauth-redirect.googleusercontent.com/r/*",
     "https://grok.com/connectors-oauth-exchange-code/",
     "https://www.perplexity.ai/rest/connections/oauth_callback",
     "https://callback.mistral.ai/v1/integrations_auth/oauth2_callback",
 )
 REDIRECT_CHARACTERS = 500
+# A chat's own programs may name it in `Origin`, as Claude's desktop app does.
+CHAT_ORIGINS = (
+    "https://chatgpt.com",
+    "https://claude.ai",
+    "https://claude.com",
+    "https://gemini.google.com",
+    "https://grok.com",
+    "https://www.perplexity.ai",
+    "https://chat.mistral.ai",
+)
 
 _SEGMENT = r"[A-Za-z0-9_-][A-Za-z0-9_.-]*"
 _PORT = r"(?::(?:[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?"

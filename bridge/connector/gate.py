@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bridge.connector import grants
-from bridge.connector.addresses import MCP_PATH, METADATA_PATH, PublicAddress
+from bridge.connector.addresses import CHAT_ORIGINS, MCP_PATH, METADATA_PATH, PublicAddress
 from bridge.connector.allowances import WINDOW_SECONDS, Allowance
 from bridge.connector.credentials import Credentials, Flooded, Stale
 
@@ -48,8 +48,10 @@ class Gate:
         self._mcp = mcp
         self._sign_in = sign_in
         self._hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+        self._origins = set(CHAT_ORIGINS)
         if public:
             self._hosts |= {public.host, f"{public.host}:443"}
+            self._origins.add(public.origin)
         self._failures = Allowance("wrong credentials", FAILURES_PER_MINUTE)
         self._sign_in_threads = anyio.Semaphore(SIGN_IN_THREADS)
         self._closing = anyio.Event()
@@ -81,7 +83,7 @@ class Gate:
         hosts, origins = headers.getlist("host"), headers.getlist("origin")
         if len(hosts) != 1 or hosts[0].lower() not in self._hosts:
             raise Refused(421, "wrong_host", "The connector was not started with this address as its --public-url.")
-        if origins and not (self._public and origins == [self._public.origin]):
+        if not self._origins.issuperset(origins):
             raise Refused(403, "wrong_origin", "The connector does not answer other sites' pages.")
 
     async def _serve_mcp(self, request: Request, answer: "_Answer") -> None:

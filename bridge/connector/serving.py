@@ -26,6 +26,8 @@ from conductor.system import programs
 from conductor.web.listening import listen
 
 STOP_SECONDS = 5
+# Longer than the 90 s for which a tunnel written in Go reuses a connection, or a call could be sent as it closes.
+IDLE_SECONDS = 120
 
 
 def serve(port: int, public_url: str, allowed_redirects: Sequence[str] = ()) -> None:
@@ -88,6 +90,7 @@ class _WebServer(uvicorn.Server):
             server_header=False,
             log_config=None,
             access_log=False,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=STOP_SECONDS,
         )
         super().__init__(config)

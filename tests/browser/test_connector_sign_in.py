@@ -48,6 +48,7 @@ def test_two_pages_wait_at_once_and_each_returns_by_itself(browser, connector, s
     connector.server.call("POST", f"/connector/grants/{grant['id']}/revoke")
 
 
+@pytest.mark.exhaustive
 def test_the_page_fits_a_phone_and_is_accessible(chromium, connector, standins, tmp_path):
     _, tab, code = begin(chromium, connector, standins)
     for theme, width in (("light", 1280), ("dark", 320)):

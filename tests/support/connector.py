@@ -11,6 +11,7 @@ import socket
 import sqlite3
 import ssl
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -24,21 +25,27 @@ from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support import grants
-from tests.support.server import free_port
 from tests.support.waiting import wait_until
 
 CLAUDE = "https://claude.ai/api/mcp/auth_callback"
 LOCAL_CLIENTS = "http://127.0.0.1/*/callback"
 """Where the official client waits for its code."""
 LEGACY, MODERN = "2025-11-25", "2026-07-28"
+_WITH_STOPPED_LIMITS = """
+from functools import partial
+from bridge.connector import allowances
+from conductor.cli import main
+allowances.Allowance = partial(allowances.Allowance, clock=lambda: 0)
+main()
+"""
 
 
 class Tunnel:
     """Ends TLS and passes the bytes on, so that requests reach the listener from loopback under the public name."""
 
-    def __init__(self, port, folder, standins=None):
+    def __init__(self, folder, standins=None):
         """With `standins`, it has their certificate, which the browsers trust."""
-        self._port = port
+        self.leads_to = None
         authority = standins.authority if standins else trustme.CA()
         self.authority = str(folder / "authority.pem")
         authority.cert_pem.write_to_path(self.authority)
@@ -65,7 +72,7 @@ class Tunnel:
 
     async def _relay(self, reader, writer):
         with contextlib.suppress(OSError, asyncio.CancelledError), contextlib.closing(writer):
-            inner_reader, inner_writer = await asyncio.open_connection("127.0.0.1", self._port)
+            inner_reader, inner_writer = await asyncio.open_connection("127.0.0.1", self.leads_to)
             await asyncio.gather(self._pipe(reader, inner_writer), self._pipe(inner_reader, writer))
 
     async def _pipe(self, reader, writer):
@@ -78,15 +85,14 @@ class Tunnel:
 class Connector:
     """A context manager. A traceback in its output fails the test."""
 
-    def __init__(self, server, *options, oauth=True, standins=None):
-        self.server, self.port, self.process = server, free_port(), None
+    def __init__(self, server, *options, oauth=True, standins=None, stopped_limits=False):
+        """With `stopped_limits`, the minute that its limits count in never ends."""
+        self.server, self.port, self.process = server, 0, None
+        self._program = [sys.executable, "-P", "-c", _WITH_STOPPED_LIMITS] if stopped_limits else [server.program]
         folder = Path(tempfile.mkdtemp(dir=server.home.parent))
         self._output_file = folder / "connector.out"
-        self.local_url = f"http://127.0.0.1:{self.port}"
-        self.tunnel = Tunnel(self.port, folder, standins)
-        self.url = self.tunnel.url if oauth else self.local_url
-        self.resource = f"{self.url}/mcp"
-        self.options = [*(["--public-url", self.url] if oauth else []), *options]
+        self.tunnel, self._oauth = Tunnel(folder, standins), oauth
+        self.options = [*(["--public-url", self.tunnel.url] if oauth else []), *options]
 
     def __enter__(self):
         try:
@@ -108,14 +114,18 @@ class Connector:
         with self._output_file.open("a") as output:
             before = len(self.output)
             self.process = subprocess.Popen(
-                [self.server.program, "connector", "--port", str(self.port), *self.options],
+                [*self._program, "connector", "--port", "0", *self.options],
                 env=self.server.env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
             )
-        wait_until(lambda: "listens on" in self.output[before:] or self.process.poll() is not None, 90, "the connector")
+        wait_until(lambda: "Lead your" in self.output[before:] or self.process.poll() is not None, 90, "the connector")
         assert self.process.poll() is None, self.output
+        self.port = self.tunnel.leads_to = int(re.search(r"listens on \S+:(\d+)/", self.output[before:])[1])
+        self.local_url = f"http://127.0.0.1:{self.port}"
+        self.url = self.tunnel.url if self._oauth else self.local_url
+        self.resource = f"{self.url}/mcp"
         return self
 
     def stop(self, number=signal.SIGINT):
@@ -210,7 +220,9 @@ def code_on(page):
 def query_of(response):
     """What a redirect hands to the client."""
     assert response.status_code == 303, response.text
-    return dict(parse_qsl(urlsplit(response.headers["Location"]).query))
+    pairs = parse_qsl(urlsplit(response.headers["Location"]).query)
+    assert len(dict(pairs)) == len(pairs), pairs
+    return dict(pairs)
 
 
 class SignIn:
@@ -271,6 +283,15 @@ class SignIn:
         if secret and self.client["token_endpoint_auth_method"] == "client_secret_basic":
             return self.connector.request("POST", path, auth=(fields.pop("client_id"), secret), data=fields)
         return self.connector.request("POST", path, data=fields | {"client_secret": secret})
+
+    def age_replaced_tokens(self, seconds):
+        holder = f"{self.grant['id']} {self.client['client_id']}"
+        self.connector.sql(
+            "UPDATE oauth2_provider_refreshtoken SET revoked = datetime('now', ?) "
+            "WHERE revoked IS NOT NULL AND user_id = (SELECT id FROM auth_user WHERE username = ?)",
+            f"{-seconds} seconds",
+            holder,
+        )
 
     @property
     def works(self):

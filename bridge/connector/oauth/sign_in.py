@@ -122,6 +122,9 @@ def _state_of(sign_in: SignIn) -> str:
 
 @transaction.atomic
 def _finish(sign_in: SignIn) -> HttpResponse:
+    if not User.objects.filter(pk=sign_in.holder.pk).exists():
+        # After a restored backup, a later sign-in has got this one's number. The person confirmed that one.
+        return _back_with_error(sign_in.parameters, "access_denied", "The request is no longer known.")
     client = Application.objects.filter(client_id=sign_in.parameters["client_id"])
     if not client.update(registration_source=holders.CONFIRMED, updated=timezone.now()):
         return _back_with_error(sign_in.parameters, "unauthorized_client", "The registration has been deleted.")

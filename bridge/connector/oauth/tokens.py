@@ -12,7 +12,7 @@ from oauthlib.oauth2 import OAuth2Error
 
 from bridge.connector import grants
 from bridge.connector.allowances import Allowance
-from bridge.connector.oauth import holders
+from bridge.connector.oauth import holders, repeats
 from bridge.connector.oauth.starting import GRANT_TYPES
 from bridge.connector.oauth.toolkit import ADDRESS, digest, oauth_server, refusal
 
@@ -76,12 +76,19 @@ def _refresh(request: HttpRequest, parameters: dict[str, str]) -> HttpResponse:
     token = parameters.get("refresh_token", "")
     if not (holder := holders.holder_of_token(token)):
         return _unknown()
-    stored = RefreshToken.objects.filter(token_checksum=digest(token)).first()
-    if not stored or stored.resource != [ADDRESS.resource] or grants.state_of(*holders.ids_of(holder)) != "active":
+    if grants.state_of(*holders.ids_of(holder)) != "active":
         return _dead()
+    client = repr([parameters.get("client_id"), parameters.get("client_secret"), request.headers.get("Authorization")])
     # The toolkit checks a token before it takes the write lock, so two requests at once could both pass.
     with transaction.atomic():
+        stored = RefreshToken.objects.filter(token_checksum=digest(token)).first()
+        if not stored or stored.resource != [ADDRESS.resource]:
+            return _dead()
+        if again := repeats.answer_again(stored, client):
+            return again
         response = _answer(oauth_server().create_token_response, request, parameters)
+        if response.status_code == 200:
+            repeats.remember(stored, client, response)
     if not holders.has_tokens(holder):  # the toolkit has seen a replaced token again, and revoked its successors
         holders.end(holder)
     return response

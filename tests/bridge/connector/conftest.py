@@ -18,5 +18,5 @@ def claude(connector):
 @pytest.fixture
 def own(server):
     """A connector and a server that the test may flood or stop."""
-    with Connector(server) as connector:
+    with Connector(server, stopped_limits=True) as connector:
         yield connector

@@ -119,6 +119,7 @@ def test_revoking_a_grant_ends_the_call_that_waits(connector):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_stopping_answers_the_call_that_waits_and_a_repeat_finds_it_afterwards(connector):
     server, (secret, _) = connector.server, connector.make_secret()
     file, command = server.workspace / "stopped.txt", "echo ran | tee -a stopped.txt"

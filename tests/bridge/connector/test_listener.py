@@ -125,6 +125,10 @@ def test_another_host_or_a_foreign_page_is_refused_even_with_a_credential(connec
     for headers, status in [
         ({"Host": f"localhost:{connector.port}"}, 200),
         ({"Origin": connector.url}, 200),
+        ({"Origin": "https://claude.ai"}, 200),
+        ({"Origin": "https://chatgpt.com"}, 200),
+        ({"Origin": "https://claude.ai.other.invalid"}, 403),
+        ({"Origin": "http://claude.ai"}, 403),
         ({"Host": f"other.invalid:{connector.port}"}, 421),
         ({"Host": "other.invalid", "X-Forwarded-Host": public}, 421),
         ({"Origin": "https://other.invalid"}, 403),
@@ -134,6 +138,13 @@ def test_another_host_or_a_foreign_page_is_refused_even_with_a_credential(connec
         assert connector.rpc(secret, headers=headers).status_code == status, headers
         metadata = connector.request("GET", "/.well-known/oauth-authorization-server", headers=headers)
         assert metadata.status_code == status, headers
+
+
+def test_a_chats_origin_is_no_credential_and_its_pages_pass_no_preflight(connector):
+    origin = {"Origin": "https://claude.ai"}
+    assert connector.rpc(None, headers=origin).status_code == 401
+    preflight = connector.request("OPTIONS", "/mcp", headers=origin | {"Access-Control-Request-Method": "POST"})
+    assert (preflight.status_code, preflight.headers.get("Access-Control-Allow-Origin")) == (401, None)
 
 
 @pytest.mark.parametrize(
@@ -163,11 +174,12 @@ def test_a_long_address_is_refused(connector, claude):
     assert SignIn(connector, claude, state="x" * 4000).connected().works
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.exhaustive)])
 def test_without_a_public_address_only_secrets_work_and_a_signal_stops_it_cleanly(connector, claude, secret, number):
     token = SignIn(connector, claude).connected().token
     with Connector(connector.server, oauth=False) as plain:
         assert (plain.rpc(secret).status_code, plain.rpc(token).status_code) == (200, 401)
+        assert plain.rpc(secret, headers={"Origin": "https://chatgpt.com"}).status_code == 200
         assert plain.rpc(None).headers["WWW-Authenticate"] == 'Bearer realm="Conductor"'
         for path in ("/.well-known/oauth-protected-resource/mcp", "/register", "/authorize", "/token", "/admin/"):
             assert plain.request("GET", path).status_code == 404
@@ -176,6 +188,7 @@ def test_without_a_public_address_only_secrets_work_and_a_signal_stops_it_cleanl
         assert len(plain.output.splitlines()) == 2, "only the greeting"
 
 
+@pytest.mark.exhaustive
 def test_a_token_for_another_address_is_refused_though_the_database_is_the_same(connector, claude):
     sign_in = SignIn(connector, claude).connected()
     with Connector(connector.server) as moved:
@@ -190,6 +203,7 @@ def test_a_token_for_another_address_is_refused_though_the_database_is_the_same(
     assert sign_in.works
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -204,6 +218,7 @@ def test_what_keeps_it_from_starting_is_one_plain_line(connector, options, messa
     assert message in outcome.stderr
 
 
+@pytest.mark.exhaustive
 def test_a_damaged_database_is_named_and_left_alone(connector, tmp_path):
     (database := tmp_path / "connector.sqlite3").write_text("not a database\n" * 100)
     options = ["--port", 0, "--public-url", connector.url]

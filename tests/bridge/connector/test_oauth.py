@@ -196,9 +196,14 @@ def test_the_page_waits_and_only_its_own_browser_finishes_it_once(connector, cla
     assert sorted(statuses) == [303, 404, 404, 404]
 
 
-def test_a_denied_sign_in_goes_back_with_no_code(connector, sign_in):
+@pytest.mark.parametrize("end", ["denied", "revoked"])
+def test_a_sign_in_that_is_ended_before_its_page_returns_goes_back_with_no_code(connector, sign_in, end):
     sign_in.begin()
-    connector.server.call("POST", "/connector/requests/deny", {"code": code_on(sign_in.page())})
+    if end == "denied":
+        connector.server.call("POST", "/connector/requests/deny", {"code": code_on(sign_in.page())})
+    else:
+        sign_in.confirm()
+        connector.server.call("POST", f"/connector/grants/{sign_in.grant['id']}/revoke")
     answer = query_of(sign_in.page())
     assert (answer["error"], answer["iss"], "code" in answer) == ("access_denied", connector.url, False)
 
@@ -226,6 +231,7 @@ def test_the_page_shows_the_name_as_text_and_takes_nothing_from_elsewhere(connec
 
 def test_a_code_needs_its_verifier_its_client_its_address_and_this_audience(connector, sign_in, other_client):
     sign_in.authorized()
+    connector.sql("UPDATE oauth2_provider_grant SET expires = datetime(expires, '+1 hour')")
     for changes, expected in [
         ({"code_verifier": None}, "invalid_request"),
         ({"code_verifier": "é" * 43}, "invalid_grant"),
@@ -262,17 +268,39 @@ def test_a_code_works_once_and_using_it_again_ends_the_grant(sign_in):
     assert (sign_in.works, sign_in.state) == (False, "revoked")
 
 
-@pytest.mark.parametrize("step", ["exchange", "refresh"])
-def test_of_several_requests_at_once_only_one_gets_tokens(sign_in, step):
-    sign_in.authorized() if step == "exchange" else sign_in.connected()
+def test_of_several_exchanges_at_once_only_one_gets_tokens(sign_in):
+    sign_in.authorized()
     with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(lambda _: error_of(getattr(sign_in, step)()), range(4)))
+        answers = list(pool.map(lambda _: error_of(sign_in.exchange()), range(4)))
     assert sorted(answers) == [(200, None), *[(400, "invalid_grant")] * 3]
 
 
-def test_a_replaced_refresh_token_ends_its_grant_and_no_other(connector, claude, sign_in):
+def test_refreshes_at_once_and_a_straggler_all_get_their_own_grants_newest_tokens(connector, claude, sign_in):
+    both = [sign_in.connected(), SignIn(connector, claude).connected()]
+    first = sign_in.refresh_token
+    with ThreadPoolExecutor(6) as pool:
+        answers = list(pool.map(SignIn.refresh, both * 3))
+    pairs = [(answer.json()["access_token"], answer.json()["refresh_token"]) for answer in answers]
+    assert (pairs, len(set(pairs))) == (pairs[:2] * 3, 2)
+    assert [one.keep(answer).works for one, answer in zip(both, answers[-2:], strict=True)] == [True, True]
+    newest = sign_in.keep(sign_in.refresh()).token
+    sign_in.age_replaced_tokens(60)
+    assert sign_in.keep(sign_in.refresh(refresh_token=first)).token == newest
+    assert sign_in.keep(sign_in.refresh()).works
+
+
+def test_a_refresh_is_repeated_only_to_the_client_that_made_it(connector, other_client):
+    sign_in = SignIn(connector, connector.register(token_endpoint_auth_method="client_secret_basic").json())
+    assert sign_in.connected().refresh().ok
+    for secret in (None, "wrong"):
+        assert error_of(sign_in.refresh(client_secret=secret)) == (401, "invalid_client")
+    assert sign_in.refresh().ok
+    assert error_of(sign_in.refresh(client_secret=None, client_id=other_client["client_id"])) == (400, "invalid_grant")
+
+
+def test_a_refresh_token_replaced_over_two_minutes_ago_ends_its_grant_and_no_other(connector, claude, sign_in):
     bystander, replaced = SignIn(connector, claude).connected(), sign_in.connected().refresh_token
-    sign_in.keep(sign_in.refresh())
+    sign_in.keep(sign_in.refresh()).age_replaced_tokens(121)
     assert error_of(sign_in.refresh(refresh_token=replaced)) == (400, "invalid_grant")
     assert error_of(sign_in.refresh()) == (400, "invalid_grant")
     assert (sign_in.works, sign_in.state) == (False, "revoked")
@@ -317,10 +345,13 @@ def test_codes_and_tokens_expire(connector, claude, sign_in):
 def test_a_revoked_grant_stops_its_tokens_and_its_code_at_once(connector, claude, sign_in):
     unfinished, bystander = SignIn(connector, claude).authorized(), SignIn(connector, claude).connected()
     assert sign_in.connected().works
+    replaced = sign_in.refresh_token
+    assert sign_in.keep(sign_in.refresh()).works
     for revoked in (sign_in, unfinished):
         connector.server.call("POST", f"/connector/grants/{revoked.grant['id']}/revoke")
     assert not sign_in.works
     assert error_of(sign_in.refresh()) == error_of(unfinished.exchange()) == (400, "invalid_grant")
+    assert error_of(sign_in.refresh(refresh_token=replaced)) == (400, "invalid_grant")
     assert bystander.works
 
 
@@ -360,6 +391,7 @@ def test_no_credential_or_argument_is_stored_or_logged_and_the_files_are_private
     server, client = connector.server, connector.register(token_endpoint_auth_method="client_secret_post").json()
     sign_in, unfinished = SignIn(connector, client).connected(), SignIn(connector, client).authorized()
     secret, _ = connector.make_secret()
+    sign_in.keep(sign_in.refresh())
     connector.rpc(sign_in.token, "tools/call", {"name": "no-such-tool", "arguments": {"path": "marker-7731"}})
     connector.rpc(secret, "tools/call", {"name": ["marker-7731"]})
     connector.rpc("marker-7731")

@@ -41,6 +41,7 @@ def test_a_public_address_is_https_with_no_path(url):
     ("uri", "allowed"),
     [
         ("https://claude.ai/api/mcp/auth_callback", True),
+        ("https://claude.com/api/mcp/auth_callback", True),
         ("https://www.perplexity.ai/rest/connections/oauth_callback", True),
         ("https://callback.mistral.ai/v1/integrations_auth/oauth2_callback", True),
         ("https://chatgpt.com/connector/oauth/Ab3_x-9", True),

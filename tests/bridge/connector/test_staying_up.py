@@ -2,9 +2,8 @@
 
 import pytest
 
-from bridge.connector.gate import FAILURES_PER_MINUTE
 from tests.support import grants
-from tests.support.connector import SignIn, code_on, query_of
+from tests.support.connector import Connector, SignIn, code_on, query_of
 from tests.support.server import free_port
 from tests.support.waiting import wait_until
 
@@ -15,10 +14,10 @@ CLIENTS = "SELECT name FROM oauth2_provider_application"
 
 def answers_until_limited(send):
     """How many requests were answered as usual before the first 429, and that one."""
-    answers = []
-    wait_until(lambda: answers.extend(send() for _ in range(10)) or 429 in [a.status_code for a in answers], 120)
-    first = [answer.status_code for answer in answers].index(429)
-    return first, answers[first]
+    for count in range(100):
+        if (answer := send()).status_code == 429:
+            return count, answer
+    pytest.fail("There is no limit.")
 
 
 def test_strangers_are_limited_and_lock_nobody_out(own):
@@ -27,11 +26,11 @@ def test_strangers_are_limited_and_lock_nobody_out(own):
     newest = "id = (SELECT max(id) FROM oauth2_provider_accesstoken)"
     own.sql(f"UPDATE oauth2_provider_accesstoken SET expires = datetime('now', '-1 second') WHERE {newest}")
 
-    assert answers_until_limited(own.register)[0] >= 29
+    assert answers_until_limited(own.register)[0] == 29
     assert "Too many sign-ins" in answers_until_limited(SignIn(own, client).begin)[1].text
     count, refusal = answers_until_limited(lambda: own.rpc("wrong"))
-    assert (count >= FAILURES_PER_MINUTE, refusal.headers["Retry-After"]) == (True, "60")
-    assert answers_until_limited(lambda: connected.refresh(refresh_token="wrong"))[0] >= 60
+    assert (count, refusal.headers["Retry-After"]) == (60, "60")
+    assert answers_until_limited(lambda: connected.refresh(refresh_token="wrong"))[0] == 60
 
     assert (connected.works, own.rpc(own.make_secret()[0]).status_code) == (True, 200)
     assert (own.rpc(None).status_code, expired.works) == (401, False), "these start a sign-in and a refresh"
@@ -126,6 +125,8 @@ def test_a_restart_keeps_connections_and_prunes_what_leads_nowhere(own):
 def test_a_token_never_passes_to_a_new_grant_that_has_its_grants_number(own, start_server):
     client = own.register().json()
     first, second = (SignIn(own, client).connected() for _ in range(2))
+    stranger = SignIn(own, client)
+    stranger.begin()
     replacement = start_server()
     assert grants.active_grant(replacement, mode="auto")["id"] == first.grant["id"]
     assert (first.works, second.works) == (True, True)
@@ -136,3 +137,18 @@ def test_a_token_never_passes_to_a_new_grant_that_has_its_grants_number(own, sta
     assert same_client.grant["id"] == second.grant["id"]
     assert (first.works, second.works, same_client.works) == (False, False, True)
     assert {old.refresh().json()["error"] for old in (first, second)} == {"invalid_grant"}
+    person = SignIn(own, client).connected()
+    assert stranger.page("/state").json() == {"state": "active"}, "it has the number of the person's grant"
+    assert (query_of(stranger.page())["error"], person.works) == ("access_denied", True)
+
+
+def test_two_listeners_on_one_data_folder_never_repeat_a_refresh_with_dead_tokens(own):
+    sign_in = SignIn(own, own.register().json()).connected()
+    first = sign_in.refresh_token
+    sign_in.keep(sign_in.refresh())
+    with Connector(own.server, "--public-url", own.url) as second:
+        own.tunnel.leads_to = second.port
+        assert sign_in.keep(sign_in.refresh()).works
+        own.tunnel.leads_to = own.port
+        assert sign_in.works
+    assert sign_in.refresh(refresh_token=first).json()["error"] == "invalid_grant"
