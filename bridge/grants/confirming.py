@@ -26,6 +26,7 @@ CODE_MINUTES = 10
 CODE_GROUPS = 2
 MOST_WAITING = 50
 REQUESTS_A_MINUTE = 20
+MINUTE = timedelta(minutes=1)
 
 
 def waiting_requests() -> QuerySet[ConnectorGrant]:
@@ -53,7 +54,7 @@ def request_grant(client_id: str, client_name: str, redirect_host: str, *, actor
 
 
 def _check_room() -> None:
-    recent = ConnectorGrant.objects.filter(confirmed_at=None, created_at__gt=timezone.now() - timedelta(minutes=1))
+    recent = ConnectorGrant.objects.filter(confirmed_at=None, created_at__gt=timezone.now() - MINUTE)
     if recent.count() >= REQUESTS_A_MINUTE or waiting_requests().count() >= MOST_WAITING:
         raise Busy(
             "too_many_requests",

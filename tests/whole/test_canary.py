@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import councils, faulty, rounds, team
+from tests.support.connector import Connector, SignIn
 from tests.support.console import Console
 from tests.support.relay import Relay
 from tests.support.server import Server, block, blocks
@@ -21,9 +22,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.sqlite]
 STORED = (
     "prose command output content file_name folder denial job conversation message_id page_key account client model "
     "platform transport reason thread task context answer attachment host idempotency role pooled task_name "
-    "title given_name"
+    "title given_name signed_in secret_name argument"
 )
-PASSING = "key bearer cookie query route unbound fault"
+PASSING = "key bearer cookie query route unbound fault chat_session state"
 MARKS = {name: f"cnry{uuid.uuid4().hex[:12]}" for name in f"{STORED} {PASSING}".split()}
 M = SimpleNamespace(**MARKS)
 KEY = f"sk-{M.key}A1b2C3d4E5f6"
@@ -101,6 +102,26 @@ def do_a_task(server, relay):
     server.call("DELETE", "/roles/reviewer")
 
 
+def use_the_connector(server):
+    """Return what the listener printed."""
+    with Connector(server) as connector:
+        sign_in = SignIn(connector, connector.register(client_name=M.signed_in).json(), state=M.state)
+        sign_in.connected(mode="auto").keep(sign_in.refresh())
+        secret, _ = connector.make_secret(name=M.secret_name)
+        assert M.argument in connector.call(sign_in.token, "exec", command=f"echo {M.argument} {KEY}")
+        assert M.content in connector.call(secret, "files_read", path=f"{M.file_name}.txt")
+        for name in (M.command, [M.command], "files_read"):
+            call = {"name": name, "arguments": {M.argument: M.prose}, "_meta": {"openai/session": M.chat_session}}
+            connector.rpc(secret, "tools/call", call)
+        connector.rpc(secret, M.route)
+        connector.rpc(M.bearer)
+        sign_in.refresh(refresh_token=M.bearer)
+        for path in (M.route, "authorize"):
+            connector.request("GET", f"/{path}?client_id={M.query}", cookies={"a": M.cookie})
+        connector.request("GET", "/mcp", headers={"Host": M.route})
+    return connector.output
+
+
 def go_wrong(server, relay):
     relay.chat().say(M.unbound)
     relay.ask("browser.problem", platform=M.platform, page_key="p", kind="unreadable", transport=M.transport)
@@ -140,10 +161,12 @@ def run(tmp_path_factory, installed_folder):
         do_a_round(server, relay)
         do_a_task(server, relay)
         do_a_council(server, relay)
+        listener = use_the_connector(server)
         go_wrong(server, relay)
         seen = SimpleNamespace(
             doctor=server.cli("doctor").stdout, journal=console.page("conductor/journalentry/journal.jsonl").text
         )
+        seen.listener = listener
         seen.sensitive_before = (server.home / "sensitive.log").exists()
 
         assert server.cli("debug", "on").returncode == 0
@@ -161,11 +184,15 @@ def run(tmp_path_factory, installed_folder):
     shutil.copy(server.home / "conductor.sqlite3-wal", server.home / "backups/conductor-20260101-000000.sqlite3")
     seen.stored = found_in_folder(server.home)
     assert server.cli("purge", "--yes").returncode == 0
+    sign_ins = list(server.home.glob("connector.sqlite3*"))
+    seen.left_to_the_listener = found(b"".join(path.read_bytes() for path in sign_ins))
+    for path in sign_ins:
+        path.unlink()
     seen.left, seen.state = found_in_folder(server.home), list(server.home.glob("workspaces/*"))
     return seen
 
 
-@pytest.mark.parametrize("place", ["log", "output", "journal", "doctor"])
+@pytest.mark.parametrize("place", ["log", "output", "journal", "doctor", "listener"])
 def test_no_mark_is_written_where_content_does_not_belong(run, place):
     assert getattr(run, place)
     assert found(getattr(run, place)) == set()
@@ -173,8 +200,9 @@ def test_no_mark_is_written_where_content_does_not_belong(run, place):
 
 def test_the_marks_are_found_in_the_data_folder_until_it_is_purged(run):
     assert run.stored >= set(STORED.split())
-    assert run.stored.isdisjoint({"bearer", "cookie", "query", "unbound"})
+    assert run.stored.isdisjoint({"bearer", "cookie", "query", "unbound", "chat_session", "state"})
     assert (run.left, run.state) == (set(), [])
+    assert run.left_to_the_listener == {"signed_in"}
 
 
 @pytest.mark.parametrize("way", faulty.WAYS)

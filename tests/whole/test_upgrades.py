@@ -110,7 +110,9 @@ def test_what_was_stored_is_found_and_those_who_approved_keep_every_choice(unsta
     [widen] = [one["id"] for one in rows["auth_permission"] if one["codename"] == "widen_consent"]
     assert [one["group_id"] for one in rows["auth_group_permissions"] if one["permission_id"] == widen] == [70]
     assert [one["user_id"] for one in rows["auth_user_user_permissions"] if one["permission_id"] == widen] == [70]
-    assert {"Watchers", "Approvers"} < {group["name"] for group in rows["auth_group"]}
+    [view] = [one["id"] for one in rows["auth_permission"] if one["codename"] == "view_connectorgrant"]
+    viewers = {one["group_id"] for one in rows["auth_group_permissions"] if one["permission_id"] == view}
+    assert {group["name"] for group in rows["auth_group"] if group["id"] in viewers} == {"Watchers", "Approvers"}
 
 
 def test_a_stored_default_is_no_setting_and_a_chosen_length_stays(unstarted):

@@ -1,6 +1,7 @@
 """Connector grants on a real server: its routes, the command and the console."""
 
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +13,16 @@ from tests.support.grants import active_grant, confirm, request_grant, state_of
 
 ODD_NAME = "Claude\x1b[2J\u202e\x9b\0\nIt returns to:    safe.example <script>"
 ODD_NAME_SHOWN = "Claude⟨U+001B⟩[2J⟨U+202E⟩⟨U+009B⟩\ufffd It returns to: safe.example <script>"
+WITH_A_LONG_MINUTE = """
+import django, os, sys
+os.environ["DJANGO_SETTINGS_MODULE"] = "conductor.settings"
+django.setup()
+from bridge.grants import confirming
+from conductor.cli import main
+confirming.MINUTE *= 60
+del sys.argv[0]
+main()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -84,9 +95,10 @@ def test_a_request_that_is_too_long_or_could_mislead_is_refused(server, spoilt):
 
 
 def test_a_stranger_s_request_needs_nobody_and_its_code_and_name_are_shown_nowhere(server):
+    warnings = server.call("GET", "/status")["warnings"]
     console, request = Console(server), request_grant(server, "a-stranger")
     status = server.call("GET", "/status")
-    assert [status[name] for name in ("pending_consents", "warnings", "connector_grants")] == [0, [], 0]
+    assert [status[name] for name in ("pending_consents", "warnings", "connector_grants")] == [0, warnings, 0]
     pages = [console.page(page).text for page in ("", "approvals/", "connector/", "conductor/journalentry/")]
     assert ["1 sign-in waits" in page for page in pages] == [False, False, True, False]
     routes = ("/status", "/journal", "/overview", "/connector/grants", f"/connector/grants/{request['id']}")
@@ -195,6 +207,9 @@ def test_the_console_shows_a_secret_once(server):
 @pytest.mark.exhaustive
 def test_the_limits_hold_for_requests_at_once_and_across_a_restart_and_a_purge_ends_every_grant(start_server):
     server = start_server()
+    server.stop()
+    server.wrapper = [sys.executable, "-P", "-c", WITH_A_LONG_MINUTE]
+    server.start()
     secret = server.call("POST", "/connector/secrets", {"name": "tunnel"})["secret"]
     body = {"client_id": "c", "redirect_host": "claude.ai"}
     with ThreadPoolExecutor(8) as pool:
