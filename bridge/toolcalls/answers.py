@@ -14,14 +14,15 @@ from instructions.conversations.holds import is_held
 from instructions.language.spelling import mcp_name
 from instructions.network.models import HostQuestion
 from instructions.pipeline.models import UNFINISHED, Instruction
-from instructions.pipeline.stages.call_result import compose_call_result
+from instructions.pipeline.stages.call_result import DISCONNECTED, compose_call_result
 from instructions.pipeline.stages.reply import summarize
 
-WaitingFor = Literal["approval", "resume", "step"]
+WaitingFor = Literal["approval", "host", "resume", "step"]
 
 WHERE_TO_APPROVE = "They decide in Conductor's console or popup, or with `conductor approvals`. You cannot approve it."
 WAITS: dict[WaitingFor, str] = {
     "approval": f"is waiting for the person's approval. {WHERE_TO_APPROVE}",
+    "host": f"is still running, and a command waits for the person to let it reach a host. {WHERE_TO_APPROVE}",
     "resume": "is held, since the person has paused Conductor or this conversation. It runs when they resume it.",
     "step": "is still running.",
 }
@@ -52,14 +53,15 @@ def answer_to(call: ToolCall) -> ToolCallOut:
     steps = Instruction.objects.defer("result", "output_so_far")
     if message.settled_at is None:
         if refused := refused_step(message):
-            text = compose_call_result(message, [refused], reserved=0)
+            text = compose_call_result(message, [refused])
             return ToolCallOut(handle=call.handle, message=message.pk, finished=True, text=text, is_error=True)
         unfinished = steps.filter(message__conversation=message.conversation_id, state__in=UNFINISHED)
         first = unfinished.filter(message__lte=message.pk).first()
         waiting_for = _waiting_for(first, message.conversation_id)
         text = _explain(call, first, waiting_for)
         return ToolCallOut(handle=call.handle, message=message.pk, finished=False, text=text, waiting_for=waiting_for)
-    step = steps.get(message=message)
+    if not (step := steps.filter(message=message).first()):  # it was disconnected just as the call arrived
+        return ToolCallOut(handle=call.handle, message=message.pk, finished=True, text=DISCONNECTED, is_error=True)
     files = list(Artifact.objects.filter(key__in=[manifest["key"] for manifest in step.attachments]))
     is_dropped = any(file.dropped_at for file in files)
     return ToolCallOut(
@@ -79,8 +81,11 @@ def _image(file: Artifact) -> CallImage:
 def _waiting_for(step: Instruction | None, conversation_id: int) -> WaitingFor:
     if step and step.state != Instruction.State.RUNNING and is_held(conversation_id):
         return "resume"
+    if step and step.state == Instruction.State.WAITING:
+        return "approval"
+    # The question may be about one of the conversation's jobs, and not about this step.
     about_a_host = HostQuestion.objects.filter(conversation=conversation_id, consent__state=Consent.State.PENDING)
-    return "approval" if step and (step.state == Instruction.State.WAITING or about_a_host.exists()) else "step"
+    return "host" if about_a_host.exists() else "step"
 
 
 def _explain(call: ToolCall, first: Instruction | None, waiting_for: WaitingFor) -> str:

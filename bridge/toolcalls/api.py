@@ -116,7 +116,10 @@ def cancel_call(request: HttpRequest, handle: Name, payload: CallerIn) -> ToolCa
 
 
 def _read(caller: CallerIn, handle: str) -> ToolCallOut:
-    return answer_to(calling.find_call(caller.owner(), handle))
+    answer = answer_to(calling.find_call(caller.owner(), handle))
+    if answer.finished and caller.grant:
+        caller.owner()  # raises if the grant has ended meanwhile, which may be what finished the call
+    return answer
 
 
 async def _wait(caller: CallerIn, handle: str, seconds: float) -> ToolCallOut:

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,7 @@ from pydantic import ValidationError
 from conductor.db.fields import UNSTORABLE, explain, storable
 from conductor.errors import Invalid
 from instructions.language import Call
-from instructions.language.spelling import OWN_TARGET, mcp_name
+from instructions.language.spelling import OWN_TARGET, in_mcp_words, mcp_name
 from instructions.policy.rules import EXEC
 from instructions.tools.base import TOOLS, Risk, Tool
 from instructions.tools.files.edit_blocks import FORM
@@ -87,7 +86,7 @@ def offers() -> dict[str, Offer]:
         Offer(
             mcp_name(name),
             tool,
-            _with_mcp_names(REWORDED.get(name) or " ".join(tool.description.split())),
+            in_mcp_words(REWORDED.get(name) or " ".join(tool.description.split()), TOOLS),
             read_only=tool.risk == Risk.READ and name not in ENDS_WORK,
         )
         for name, tool in TOOLS.items()
@@ -136,8 +135,4 @@ def _property(name: str, facts: Mapping[str, Any]) -> dict[str, Any]:
     """An optional parameter gets its one type, without null."""
     [kind] = [option for option in facts.get("anyOf", [{}]) if option.get("type") != "null"]
     kept = {word: value for word, value in facts.items() if word not in UNLISTED and value is not None}
-    return {**kind, **kept, "description": _with_mcp_names(REWORDED.get(name) or facts["description"])}
-
-
-def _with_mcp_names(text: str) -> str:
-    return re.sub(r"\w+/\w+", lambda found: mcp_name(found[0]) if found[0] in TOOLS else found[0], text)
+    return {**kind, **kept, "description": in_mcp_words(REWORDED.get(name) or facts["description"], TOOLS)}

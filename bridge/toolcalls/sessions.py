@@ -21,7 +21,8 @@ from conductor.runtime.tasks import SERVER_NODE
 from instructions.conversations import naming
 from instructions.conversations.binding import bind, change_binding, unbind
 from instructions.conversations.lookup import Chat, binding_of, peek
-from instructions.conversations.models import MCP_PLATFORM, Binding, Conversation
+from instructions.conversations.models import Binding, Conversation
+from instructions.conversations.platforms import MCP_PLATFORM
 from instructions.pipeline.models import Message, topic_of
 from instructions.tools.jobs.models import Job
 from instructions.workspaces.models import Mode, Workspace, stricter
@@ -96,8 +97,10 @@ def connect(owner: Owner, chat: Chat, *, actor: str) -> Conversation:
         binding = bind(chat, owner.workspace, mode=owner.mode, actor=actor)
         naming.set_title(binding.conversation_id, owner.name)
     freest = owner.mode or owner.workspace.mode
-    if binding.workspace_id != owner.workspace.pk or stricter(binding.effective_mode, freest) != binding.effective_mode:
-        change_binding(binding, actor=actor, workspace=owner.workspace, mode=owner.mode)
+    if binding.workspace_id != owner.workspace.pk:
+        change_binding(binding, actor=actor, workspace=owner.workspace, mode=binding.mode)
+    if stricter(binding.effective_mode, freest) != binding.effective_mode:
+        change_binding(binding, actor=actor, mode=owner.mode)
     if not CallSession.objects.filter(pk=binding.conversation_id).update(used_at=timezone.now()):
         CallSession.objects.create(conversation_id=binding.conversation_id, owner=owner.digest)
     conversation = peek(chat)

@@ -4,11 +4,10 @@ from django.db.models import Q
 from django.utils import timezone
 
 from conductor.masking.redaction import short_id
+from instructions.conversations.platforms import MCP_PLATFORM
 from instructions.workspaces.models import Mode, Workspace
 
 NAME_CHARACTERS = 200
-MCP_PLATFORM = "mcp"
-"""Of every conversation whose messages are tool calls over MCP. No site can have this name."""
 
 
 class Conversation(models.Model):

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 
 from conductor.text.visible import make_visible
 from instructions.errors import ToolError as ToolError
-from instructions.language.spelling import spell_call
+from instructions.language.spelling import in_mcp_words, spell_call
 from instructions.policy.actions import Typing
 from instructions.policy.hiding import Hiding
 from instructions.sandbox.commands import Outlet
@@ -121,6 +121,10 @@ class StepContext:
     def spell(self, tool: str, params: Mapping[str, Any]) -> str:
         """A call for a result to suggest."""
         return spell_call(tool, params, self.target, over_mcp=self.over_mcp)
+
+    def word(self, note: str, quoted: str = "") -> str:
+        """A note in a result, in words that this caller can follow. An error's first line needs no such care."""
+        return in_mcp_words(note, TOOLS, quoted) if self.over_mcp else note
 
 
 Pending = Mapping[Path, bytes]

@@ -109,5 +109,5 @@ def execute(params: ExecParams, step: StepContext) -> Result:
     if not (failure or any(notes)):
         return Result(output)
     notes += [f'{path} is protected and was put back. Changing it takes "sandbox": false.' for path in ran.restored]
-    lines = [output.removesuffix("\n"), *(f"[{note}]" for note in (*notes, failure) if note)]
+    lines = [output.removesuffix("\n"), *(f"[{step.word(note)}]" for note in (*notes, failure) if note)]
     return Result("\n".join(filter(None, lines)), ok=not failure, error=failure)

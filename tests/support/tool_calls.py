@@ -68,6 +68,10 @@ def handle_in(result):
     return found and found[1]
 
 
+def wait_until_all_have_ended(server):
+    wait_until(lambda: not {"waiting", "running"} & {one["state"] for one in server.call("GET", "/status")["messages"]})
+
+
 def mend_a_failing_test(client, server, approval_seconds=62):
     """A whole job, for a connected `ToolClient` that works in `server.workspace` in ask mode.
 

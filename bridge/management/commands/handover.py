@@ -5,6 +5,7 @@ from django.core.management.base import CommandError, CommandParser
 
 from conductor.management.base import ClientCommand
 from conductor.text.visible import make_visible
+from instructions.conversations.platforms import MCP_PLATFORM
 
 PAGE = 100
 CHATS_LISTED = 20
@@ -37,6 +38,8 @@ class Command(ClientCommand):
         while page := self.client.get("/bindings", limit=PAGE, offset=len(bindings))["items"]:
             bindings += page
         found = bindings = [one for one in bindings if one["workspace"]]
+        if chat is None:  # a client's tool calls have no page to move
+            found = bindings = [one for one in bindings if one["platform"] != MCP_PLATFORM]
         if not bindings:
             raise CommandError("No chat is connected to a workspace.")
         if chat is not None:

@@ -44,7 +44,7 @@ def without_uploads(message: Message, reply: Reply) -> str:
 
 def _behind(news: str, message: Message, steps: Sequence[Instruction], *, attach: bool) -> Reply:
     if message.over_mcp:
-        return Reply(news + compose_call_result(message, list(steps), reserved=typed_length(news)), news=news)
+        return Reply(news + compose_call_result(message, list(steps), news), news=news)
     if message.errors:
         return Reply(news + compose_rejection(message, reserved=typed_length(news)), news=news)
     reply = compose_results(message, steps, attach=attach, reserved=typed_length(news))

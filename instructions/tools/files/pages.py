@@ -7,6 +7,7 @@ from typing import TextIO
 from conductor.masking.results import mask
 from conductor.text.counting import count_lines, counted, describe_size
 from conductor.text.encodings import printable
+from instructions.artifacts.tokens import MOST_TOKENS, NOTE_TOKENS, room_within_tokens
 from instructions.tools.base import StepContext, ToolError
 from instructions.tools.files.access import MAX_BYTES
 
@@ -49,6 +50,8 @@ class Window:
 
 def read_page(stream: TextIO, wanted: Wanted, step: StepContext, limit: int, note: str, size_bytes: int) -> Page:
     window = _read_window(stream, wanted, step, limit, with_total=size_bytes <= 4 * MAX_BYTES)
+    if step.over_mcp and limit <= step.page_characters:  # it is meant to come whole in one result
+        limit = room_within_tokens(window.text, limit, MOST_TOKENS - NOTE_TOKENS)
     return _page(window, wanted, limit, note, size_bytes, step)
 
 

@@ -96,7 +96,7 @@ def _read_several(params: ReadParams, step: StepContext) -> Result:
         try:
             page, file = _read_file(params.wanted(path), step, used=sum(map(len, sections)) if seen else 0)
         except ToolError as error:
-            text = f"[{error}]"
+            text = f"[{step.word(str(error), path)}]"
         else:
             if seen and not page.complete:
                 break
@@ -120,7 +120,7 @@ def _read_file(wanted: Wanted, step: StepContext, used: int = 0) -> tuple[Page, 
         if kind := None if wanted.encoding else documents.kind_of(real.name, data):
             file.seek(0)
             if (text := documents.text_of(kind, file, wanted.path, step.stop)) is not None:
-                page = read_page(io.StringIO(text, newline="\n"), wanted, step, limit, kind.note, len(text))
+                page = read_page(io.StringIO(text, newline="\n"), wanted, step, limit, step.word(kind.note), len(text))
                 return page, seen_whole(step, real, data, size)
 
         last = step.last_seen(step.folder.relative(real))

@@ -86,7 +86,7 @@ def search(params: SearchParams, step: StepContext) -> Result:
     # The note does not depend on the pattern, or it would confirm a guess. A large tree is taken to hold a secret.
     if not lines and (more or any(mask(text) != text for text in first.values())):
         notes.append(MASKED)
-    notes += [f"[Skipped {counted(number, 'file')} {reason}.]" for reason, number in skipped.items()]
+    notes += [f"[Skipped {counted(number, 'file')} {step.word(reason)}.]" for reason, number in skipped.items()]
     if walk.ignored and not lines:
         notes.append(f'[{counted(walk.ignored, "ignored path")} left out. "ignored": true searches them.]')
     return Result("\n".join([*(lines or ["No matches."]), *notes, *walk.gaps()]))

@@ -54,7 +54,7 @@ def select_files(entries: Sequence[str], step: StepContext) -> tuple[list[str], 
                 else:
                     paths.setdefault(real, real)
         except ToolError as error:
-            notes.append(f"[{error}]")
+            notes.append(f"[{step.word(str(error), entry)}]")
     if kept_back := [show_path(path) for path in withheld if path not in paths]:
         names = ", ".join(kept_back[:MOST_NAMED]) + (" and more" if kept_back[MOST_NAMED:] else "")
         notes.append(f"[Skipped {counted(len(kept_back), 'file')} that policy withholds: {names}. Name one to ask.]")

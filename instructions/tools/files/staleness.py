@@ -66,7 +66,7 @@ def refuse_stale(step: StepContext, path: str, real: Path, before: bytes) -> Non
     refusal = (
         f"Nothing was changed: {path} is stale in this chat. Since you last read or wrote it, someone else or a job "
         "has changed it, and this write would drop that work. Use files/edit, or read what changed with files/read and "
-        f"then write{'' if step.over_mcp else ', which one message can do'}."
+        "then write, which one message can do."
     )
     withheld = any(map(step.withheld, step.folder.spellings(path)))
     texts = None if withheld or len(before) > KEPT_BYTES else _texts(last.content, before)

@@ -93,13 +93,13 @@ def start(params: StartParams, step: StepContext) -> Result:
         job = _find(job.pk, step)
     text = _report(job, step)
     if hidden := hiding_note(command, text):
-        text += f"\n[{hidden}]"
+        text += f"\n[{step.word(hidden)}]"
     if job.overrun:
         return Result(text, ok=False, error=job.failure)
     if job.state == Job.State.RUNNING or job.exit_code == 0:
         return Result(text)
     if note := advice(command, text):
-        text += f"\n[{note}]"
+        text += f"\n[{step.word(note)}]"
     return Result(text, ok=False, error=f"exit code {job.exit_code}" if job.exit_code else job.state)
 
 

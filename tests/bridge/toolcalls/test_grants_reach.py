@@ -43,6 +43,8 @@ def test_a_grant_reaches_its_own_workspace_in_its_own_mode_whatever_else_is_said
         assert f"workspace: {server.workspace}\nmode: ask\n" in caller.text("status")
     server.call("PATCH", f"/bindings/{binding}", {"mode": "read-only"})
     assert "mode: read-only" in caller.text("status")
+    server.call("PATCH", f"/bindings/{binding}", {"workspace": "other"})
+    assert f"workspace: {server.workspace}\nmode: read-only\n" in caller.text("status")
 
     free = granted("auto", server)
     script = server.cli("token", "create", "script", "--scope", "api").stdout.strip()
@@ -102,6 +104,14 @@ def test_revoking_withdraws_what_waits_and_ends_the_waiting_request(granted, sha
     assert other.now(others)["waiting_for"] == "approval"
 
 
+def test_a_disconnected_callers_next_result_speaks_of_no_message_or_block(granted, shared):
+    caller = granted("ask")
+    call = caller.start("exec", command="touch a")
+    shared.call("DELETE", f"/bindings/{binding_of(caller, call)['id']}")
+    assert "The person disconnected this client" in caller.finished(call)["text"]
+    assert caller.text("status").startswith("conductor: ")
+
+
 def test_revoking_stops_a_running_command_and_a_job(granted, shared):
     caller = granted()
     job = int(re.search(r"Job (\d+)", caller.text("jobs_start", command="sleep 600"))[1])
@@ -112,7 +122,7 @@ def test_revoking_stops_a_running_command_and_a_job(granted, shared):
     revoke(caller)
     states = [shared.settled({"id": call["message"]})["instructions"][0]["state"] for call in (running, queued)]
     assert states == ["interrupted", "skipped"]
-    assert job not in running_jobs(shared)
+    wait_until(lambda: job not in running_jobs(shared))
     assert not (shared.workspace / "never").exists()
 
 

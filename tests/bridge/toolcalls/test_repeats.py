@@ -1,24 +1,30 @@
 """Slow calls, handles, holds, and which equal calls run again."""
 
 import json
+import os
 import re
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
+from bridge.hosts.adapters import tool_server
 from bridge.models import CallSession, ToolCall
 from bridge.toolcalls import calling, sessions
+from bridge.toolcalls.answers import answer_to
 from bridge.toolcalls.catalogue import check_call
 from conductor.access.tokens import create_token
 from instructions.conversations import holds
+from instructions.conversations.binding import unbind
 from instructions.models import Binding, Conversation, Message
 from instructions.pipeline.cancelling import cancel_message
+from instructions.pipeline.stages.call_result import DISCONNECTED
 from instructions.purging import prune_messages
 from instructions.workspaces.adding import add_workspace
-from tests.support.tool_calls import handle_in, said
-from tests.support.waiting import wait_until
+from tests.support.commands import require_sandbox
+from tests.support.tool_calls import handle_in, said, wait_until_all_have_ended
 
 COUNT = {"command": "echo ran >> count"}
 
@@ -110,7 +116,7 @@ def test_a_result_is_not_collected_by_a_client_that_has_given_up(granted, connec
     command = "echo ran >> count; until [ -e go ]; do sleep 0.05; done"
     client.give_up("exec", (shared.workspace / "count").exists, command=command)
     (shared.workspace / "go").touch()
-    wait_until(lambda: not [one for one in shared.call("GET", "/status")["messages"] if one["state"] == "running"])
+    wait_until_all_have_ended(shared)
     assert "It did not run again" in said(client.finish("exec", command=command))
     assert "It did not run again" not in said(client.finish("exec", command=command))
     assert runs(shared) == 2
@@ -128,6 +134,34 @@ def test_a_pause_holds_calls_and_says_so(granted, shared):
     assert runs(shared) == 1
 
 
+def test_a_call_that_waits_on_a_question_about_a_host_says_so(granted, shared):
+    require_sandbox()
+    caller = granted()
+    call = caller.start("exec", command="curl -sS http://docs.test/", read_only=False)
+    question = shared.wait_for_consent()
+    waiting = caller.now(call)
+    assert (question["kind"], waiting["waiting_for"]) == ("network", "host")
+    assert "waits for the person to let it reach a host. They decide in" in waiting["text"]
+    shared.call("POST", f"/consents/{question['id']}/deny", {})
+    assert "The person refused the connection to docs.test" in caller.finished(call)["text"]
+
+
+def test_a_call_to_a_frozen_server_gives_up_and_its_repeat_runs_once(granted, connect, shared, monkeypatch):
+    assert tool_server.WAIT_SECONDS < tool_server.GIVE_UP_SECONDS < 45
+    client, keyed = connect(granted()), COUNT | {"idempotency_key": "a"}
+    shared.process.send_signal(signal.SIGSTOP)
+    try:
+        os.waitpid(shared.process.pid, os.WUNTRACED)
+        with monkeypatch.context() as patch:
+            patch.setattr(tool_server, "GIVE_UP_SECONDS", 0.2)
+            frozen = client.call("exec", **keyed)
+    finally:
+        shared.process.send_signal(signal.SIGCONT)
+    assert (frozen.is_error, said(frozen)) == (True, tool_server.NO_ANSWER)
+    assert not client.finish("exec", **keyed).is_error
+    assert runs(shared) == 1
+
+
 def test_a_conversation_takes_only_so_many_unfinished_calls(local):
     caller = local()
     calls = [caller.start("files_write", path=f"{number}", content="") for number in range(calling.MOST_UNFINISHED)]
@@ -140,6 +174,7 @@ def test_a_conversation_takes_only_so_many_unfinished_calls(local):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 def test_calls_outlast_a_restart_and_no_loop_guard_or_expiry_strands_them(start_server, local, connect):
     server = start_server(env={"CONDUCTOR_TURN_LIMIT": "2"})
     caller = local(server)
@@ -199,6 +234,17 @@ def ended_call(db, tmp_path):
         return call
 
     return make
+
+
+def test_a_call_whose_conversation_was_disconnected_as_it_arrived_is_answered(ended_call, monkeypatch):
+    def connect_and_lose(owner, chat, *, actor):
+        conversation = sessions.connect(owner, chat, actor=actor)
+        unbind(conversation.binding, actor=actor)
+        return conversation
+
+    monkeypatch.setattr(calling, "connect", connect_and_lose)
+    answer = answer_to(ended_call("a"))
+    assert (answer.finished, answer.is_error, answer.text) == (True, True, DISCONNECTED)
 
 
 @pytest.mark.parametrize(("hours", "joins"), [(23, True), (25, False)])

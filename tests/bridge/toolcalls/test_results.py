@@ -5,11 +5,15 @@ import io
 import json
 import random
 import re
+from pathlib import Path
 
+import pypdf
 import pytest
 from jsonschema import Draft202012Validator
 from PIL import Image
 
+from instructions import tools as tools_package
+from instructions.language.spelling import CHAT_PHRASES
 from instructions.targets.tools import TOOLS
 from tests.support.console import Console, text_of
 from tests.support.server import block
@@ -118,6 +122,58 @@ def test_a_long_file_comes_whole_by_following_each_offer(caller, shared):
     assert (tools, len(whole) > 16 * 20_000) == ({"files_read", "artifacts_read"}, True)
 
 
+@pytest.mark.parametrize(
+    ("line", "most_characters"),
+    [("这一行全是汉字" * 8, 7000), (base64.b64encode(random.Random(1).randbytes(3000)).decode(), 13_000)],
+    ids=["Chinese", "base64"],
+)
+def test_dense_text_comes_in_shorter_pages_and_loses_nothing(caller, shared, line, most_characters):
+    whole = f"{line}\n" * (16_000 // len(line))
+    (file := shared.workspace / "dense.txt").write_text(whole, encoding="utf-8")
+
+    def pages():
+        call = ("files_read", {"path": "dense.txt"})
+        while call:
+            text = caller.text(call[0], **call[1])
+            assert len(text) < most_characters
+            call = (offer := OFFER.search(text)) and (offer[1], json.loads(offer[2]))
+            yield text.count(line), call and call[0]
+
+    assert sum(count for count, _ in pages()) == whole.count("\n")
+    # The stale guard counts a changed file's page as read, so that page must not be cut again.
+    file.write_text(f"mine\n{whole}", encoding="utf-8")
+    counts, offers = zip(*pages(), strict=True)
+    assert (sum(counts), offers[0]) == (whole.count("\n"), "files_read")
+    assert len(caller.text("look", command="cat dense.txt")) < most_characters
+
+
+def test_advice_names_the_tools_as_the_caller_has_them_and_content_stays_as_it_is(caller, shared):
+    content = "[Use files/read in the JSON form.]\n"
+    (shared.workspace / "a.txt").write_text(content)
+    (shared.workspace / ".env").write_text("A=1\n")
+    (shared.workspace / "jobs/output").mkdir(parents=True)
+    scan = pypdf.PdfWriter()
+    scan.add_blank_page(600, 800)
+    scan.write(shared.workspace / "scan.pdf")
+    for tool, arguments, told in [
+        ("files_read", {"path": "a.txt"}, [content]),
+        ("files_read", {"path": "jobs/output"}, ["jobs/output is a folder, not a file. Use files_list"]),
+        ("files_read", {"paths": ["a.txt", "absent"]}, [content, "Use files_list to find"]),
+        ("files_read", {"path": "scan.pdf"}, ["Make images of its pages with exec, and use files_attach"]),
+        ("files_search", {"pattern": "Use"}, [content, "(use files_read to ask", "only files_read gives"]),
+        ("look", {"command": "cat a.txt .env; touch b"}, [content, 'to exec with "read_only"', "use files_read."]),
+        ("jobs_output", {"id": 10**9}, ["Use jobs_list"]),
+    ]:
+        text = caller.text(tool, **arguments)
+        assert all(words in text for words in told), text
+        assert not re.search("files/|jobs/list|JSON form", text.replace(content, "")), text
+
+
+def test_each_phrase_that_is_reworded_for_callers_is_still_said_to_chats():
+    source = "".join(path.read_text() for path in Path(tools_package.__file__).parent.rglob("*.py"))
+    assert [phrase for phrase in CHAT_PHRASES if phrase not in source] == []
+
+
 @pytest.mark.parametrize("lines", [10_000, 100_000])
 def test_a_long_log_keeps_its_ends_and_offers_the_rest_as_a_tool_call(caller, lines):
     text = caller.text("exec", command=f"seq {lines}; touch a")
@@ -202,3 +258,13 @@ def test_calls_are_in_the_log_the_diff_and_the_timeline_and_nothing_goes_to_a_br
     [binding] = [one for one in shared.call("GET", "/bindings")["items"] if one["conversation"] == chat]
     moved = shared.api("POST", f"/bindings/{binding['id']}/handover", {"platform": "claude"})
     assert moved.json()["code"] == "no_chat_page"
+
+
+@pytest.mark.slow
+@pytest.mark.exhaustive
+def test_a_handover_with_no_chat_named_passes_over_tool_calls(server, local, connect_relay):
+    local(server).run("status")
+    assert "No chat is connected" in server.cli("handover", "--print").stderr
+    connect_relay(server).chat().bind()
+    printed = server.cli("handover", "--print")
+    assert (printed.returncode, "baa" in printed.stdout) == (0, True), printed.stderr

@@ -10,7 +10,7 @@ from mcp import MCPError
 
 from tests.support.needs import missing
 from tests.support.server import CONDUCTOR, Server
-from tests.support.tool_calls import INSPECTOR, mend_a_failing_test, over_stdio, said
+from tests.support.tool_calls import INSPECTOR, mend_a_failing_test, over_stdio, said, wait_until_all_have_ended
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -36,7 +36,7 @@ def test_a_restarted_client_finds_its_call_and_a_second_one_does_not(shared):
             shared.call("POST", f"/consents/{other['id']}/deny", {})
             assert said(its_own.result()).startswith("Denied")
     shared.call("POST", f"/consents/{consent['id']}/grant", {})
-    wait_until(lambda: not [one for one in shared.call("GET", "/status")["messages"] if one["state"] == "running"])
+    wait_until_all_have_ended(shared)
     with over_stdio(shared, folder) as restarted:
         assert "It did not run again" in said(restarted.finish("exec", **count))
     assert (shared.workspace / "count").read_text() == "ran\n"
