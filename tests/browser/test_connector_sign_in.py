@@ -35,6 +35,7 @@ def answer_in(tab):
     return dict(parse_qsl(urlsplit(tab.url).query))
 
 
+@pytest.mark.parametrize("browser", ["chromium", pytest.param("firefox", marks=pytest.mark.exhaustive)], indirect=True)
 def test_two_pages_wait_at_once_and_each_returns_by_itself(browser, connector, standins):
     (sign_in, tab, code), (_, other_tab, other_code) = (begin(browser, connector, standins) for _ in range(2))
     assert "<img src=x onerror=alert(1)>" in tab.text
