@@ -14,6 +14,7 @@ from bridge.connector import grants
 from bridge.connector.addresses import CHAT_ORIGINS, MCP_PATH, METADATA_PATH, PublicAddress
 from bridge.connector.allowances import WINDOW_SECONDS, Allowance
 from bridge.connector.credentials import Credentials, Flooded, Stale
+from bridge.hosts.adapters.tool_server import DEADLINE, new_deadline
 
 # Twice the server's limit on a message, so that a call just past that one gets its refusal as a result.
 CALL_BYTES = 8 * 1024 * 1024
@@ -88,8 +89,12 @@ class Gate:
 
     async def _serve_mcp(self, request: Request, answer: "_Answer") -> None:
         _check_declared_size(request, CALL_BYTES)
+        request.scope[DEADLINE] = new_deadline()
         # Before the body is read, so that a stranger cannot fill the memory.
-        request.scope[GRANT] = await self._authenticate(request.headers)
+        with anyio.CancelScope(deadline=request.scope[DEADLINE]) as checking:
+            request.scope[GRANT] = await self._authenticate(request.headers)
+        if checking.cancelled_caught:
+            raise grants.ServerAway
         receive = _replay(await _read_body(request, CALL_BYTES), then=request.receive)
         # A result counts as collected once it is sent, so a call must end when nobody is left to send it to.
         # With the body read, all that `request.receive` can still report is that the client has hung up.

@@ -26,7 +26,8 @@ def foreseen_refusal(draft: Draft, assessment: Assessment, assessor: Assessor, c
         return ""
     preview = draft.foreseen
     if isinstance(preview, ToolError):
-        return str(preview) if isinstance(preview, GuardRefusal) else ""
+        # In a chat's message, an earlier step may yet mend any other fault. A tool call has no earlier step.
+        return str(preview) if isinstance(preview, GuardRefusal) or assessor.reach.over_mcp else ""
     step = StepContext(folder, conversation_id=conversation_id, workspace_id=assessment.workspace.pk, withheld=withheld)
     step = replace(step, last_seen=partial(seen_files.recall, step))
     try:

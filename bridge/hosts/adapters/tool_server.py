@@ -22,6 +22,8 @@ from conductor.client import ClientError, Unreachable
 # Many clients give up on a call after 60 seconds. These leave room to be back within 45, even if the server hangs.
 WAIT_SECONDS = 35
 GIVE_UP_SECONDS = 42
+DEADLINE = "conductor.deadline"
+"""Over HTTP, the key in a request's scope that holds the `new_deadline` of its arrival."""
 THREADS = 200
 """A waiting call holds one. They are not the default pool's, so that waiting calls cannot starve other requests."""
 CONVERSATION = "openai/session"
@@ -77,13 +79,13 @@ class _Tools:
     async def list(self, context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         try:
             exchange = Exchange(self._caller_of(context), lambda: None, 0)
-            offered = await self._by(_deadline(), exchange.tools)
+            offered = await self._by(_deadline(context), exchange.tools)
         except (ClientError, TimeoutError) as error:
             raise MCPError(types.INTERNAL_ERROR, str(error) or "Conductor is running, but does not answer.") from None
         return types.ListToolsResult(tools=[*map(_tool, offered), WAIT, CANCEL])
 
     async def call(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        given_up, deadline = threading.Event(), _deadline()
+        given_up, deadline = threading.Event(), _deadline(context)
 
         def check() -> None:
             if given_up.is_set():
@@ -120,8 +122,12 @@ class _Tools:
             return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._threads)
 
 
-def _deadline() -> float:
+def new_deadline() -> float:
     return anyio.current_time() + GIVE_UP_SECONDS
+
+
+def _deadline(context: Context) -> float:
+    return new_deadline() if context.request is None else float(context.request.scope[DEADLINE])
 
 
 def _request(exchange: Exchange, context: Context, params: types.CallToolRequestParams) -> Callable[[], None]:

@@ -268,3 +268,13 @@ def test_a_handover_with_no_chat_named_passes_over_tool_calls(server, local, con
     connect_relay(server).chat().bind()
     printed = server.cli("handover", "--print")
     assert (printed.returncode, "baa" in printed.stdout) == (0, True), printed.stderr
+
+
+def test_an_edit_that_cannot_apply_fails_with_no_question_and_one_that_can_asks(granted, shared):
+    caller = granted("ask")
+    edits = "<<<<<<< SEARCH\n{}\n=======\nthree\n>>>>>>> REPLACE"
+    (shared.workspace / "unasked.txt").write_text("one\n")
+    failed = caller.run("files_edit", path="unasked.txt", edits=edits.format("two"))
+    assert (failed["is_error"], "unasked.txt" in failed["text"]) == (True, True)
+    call = caller.start("files_edit", path="unasked.txt", edits=edits.format("one"))
+    assert caller.now(call)["waiting_for"] == "approval"
