@@ -39,7 +39,9 @@ def completed(diff: str, step_text: str) -> str:
     """A diff that is cut gets its step's whole text after it, so that a person approves nothing unseen."""
     if CUT not in diff:
         return diff
-    return f"{diff}[This is the whole text of the step:]\n" + "".join(f" {line}" for line in split_lines(step_text))
+    # Not line by line: millions of short strings would take 50 times the text's own memory.
+    indented = " " + step_text[:-1].replace("\n", "\n ") + step_text[-1] if step_text else ""
+    return f"{diff}[This is the whole text of the step:]\n{indented}"
 
 
 def _lines_of(data: bytes, encoding: Encoding) -> list[str]:

@@ -1,11 +1,13 @@
 import difflib
 import os
 import random
+import tracemalloc
 
 import pytest
 from pydantic import ValidationError
 
 from instructions.tools.base import ToolError
+from instructions.tools.files.diffs import CUT, completed
 from tests.support.files import TOKEN
 
 pytestmark = pytest.mark.pure
@@ -174,6 +176,21 @@ def test_a_preview_builds_on_earlier_steps_and_writes_nothing(disk):
     preview = disk.preview("edit", {disk.root / "f": "".join(lines).encode()}, path="f", edits=edits)
     assert preview.diff == "".join(difflib.unified_diff(lines, preview.after.decode().splitlines(True), "a/f", "b/f"))
     assert disk.state() == {}
+
+
+@pytest.mark.parametrize(("text", "shown"), [("", ""), ("a", " a"), ("\n", " \n"), ("a\r\n\nb", " a\r\n \n b")])
+def test_each_line_of_the_text_under_a_cut_diff_is_indented(text, shown):
+    assert completed(CUT, text).partition("the step:]\n")[2] == shown
+
+
+def test_the_text_under_a_cut_diff_takes_little_memory_however_many_lines_it_has():
+    text = "\n" * 1_000_000
+    tracemalloc.start()
+    try:
+        completed(CUT, text)
+        assert tracemalloc.get_traced_memory()[1] < 10 * len(text)
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_huge_diff_says_that_it_is_cut(disk):
