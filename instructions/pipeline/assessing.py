@@ -21,7 +21,7 @@ from instructions.targets.registry import Targets
 from instructions.tools.base import paths_in
 from instructions.tools.jobs.terminal import obstacle_to_typing
 from instructions.workspaces.folder import Folder, PathRefused
-from instructions.workspaces.guarded import folder_of
+from instructions.workspaces.guarded import apart_from_other_workspaces, folder_of
 from instructions.workspaces.models import Workspace, stricter
 
 CAUTIONS: dict[str, str] = {
@@ -77,6 +77,8 @@ class Assessor:
         target = self.targets.find(call.target, workspace)
         workspace = target.workspace
         folder = folder_of(workspace) if workspace.node == processes.current_node() else None
+        if folder and self.reach.over_mcp:
+            folder = apart_from_other_workspaces(folder, workspace.node)
         mode = self.reach.mode
         if workspace.pk != self.reach.workspace.pk:
             mode = stricter(mode, workspace.mode)

@@ -91,6 +91,8 @@ def plan(folder: Folder, system: dict[Path, Access], *, read_only: bool, hidden:
     layout = Layout(*private_home.prepare(folder, settings), rules=dict(system))
     if (personal := real(Path.home())) != Path("/"):
         layout.restrict(personal, Access.NONE)
+    for path in folder.closed:
+        layout.restrict(real(path), Access.NONE)
     git = repositories.survey(folder.root, settings.get("core.hookspath", ""))
     for path in (folder.root, *git.writable):
         layout.rules[path] = Access.READ if read_only else Access.WRITE

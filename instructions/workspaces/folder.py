@@ -43,6 +43,8 @@ class Folder:
     """Folders outside `root` that the operator lets commands read."""
     passed_variables: tuple[str, ...] = ()
     """Names, or globs for names, of the secret variables that the operator lets commands have."""
+    closed: tuple[Path, ...] = ()
+    """Folders outside `root` that commands see no more of than of the person's home folder."""
 
     def resolve(self, path: str, *, writing: bool = False) -> Path:
         """Return the real location of `path`, or raise PathRefused. Open it through `descriptors`."""

@@ -44,6 +44,12 @@ def folder_of(workspace: Workspace) -> Folder:
     return replace(layout, passed_variables=tuple(workspace.passed_variables.split()))
 
 
+def apart_from_other_workspaces(folder: Folder, node: str) -> Folder:
+    """The sandbox would otherwise let commands read one that lies in a folder such as /opt or /data."""
+    others = map(Path, Workspace.objects.filter(node=node).values_list("path", flat=True))
+    return replace(folder, closed=tuple(path for path in others if not path.is_relative_to(folder.root)))
+
+
 @functools.lru_cache(maxsize=64)
 def _layout(data_folder: Path, path: str, readable_folders: str, *exports: str) -> Folder:
     # Named by path, not by key, so that a folder's history is never offered to another folder.

@@ -3,6 +3,7 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,20 @@ def running_jobs(server):
 def binding_of(caller, call):
     chat = caller.conversation(call)
     return next((one for one in caller.server.call("GET", "/bindings")["items"] if one["conversation"] == chat), None)
+
+
+@pytest.mark.slow
+def test_a_grants_commands_cannot_read_another_workspace_in_a_folder_that_the_sandbox_shows(server, granted):
+    file = min(Path("/usr/share/doc").glob("*/copyright"))
+    (inner := server.workspace / "inner").mkdir()
+    (inner / "ours.txt").write_text("ours")
+    caller, command = granted("auto", server), f"cat inner/ours.txt; head -c1 {file} >/dev/null && echo ' and theirs'"
+    assert caller.text("look", command=command) == "ours and theirs\n"
+    for folder in (file.parent, inner):
+        assert server.cli("workspace", "add", folder).returncode == 0
+    for tool in ("look", "exec"):
+        text = caller.text(tool, command=command)
+        assert ("ours" in text, "Permission denied" in text, "and theirs" in text) == (True, True, False)
 
 
 @pytest.mark.slow
