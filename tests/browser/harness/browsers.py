@@ -102,10 +102,10 @@ class Browser:
         url = self.driver.capabilities["webSocketUrl"]
         self._socket = self._closing.enter_context(connect(url, proxy=None, max_size=None, ping_interval=None))
 
-    def bidi(self, method, /, **params):
+    def bidi(self, method, /, *, patience_seconds=60, **params):
         number = next(self._ids)
         self._socket.send(json.dumps({"id": number, "method": method, "params": params}))
-        while (answer := json.loads(self._socket.recv(60))).get("id") != number:
+        while (answer := json.loads(self._socket.recv(patience_seconds))).get("id") != number:
             pass
         if answer["type"] == "error":
             raise BidiError(f"{method}: {answer['error']}: {answer['message']}")

@@ -55,7 +55,16 @@ class Tab:
         self.browser.bidi("browsingContext.reload", context=self.handle, wait="complete")
 
     def close(self):
-        self.browser.bidi("browsingContext.close", context=self.handle)
+        """Chromium forgets a close that comes just as the tab goes to another page, so it is asked again."""
+
+        def close():
+            try:
+                self.browser.bidi("browsingContext.close", context=self.handle, patience_seconds=3)
+            except (TimeoutError, BidiError):  # an error if an earlier request was only slow
+                return all(tab.handle != self.handle for tab in self.browser.tabs())
+            return True
+
+        wait_until(close, timeout=60, what="the tab to close")
 
     def show(self):
         """Bring the tab to the front, and return Selenium's driver, pointed at it."""
