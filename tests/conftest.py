@@ -129,6 +129,7 @@ def shared(_shared_server):
     for rule in _shared_server.call("GET", "/policy-rules")["items"]:
         if not rule["looking"]:
             _shared_server.call("DELETE", f"/policy-rules/{rule['id']}")
+    _shared_server.call("DELETE", "/walls")  # or a later test's role would pass that site over
     for entry in _shared_server.workspace.iterdir():
         shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
 

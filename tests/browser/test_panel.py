@@ -230,3 +230,16 @@ def test_axe_finds_nothing_serious_and_nothing_overflows_in_either_scheme(shared
     panel.press("Undo")
     examine("plan", panel, "This is the plan", (300, 700))
     examine("settings", popup, "Connected", (420, 420))
+
+
+@pytest.mark.exhaustive
+def test_a_long_verdict_on_a_site_wraps_in_a_narrow_panel(shared, chromium):
+    chromium.install(shared.extension)
+    panel = chromium.open(chromium.extension_url + PAGE)
+    resize(panel, 300, 700)
+    script = """const pill = document.querySelector('.site .pill');
+        if (!pill) return;
+        pill.textContent = args[0];
+        return pill.nextElementSibling.getBoundingClientRect().toJSON()"""
+    beside = panel.wait_for(script, "ChatGPT: failed at one of the stages that has a long name")
+    assert (beside["right"] <= 300, beside["height"] < 24) == (True, True)

@@ -44,7 +44,7 @@ def from_a_wheel(folder):
 def from_a_git_url(folder):
     if not (shutil.which("git") and (CHECKOUT / ".git").exists()):
         missing("this is not a git checkout")
-    return f"git+file://{CHECKOUT}"
+    return f"git+file://localhost{CHECKOUT}"  # after a package's name, pip takes no address without a host
 
 
 @pytest.mark.parametrize(
