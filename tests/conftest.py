@@ -120,7 +120,13 @@ def shared(_shared_server):
     Its workspace starts empty, and what the test leaves waiting or running is ended.
     """
     yield _shared_server
-    for message in _shared_server.call("GET", "/status")["messages"]:
+    status = _shared_server.call("GET", "/status")
+    if status["rounds"] or status["orphans"]:  # a round's task would go to the next test's browser
+        _shared_server.call("POST", "/kill")
+        for orphan in _shared_server.call("GET", "/orphans")["items"]:
+            _shared_server.call("POST", f"/orphans/{orphan['id']}/dismiss")
+        status = _shared_server.call("GET", "/status")
+    for message in status["messages"]:
         if message["state"] in ("waiting", "running"):
             _shared_server.call("POST", f"/messages/{message['id']}/cancel")
             _shared_server.settled(message)
