@@ -119,6 +119,8 @@ def shared(_shared_server):
 
     Its workspace starts empty, and what the test leaves waiting or running is ended.
     """
+    from bridge.deliveries.models import IN_FLIGHT  # Django is set up only after this file is loaded
+
     yield _shared_server
     status = _shared_server.call("GET", "/status")
     if status["rounds"] or status["orphans"]:  # a round's task would go to the next test's browser
@@ -135,6 +137,9 @@ def shared(_shared_server):
     for rule in _shared_server.call("GET", "/policy-rules")["items"]:
         if not rule["looking"]:
             _shared_server.call("DELETE", f"/policy-rules/{rule['id']}")
+    for state in IN_FLIGHT:  # a reply with no receipt would be offered to the next test's browser
+        for delivery in _shared_server.call("GET", f"/deliveries?state={state}")["items"]:
+            _shared_server.api("POST", f"/deliveries/{delivery['id']}/drop")
     _shared_server.call("DELETE", "/walls")  # or a later test's role would pass that site over
     for entry in _shared_server.workspace.iterdir():
         shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
